@@ -4,6 +4,7 @@ package main
 
 import (
 	"math"
+	"path"
 	"testing"
 )
 
@@ -57,11 +58,18 @@ func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
 		{program{path: "bench/baselines/sum.c", flags: "-DREAL=float"}, "1000001 1", 500000, 5e-3},
 		{program{path: "bench/baselines/deposit.c"}, "6 2", 4 * 6 * 6 * 6, 1e-13},
 		{program{path: "bench/deposit"}, "-size 6 -steps 2", 4 * 6 * 6 * 6, 1e-13},
+		// These two are what the examples print.
+		{program{path: "bench/baselines/cg.c"}, "64 20", 1.43286395013, 1e-9},
+		{program{path: "bench/baselines/multigrid.c"}, "64 3", 1.242e-2, 1e-3},
 	} {
 		if err := shop.build(t.Context(), c.program); err != nil {
 			t.Fatal(err)
 		}
-		got, err := shop.run(t.Context(), 2, side{program: c.program, args: c.args})
+		ranks := 2
+		if name := path.Base(c.program.path); name == "cg.c" || name == "multigrid.c" {
+			ranks = 1
+		}
+		got, err := shop.run(t.Context(), ranks, side{program: c.program, args: c.args})
 		if err != nil {
 			t.Fatal(err)
 		}

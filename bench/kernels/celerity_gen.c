@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -1070,7 +1085,7 @@ APART int kernel0(char *block, items range) {
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[3].data && views[1].data != views[3].data && views[2].data != views[3].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[3].data && views[1].data != views[3].data && views[2].data != views[3].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1084,22 +1099,22 @@ APART int kernel0(char *block, items range) {
 			char *a2 = f3.data + 4 * (o4 + o5);
 			const u64 a2s = 4 * f3.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f3.axes[0].stride)) {
-				u64 t = 0, few = a2s == 4 ? (-(uintptr_t)a2 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a2s == 4 ? (-(uintptr_t)(a2 + 4 * t) & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a1 + t * a1s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1223,7 +1238,6 @@ VECTORISED APART int kernel1(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ffull) && !(unproved1 & 0x200ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
@@ -1245,14 +1259,18 @@ VECTORISED APART int kernel1(char *block, items range) {
 			const u64 a4s = 1 * f0.axes[1].stride;
 			char *a7 = f0.data + 1 * (o7 + o3);
 			const u64 a7s = 1 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (1 * f0.axes[0].stride), a4 += row_step * (1 * f0.axes[0].stride), a7 += row_step * (1 * f0.axes[0].stride)) {
-				if (run_is_plain) {
-					for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
-						INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
-						if (to == n) break;
+			const u64 joined = run_is_plain && row_step * (1 * f1.axes[0].stride) == n * a0s && row_step * (1 * f0.axes[0].stride) == n * a1s && row_step * (1 * f0.axes[0].stride) == n * a4s && row_step * (1 * f0.axes[0].stride) == n * a7s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (1 * f0.axes[0].stride), a4 += row_step * (1 * f0.axes[0].stride), a7 += row_step * (1 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -1471,7 +1489,6 @@ APART int kernel2(char *block, items range) {
 		const u64 o4 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const int run_is_plain = is_plain && o4 - o3 == (u64)-1 && o6 - o3 == (u64)1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1487,22 +1504,171 @@ APART int kernel2(char *block, items range) {
 			const u64 a3s = 36 * f0.axes[1].stride;
 			char *a5 = f0.data + 36 * (o7 + o3);
 			const u64 a5s = 36 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (36 * f1.axes[0].stride), a1 += row_step * (36 * f0.axes[0].stride), a3 += row_step * (36 * f0.axes[0].stride), a5 += row_step * (36 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+			const u64 joined = run_is_plain && row_step * (36 * f1.axes[0].stride) == n * a0s && row_step * (36 * f0.axes[0].stride) == n * a1s && row_step * (36 * f0.axes[0].stride) == n * a3s && row_step * (36 * f0.axes[0].stride) == n * a5s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (36 * f1.axes[0].stride), a1 += row_step * (36 * f0.axes[0].stride), a3 += row_step * (36 * f0.axes[0].stride), a5 += row_step * (36 * f0.axes[0].stride)) {
+					u64 t = cut.begin, few = 0;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 16, 36);
+								prefetch((a5 + 36 * (o6 - o3)) + t * a5s + 4096, 16, 36);
+								end = least(end, t + 16);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
+					}
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// box
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf32 x1[plain ? 512 / W : 1]; \
+	u64 v2 = -p0; \
+	u32 v3 = p0 == 9223372036854775807ull; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		x1[vector] = splat_f32((0x0p+00f)); \
+	} \
+	end4_##copy:; \
+	if (v3) { \
+		return 1; \
+	} \
+	u64 v5 = p0 + 1ull; \
+	for (u64 v6 = v2; (i64)v6 < (i64)v5; v6++) { \
+		if (v3) { \
+			return 2; \
+		} \
+		u64 v7 = v5 - v2; \
+		u64 v8 = (u64)(i64)v7; \
+		u64 v9 = v8 / 4ull; \
+		u64 v10 = (i64)v9; \
+		u32 v11 = (i64)v2 < (i64)v5; \
+		u64 v12 = v11 ? v10 : 0ull; \
+		for (u64 v13 = 0ull; (i64)v13 < (i64)v12; v13++) { \
+			u64 v14 = v13 * 4ull; \
+			u64 v15 = v2 + v14; \
+			u64 v16 = i0 + v6; \
+			u64 v17 = clamp1(v16, f0.axes[0].extent); \
+			u64 v18 = v15 + 1ull; \
+			u64 v19 = v15 + 2ull; \
+			u64 v20 = v15 + 3ull; \
+			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+				const u64 t = t0 + vector * W, first = start + t * step; \
+				vbool m = active; \
+				u64 v21 = first + v15, v21s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), clamp(ramp(v21, v21s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vf32 v22 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v21, v21s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17) + offset(f0.axes[1], !plain, v21)) + 0, 4 * f0.axes[1].stride * v21s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v21, v21s), f0.axes[1].extent)), splat_u64(4)), m)); \
+				vf32 v23 = x1[vector]; \
+				vf32 v24 = add_f32(v23, v22); \
+				x1[vector] = v24; \
+				u64 v25 = first + v18, v25s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), clamp(ramp(v25, v25s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vf32 v26 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v25, v25s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17) + offset(f0.axes[1], !plain, v25)) + 0, 4 * f0.axes[1].stride * v25s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v25, v25s), f0.axes[1].extent)), splat_u64(4)), m)); \
+				vf32 v27 = add_f32(v24, v26); \
+				x1[vector] = v27; \
+				u64 v28 = first + v19, v28s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), clamp(ramp(v28, v28s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vf32 v29 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v28, v28s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17) + offset(f0.axes[1], !plain, v28)) + 0, 4 * f0.axes[1].stride * v28s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v28, v28s), f0.axes[1].extent)), splat_u64(4)), m)); \
+				vf32 v30 = add_f32(v27, v29); \
+				x1[vector] = v30; \
+				u64 v31 = first + v20, v31s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), clamp(ramp(v31, v31s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vf32 v32 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v31, v31s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17) + offset(f0.axes[1], !plain, v31)) + 0, 4 * f0.axes[1].stride * v31s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v31, v31s), f0.axes[1].extent)), splat_u64(4)), m)); \
+				vf32 v33 = add_f32(v30, v32); \
+				x1[vector] = v33; \
+			} \
+			end34_##copy:; \
+		} \
+		end35_##copy:; \
+		u64 v36 = v12 * 4ull; \
+		u64 v37 = v2 + v36; \
+		for (u64 v38 = v37; (i64)v38 < (i64)v5; v38++) { \
+			u64 v39 = i0 + v6; \
+			u64 v40 = clamp1(v39, f0.axes[0].extent); \
+			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+				const u64 t = t0 + vector * W, first = start + t * step; \
+				vbool m = active; \
+				u64 v41 = first + v38, v41s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v40), clamp(ramp(v41, v41s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vf32 v42 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v41, v41s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v40) + offset(f0.axes[1], !plain, v41)) + 0, 4 * f0.axes[1].stride * v41s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v40)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v41, v41s), f0.axes[1].extent)), splat_u64(4)), m)); \
+				vf32 v43 = x1[vector]; \
+				vf32 v44 = add_f32(v43, v42); \
+				x1[vector] = v44; \
+			} \
+			end45_##copy:; \
+		} \
+		end46_##copy:; \
+	} \
+	end47_##copy:; \
+	u64 v48 = p0 * 2ull; \
+	u64 v49 = v48 + 1ull; \
+	u64 v50 = v49 * v49; \
+	f32 v51 = (f32)(i64)v50; \
+	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+		const u64 t = t0 + vector * W, first = start + t * step; \
+		vbool m = active; \
+		vf32 v52 = x1[vector]; \
+		vf32 v53 = div_f32(v52, splat_f32(v51)); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v53)); \
+	} \
+	end54_##copy:; \
+}
+APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 4);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f1.data + 4 * (o0 + o1);
+			const u64 a0s = 4 * f1.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride)) {
+				const u64 vectors = 1;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 36);
-							prefetch((a5 + 36 * (o6 - o3)) + t * a5s + 4096, 36);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -1511,6 +1677,724 @@ APART int kernel2(char *block, items range) {
 				}
 			}
 		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// burgers
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v2 = first + (-2ull), v2s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v2, v2s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_u64((plain ? a1 + -16 : (a1 + 8 * (o2 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v4 = first + (-1ull), v4s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v4, v4s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_u64((plain ? a1 + -8 : (a1 + 8 * (o3 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v6 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v7 = first + 1ull, v7s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){ramp(v7, v7s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v8 = bitcast_f64(load_u64((plain ? a1 + 8 : (a1 + 8 * (o4 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v9 = first + 2ull, v9s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v10 = bitcast_f64(load_u64((plain ? a1 + 16 : (a1 + 8 * (o5 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v11 = mul_f64(splat_f64((0x1p+01)), v5); \
+	vf64 v12 = sub_f64(v3, v11); \
+	vf64 v13 = add_f64(v12, v6); \
+	vf64 v14 = mul_f64(v13, v13); \
+	vf64 v15 = mul_f64(splat_f64((0x1p+02)), v5); \
+	vf64 v16 = sub_f64(v3, v15); \
+	vf64 v17 = mul_f64(splat_f64((0x1.8p+01)), v6); \
+	vf64 v18 = add_f64(v16, v17); \
+	vf64 v19 = mul_f64(v18, v18); \
+	vf64 v20 = mul_f64(splat_f64((0x1.1555555555555p+00)), v14); \
+	vf64 v21 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v20); \
+	vf64 v22 = mul_f64(splat_f64((0x1p-02)), v19); \
+	vf64 v23 = add_f64(v21, v22); \
+	vf64 v24 = mul_f64(v23, v23); \
+	vf64 v25 = div_f64(splat_f64((0x1.999999999999ap-04)), v24); \
+	vf64 v26 = mul_f64(splat_f64((0x1p+01)), v6); \
+	vf64 v27 = sub_f64(v5, v26); \
+	vf64 v28 = add_f64(v27, v8); \
+	vf64 v29 = mul_f64(v28, v28); \
+	vf64 v30 = sub_f64(v5, v8); \
+	vf64 v31 = mul_f64(v30, v30); \
+	vf64 v32 = mul_f64(splat_f64((0x1.1555555555555p+00)), v29); \
+	vf64 v33 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v32); \
+	vf64 v34 = mul_f64(splat_f64((0x1p-02)), v31); \
+	vf64 v35 = add_f64(v33, v34); \
+	vf64 v36 = mul_f64(v35, v35); \
+	vf64 v37 = div_f64(splat_f64((0x1.3333333333333p-01)), v36); \
+	vf64 v38 = mul_f64(splat_f64((0x1p+01)), v8); \
+	vf64 v39 = sub_f64(v6, v38); \
+	vf64 v40 = add_f64(v39, v10); \
+	vf64 v41 = mul_f64(v40, v40); \
+	vf64 v42 = mul_f64(splat_f64((0x1p+02)), v8); \
+	vf64 v43 = sub_f64(v17, v42); \
+	vf64 v44 = add_f64(v43, v10); \
+	vf64 v45 = mul_f64(v44, v44); \
+	vf64 v46 = mul_f64(splat_f64((0x1.1555555555555p+00)), v41); \
+	vf64 v47 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v46); \
+	vf64 v48 = mul_f64(splat_f64((0x1p-02)), v45); \
+	vf64 v49 = add_f64(v47, v48); \
+	vf64 v50 = mul_f64(v49, v49); \
+	vf64 v51 = div_f64(splat_f64((0x1.3333333333333p-02)), v50); \
+	vf64 v52 = mul_f64(splat_f64((0x1p+01)), v3); \
+	vf64 v53 = mul_f64(splat_f64((0x1.cp+02)), v5); \
+	vf64 v54 = sub_f64(v52, v53); \
+	vf64 v55 = mul_f64(splat_f64((0x1.6p+03)), v6); \
+	vf64 v56 = add_f64(v54, v55); \
+	vf64 v57 = mul_f64(v25, v56); \
+	vf64 v58 = mul_f64(splat_f64((0x1.4p+02)), v6); \
+	vf64 v59 = sub_f64(v58, v5); \
+	vf64 v60 = add_f64(v59, v38); \
+	vf64 v61 = mul_f64(v37, v60); \
+	vf64 v62 = add_f64(v57, v61); \
+	vf64 v63 = mul_f64(splat_f64((0x1.4p+02)), v8); \
+	vf64 v64 = add_f64(v26, v63); \
+	vf64 v65 = sub_f64(v64, v10); \
+	vf64 v66 = mul_f64(v51, v65); \
+	vf64 v67 = add_f64(v62, v66); \
+	vf64 v68 = add_f64(v25, v37); \
+	vf64 v69 = add_f64(v68, v51); \
+	vf64 v70 = mul_f64(splat_f64((0x1.8p+02)), v69); \
+	vf64 v71 = div_f64(v67, v70); \
+	vf64 v72 = mul_f64(v71, v71); \
+	vf64 v73 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 1))) : div_f64(v72, splat_f64((0x1p+01))); \
+	u64 v74 = first + (-3ull), v74s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 1, (const vu64[]){ramp(v74, v74s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v75 = bitcast_f64(load_u64((plain ? a1 + -24 : (a1 + 8 * (o6 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 1, (const vu64[]){ramp(v2, v2s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v76 = bitcast_f64(load_u64((plain ? a1 + -16 : (a1 + 8 * (o2 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 1, (const vu64[]){ramp(v4, v4s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v77 = bitcast_f64(load_u64((plain ? a1 + -8 : (a1 + 8 * (o3 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v78 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 1, (const vu64[]){ramp(v7, v7s)}, m, first, 0, 0, step)) return -1; \
+	vf64 v79 = bitcast_f64(load_u64((plain ? a1 + 8 : (a1 + 8 * (o4 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v80 = mul_f64(splat_f64((0x1p+01)), v76); \
+	vf64 v81 = sub_f64(v75, v80); \
+	vf64 v82 = add_f64(v81, v77); \
+	vf64 v83 = mul_f64(v82, v82); \
+	vf64 v84 = mul_f64(splat_f64((0x1p+02)), v76); \
+	vf64 v85 = sub_f64(v75, v84); \
+	vf64 v86 = mul_f64(splat_f64((0x1.8p+01)), v77); \
+	vf64 v87 = add_f64(v85, v86); \
+	vf64 v88 = mul_f64(v87, v87); \
+	vf64 v89 = mul_f64(splat_f64((0x1.1555555555555p+00)), v83); \
+	vf64 v90 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v89); \
+	vf64 v91 = mul_f64(splat_f64((0x1p-02)), v88); \
+	vf64 v92 = add_f64(v90, v91); \
+	vf64 v93 = mul_f64(v92, v92); \
+	vf64 v94 = div_f64(splat_f64((0x1.999999999999ap-04)), v93); \
+	vf64 v95 = mul_f64(splat_f64((0x1p+01)), v77); \
+	vf64 v96 = sub_f64(v76, v95); \
+	vf64 v97 = add_f64(v96, v78); \
+	vf64 v98 = mul_f64(v97, v97); \
+	vf64 v99 = sub_f64(v76, v78); \
+	vf64 v100 = mul_f64(v99, v99); \
+	vf64 v101 = mul_f64(splat_f64((0x1.1555555555555p+00)), v98); \
+	vf64 v102 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v101); \
+	vf64 v103 = mul_f64(splat_f64((0x1p-02)), v100); \
+	vf64 v104 = add_f64(v102, v103); \
+	vf64 v105 = mul_f64(v104, v104); \
+	vf64 v106 = div_f64(splat_f64((0x1.3333333333333p-01)), v105); \
+	vf64 v107 = mul_f64(splat_f64((0x1p+01)), v78); \
+	vf64 v108 = sub_f64(v77, v107); \
+	vf64 v109 = add_f64(v108, v79); \
+	vf64 v110 = mul_f64(v109, v109); \
+	vf64 v111 = mul_f64(splat_f64((0x1p+02)), v78); \
+	vf64 v112 = sub_f64(v86, v111); \
+	vf64 v113 = add_f64(v112, v79); \
+	vf64 v114 = mul_f64(v113, v113); \
+	vf64 v115 = mul_f64(splat_f64((0x1.1555555555555p+00)), v110); \
+	vf64 v116 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v115); \
+	vf64 v117 = mul_f64(splat_f64((0x1p-02)), v114); \
+	vf64 v118 = add_f64(v116, v117); \
+	vf64 v119 = mul_f64(v118, v118); \
+	vf64 v120 = div_f64(splat_f64((0x1.3333333333333p-02)), v119); \
+	vf64 v121 = mul_f64(splat_f64((0x1p+01)), v75); \
+	vf64 v122 = mul_f64(splat_f64((0x1.cp+02)), v76); \
+	vf64 v123 = sub_f64(v121, v122); \
+	vf64 v124 = mul_f64(splat_f64((0x1.6p+03)), v77); \
+	vf64 v125 = add_f64(v123, v124); \
+	vf64 v126 = mul_f64(v94, v125); \
+	vf64 v127 = mul_f64(splat_f64((0x1.4p+02)), v77); \
+	vf64 v128 = sub_f64(v127, v76); \
+	vf64 v129 = add_f64(v128, v107); \
+	vf64 v130 = mul_f64(v106, v129); \
+	vf64 v131 = add_f64(v126, v130); \
+	vf64 v132 = mul_f64(splat_f64((0x1.4p+02)), v78); \
+	vf64 v133 = add_f64(v95, v132); \
+	vf64 v134 = sub_f64(v133, v79); \
+	vf64 v135 = mul_f64(v120, v134); \
+	vf64 v136 = add_f64(v131, v135); \
+	vf64 v137 = add_f64(v94, v106); \
+	vf64 v138 = add_f64(v137, v120); \
+	vf64 v139 = mul_f64(splat_f64((0x1.8p+02)), v138); \
+	vf64 v140 = div_f64(v136, v139); \
+	vf64 v141 = mul_f64(v140, v140); \
+	vf64 v142 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 0))) : div_f64(v141, splat_f64((0x1p+01))); \
+	vf64 v143 = sub_f64(v73, v142); \
+	vf64 v144 = mul_f64(splat_f64((0x1.999999999999ap-04)), v143); \
+	vf64 v145 = sub_f64(v1, v144); \
+	if (!plain && RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v145)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v145)); \
+}
+#define SHARE() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vf64 v75 = bitcast_f64(load_u64((plain ? a1 + -24 : (a1 + 8 * (o6 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v76 = bitcast_f64(load_u64((plain ? a1 + -16 : (a1 + 8 * (o2 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v77 = bitcast_f64(load_u64((plain ? a1 + -8 : (a1 + 8 * (o3 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v78 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v79 = bitcast_f64(load_u64((plain ? a1 + 8 : (a1 + 8 * (o4 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v80 = mul_f64(splat_f64((0x1p+01)), v76); \
+	vf64 v81 = sub_f64(v75, v80); \
+	vf64 v82 = add_f64(v81, v77); \
+	vf64 v83 = mul_f64(v82, v82); \
+	vf64 v84 = mul_f64(splat_f64((0x1p+02)), v76); \
+	vf64 v85 = sub_f64(v75, v84); \
+	vf64 v86 = mul_f64(splat_f64((0x1.8p+01)), v77); \
+	vf64 v87 = add_f64(v85, v86); \
+	vf64 v88 = mul_f64(v87, v87); \
+	vf64 v89 = mul_f64(splat_f64((0x1.1555555555555p+00)), v83); \
+	vf64 v90 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v89); \
+	vf64 v91 = mul_f64(splat_f64((0x1p-02)), v88); \
+	vf64 v92 = add_f64(v90, v91); \
+	vf64 v93 = mul_f64(v92, v92); \
+	vf64 v94 = div_f64(splat_f64((0x1.999999999999ap-04)), v93); \
+	vf64 v95 = mul_f64(splat_f64((0x1p+01)), v77); \
+	vf64 v96 = sub_f64(v76, v95); \
+	vf64 v97 = add_f64(v96, v78); \
+	vf64 v98 = mul_f64(v97, v97); \
+	vf64 v99 = sub_f64(v76, v78); \
+	vf64 v100 = mul_f64(v99, v99); \
+	vf64 v101 = mul_f64(splat_f64((0x1.1555555555555p+00)), v98); \
+	vf64 v102 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v101); \
+	vf64 v103 = mul_f64(splat_f64((0x1p-02)), v100); \
+	vf64 v104 = add_f64(v102, v103); \
+	vf64 v105 = mul_f64(v104, v104); \
+	vf64 v106 = div_f64(splat_f64((0x1.3333333333333p-01)), v105); \
+	vf64 v107 = mul_f64(splat_f64((0x1p+01)), v78); \
+	vf64 v108 = sub_f64(v77, v107); \
+	vf64 v109 = add_f64(v108, v79); \
+	vf64 v110 = mul_f64(v109, v109); \
+	vf64 v111 = mul_f64(splat_f64((0x1p+02)), v78); \
+	vf64 v112 = sub_f64(v86, v111); \
+	vf64 v113 = add_f64(v112, v79); \
+	vf64 v114 = mul_f64(v113, v113); \
+	vf64 v115 = mul_f64(splat_f64((0x1.1555555555555p+00)), v110); \
+	vf64 v116 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v115); \
+	vf64 v117 = mul_f64(splat_f64((0x1p-02)), v114); \
+	vf64 v118 = add_f64(v116, v117); \
+	vf64 v119 = mul_f64(v118, v118); \
+	vf64 v120 = div_f64(splat_f64((0x1.3333333333333p-02)), v119); \
+	vf64 v121 = mul_f64(splat_f64((0x1p+01)), v75); \
+	vf64 v122 = mul_f64(splat_f64((0x1.cp+02)), v76); \
+	vf64 v123 = sub_f64(v121, v122); \
+	vf64 v124 = mul_f64(splat_f64((0x1.6p+03)), v77); \
+	vf64 v125 = add_f64(v123, v124); \
+	vf64 v126 = mul_f64(v94, v125); \
+	vf64 v127 = mul_f64(splat_f64((0x1.4p+02)), v77); \
+	vf64 v128 = sub_f64(v127, v76); \
+	vf64 v129 = add_f64(v128, v107); \
+	vf64 v130 = mul_f64(v106, v129); \
+	vf64 v131 = add_f64(v126, v130); \
+	vf64 v132 = mul_f64(splat_f64((0x1.4p+02)), v78); \
+	vf64 v133 = add_f64(v95, v132); \
+	vf64 v134 = sub_f64(v133, v79); \
+	vf64 v135 = mul_f64(v120, v134); \
+	vf64 v136 = add_f64(v131, v135); \
+	vf64 v137 = add_f64(v94, v106); \
+	vf64 v138 = add_f64(v137, v120); \
+	vf64 v139 = mul_f64(splat_f64((0x1.8p+02)), v138); \
+	vf64 v140 = div_f64(v136, v139); \
+	vf64 v141 = mul_f64(v140, v140); \
+	vf64 v142 = div_f64(v141, splat_f64((0x1p+01))); \
+	fill_u64((char *)(shared0 + (t - strip) + 0), bitcast_u64(v142)); \
+}
+#define SHARE_LAST() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vf64 v3 = bitcast_f64(load_u64((plain ? a1 + -16 : (a1 + 8 * (o2 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v5 = bitcast_f64(load_u64((plain ? a1 + -8 : (a1 + 8 * (o3 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v6 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v8 = bitcast_f64(load_u64((plain ? a1 + 8 : (a1 + 8 * (o4 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v10 = bitcast_f64(load_u64((plain ? a1 + 16 : (a1 + 8 * (o5 - o1))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v11 = mul_f64(splat_f64((0x1p+01)), v5); \
+	vf64 v12 = sub_f64(v3, v11); \
+	vf64 v13 = add_f64(v12, v6); \
+	vf64 v14 = mul_f64(v13, v13); \
+	vf64 v15 = mul_f64(splat_f64((0x1p+02)), v5); \
+	vf64 v16 = sub_f64(v3, v15); \
+	vf64 v17 = mul_f64(splat_f64((0x1.8p+01)), v6); \
+	vf64 v18 = add_f64(v16, v17); \
+	vf64 v19 = mul_f64(v18, v18); \
+	vf64 v20 = mul_f64(splat_f64((0x1.1555555555555p+00)), v14); \
+	vf64 v21 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v20); \
+	vf64 v22 = mul_f64(splat_f64((0x1p-02)), v19); \
+	vf64 v23 = add_f64(v21, v22); \
+	vf64 v24 = mul_f64(v23, v23); \
+	vf64 v25 = div_f64(splat_f64((0x1.999999999999ap-04)), v24); \
+	vf64 v26 = mul_f64(splat_f64((0x1p+01)), v6); \
+	vf64 v27 = sub_f64(v5, v26); \
+	vf64 v28 = add_f64(v27, v8); \
+	vf64 v29 = mul_f64(v28, v28); \
+	vf64 v30 = sub_f64(v5, v8); \
+	vf64 v31 = mul_f64(v30, v30); \
+	vf64 v32 = mul_f64(splat_f64((0x1.1555555555555p+00)), v29); \
+	vf64 v33 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v32); \
+	vf64 v34 = mul_f64(splat_f64((0x1p-02)), v31); \
+	vf64 v35 = add_f64(v33, v34); \
+	vf64 v36 = mul_f64(v35, v35); \
+	vf64 v37 = div_f64(splat_f64((0x1.3333333333333p-01)), v36); \
+	vf64 v38 = mul_f64(splat_f64((0x1p+01)), v8); \
+	vf64 v39 = sub_f64(v6, v38); \
+	vf64 v40 = add_f64(v39, v10); \
+	vf64 v41 = mul_f64(v40, v40); \
+	vf64 v42 = mul_f64(splat_f64((0x1p+02)), v8); \
+	vf64 v43 = sub_f64(v17, v42); \
+	vf64 v44 = add_f64(v43, v10); \
+	vf64 v45 = mul_f64(v44, v44); \
+	vf64 v46 = mul_f64(splat_f64((0x1.1555555555555p+00)), v41); \
+	vf64 v47 = add_f64(splat_f64((0x1.0c6f7a0b5ed8dp-20)), v46); \
+	vf64 v48 = mul_f64(splat_f64((0x1p-02)), v45); \
+	vf64 v49 = add_f64(v47, v48); \
+	vf64 v50 = mul_f64(v49, v49); \
+	vf64 v51 = div_f64(splat_f64((0x1.3333333333333p-02)), v50); \
+	vf64 v52 = mul_f64(splat_f64((0x1p+01)), v3); \
+	vf64 v53 = mul_f64(splat_f64((0x1.cp+02)), v5); \
+	vf64 v54 = sub_f64(v52, v53); \
+	vf64 v55 = mul_f64(splat_f64((0x1.6p+03)), v6); \
+	vf64 v56 = add_f64(v54, v55); \
+	vf64 v57 = mul_f64(v25, v56); \
+	vf64 v58 = mul_f64(splat_f64((0x1.4p+02)), v6); \
+	vf64 v59 = sub_f64(v58, v5); \
+	vf64 v60 = add_f64(v59, v38); \
+	vf64 v61 = mul_f64(v37, v60); \
+	vf64 v62 = add_f64(v57, v61); \
+	vf64 v63 = mul_f64(splat_f64((0x1.4p+02)), v8); \
+	vf64 v64 = add_f64(v26, v63); \
+	vf64 v65 = sub_f64(v64, v10); \
+	vf64 v66 = mul_f64(v51, v65); \
+	vf64 v67 = add_f64(v62, v66); \
+	vf64 v68 = add_f64(v25, v37); \
+	vf64 v69 = add_f64(v68, v51); \
+	vf64 v70 = mul_f64(splat_f64((0x1.8p+02)), v69); \
+	vf64 v71 = div_f64(v67, v70); \
+	vf64 v72 = mul_f64(v71, v71); \
+	vf64 v73 = div_f64(v72, splat_f64((0x1p+01))); \
+	fill_u64((char *)(shared0 + (t - strip) + 1), bitcast_u64(v73)); \
+}
+APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 1, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ffull) && !(unproved1 & 0x800ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	f64 shared0[260] __attribute__((aligned(64)));
+	u64 strip;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o2 = along(f0.axes[0], PLAIN, (u64)(start + (-2ull)), 1 * stride, &n);
+		const u64 o3 = along(f0.axes[0], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o4 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o5 = along(f0.axes[0], PLAIN, (u64)(start + 2ull), 1 * stride, &n);
+		const u64 o6 = along(f0.axes[0], PLAIN, (u64)(start + (-3ull)), 1 * stride, &n);
+		const int run_is_plain = is_plain && o2 - o1 == (u64)-2 && o3 - o1 == (u64)-1 && o4 - o1 == (u64)1 && o5 - o1 == (u64)2 && o6 - o1 == (u64)-3;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				const u64 end = few ? 0 : least(cut.until, t + 256);
+				strip = t;
+				for (;; t += W) {
+					if (is_large && (t - strip) % 16 == 0) {
+						prefetch(a0 + t * a0s + 4096, 16, 8);
+						prefetch((a1 + 8 * (o5 - o1)) + t * a1s + 4096, 16, 8);
+					}
+					SHARE()
+					if (t + W >= end) break;
+				}
+				SHARE_LAST()
+				t = strip;
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef SHARE
+#undef SHARE_LAST
+
+// butterfly
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
+	vf64 x1; \
+	vf64 x2; \
+	u32 v3 = p0 == 0ull; \
+	if (v3) { \
+		return 1; \
+	} \
+	u32 v4 = pinned(p0, plain) == (-1ull); \
+	u64 v5 = v4 ? 1ull : p0; \
+	u64 v6 = o1; \
+	u64 v7 = pinned(v6, plain) * v5; \
+	u64 v8 = first - v7, v8s = step - 0ull; \
+	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(v8, v8s)}, m, first, 0, 0, step)) return -1; \
+	vu64 parts9[2]; \
+	take_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts9); \
+	vf64 v9 = bitcast_f64(parts9[0]); \
+	vf64 v10 = bitcast_f64(parts9[1]); \
+	vu64 v11 = or_u64(ramp(first, step), splat_u64(p0)); \
+	const int doubt12 = unproved0 && doubtful(&span0_0, v11, m); \
+	if (RARELY(doubt12) && unproved0 & 0x2ull && strays(&check, 1, 0, 1, (const vu64[]){v11}, m, first, 0, 0, step)) return -1; \
+	vu64 parts13[2]; \
+	take_pieces_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v11), splat_u64(16)), m, quick, hot, parts13); \
+	vf64 v13 = bitcast_f64(parts13[0]); \
+	vf64 v14 = bitcast_f64(parts13[1]); \
+	vf64 v15 = mul_f64(v9, v13); \
+	vf64 v16 = mul_f64(v10, v14); \
+	vf64 v17 = sub_f64(v15, v16); \
+	vf64 v18 = mul_f64(v9, v14); \
+	vf64 v19 = mul_f64(v10, v13); \
+	vf64 v20 = add_f64(v18, v19); \
+	vu64 v21 = and_u64(ramp(first, step), splat_u64(p0)); \
+	vbool v22 = eq_i64(v21, splat_u64(0ull)); \
+	vbool before23 = m, done23 = NONE; \
+	m = before23 & v22; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		vu64 parts25[2]; \
+		take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, 0, hot, parts25); \
+		vf64 v25 = bitcast_f64(parts25[0]); \
+		vf64 v26 = bitcast_f64(parts25[1]); \
+		vf64 v27 = add_f64(v25, v17); \
+		vf64 v28 = add_f64(v26, v20); \
+		if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		x1 = select_f64(m, v27, x1); \
+		x2 = select_f64(m, v28, x2); \
+	} \
+	end24_##copy:; \
+	done23 = m; \
+	m = before23 & ~v22; \
+	if (any(m)) { \
+		u64 v30 = first - p0, v30s = step - 0ull; \
+		if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){ramp(v30, v30s)}, m, first, 0, 0, step)) return -1; \
+		vu64 parts31[2]; \
+		take_pieces_u64(a2 + t * step * a2s + 0, ramp(0, step * a2s), m, 0, hot, parts31); \
+		vf64 v31 = bitcast_f64(parts31[0]); \
+		vf64 v32 = bitcast_f64(parts31[1]); \
+		vf64 v33 = sub_f64(v31, v17); \
+		vf64 v34 = sub_f64(v32, v20); \
+		if (!plain && RARELY(unproved2 & 0x20ull) && strays(&check, 5, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		x1 = select_f64(m, v33, x1); \
+		x2 = select_f64(m, v34, x2); \
+	} \
+	end29_##copy:; \
+	m = before23; \
+	vf64 v35 = x1; \
+	store_far_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, hot, bitcast_u64(v35)); \
+	vf64 v36 = x2; \
+	store_far_u64(a3 + t * step * a3s + 8, step * a3s, m, quick, hot, bitcast_u64(v36)); \
+}
+APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // From
+	from_zero(&f0, 1, 16);
+	view f1 = views[1]; // Roots
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // To
+	from_zero(&f2, 1, 16);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x14ull) && !(unproved1 & 0x1ull) && !(unproved2 & 0x28ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = quotient(start, 1 * stride, (u64)((u32)(p0 == (-1ull)) ? 1ull : p0), &n);
+		const u64 o2 = along(f1.axes[0], PLAIN, (u64)(start - (u64)(o1 * (u64)((u32)(p0 == (-1ull)) ? 1ull : p0))), 1 * stride, &n);
+		const u64 o3 = along(f0.axes[0], PLAIN, (u64)(start - p0), 1 * stride, &n);
+		const u64 o4 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
+		char *a0 = f0.data + 16 * (o0);
+		const u64 a0s = 16 * f0.axes[0].stride;
+		char *a1 = f1.data + 16 * (o2);
+		const u64 a1s = 16 * f1.axes[0].stride;
+		char *a2 = f0.data + 16 * (o3);
+		const u64 a2s = 16 * f0.axes[0].stride;
+		char *a3 = f2.data + 16 * (o4);
+		const u64 a3s = 16 * f2.axes[0].stride;
+		u64 t = cut.begin, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + 4096, 16, 16);
+					prefetch(a2 + t * a2s + 4096, 16, 16);
+					prefetch(a3 + t * a3s + 4096, 16, 16);
+					end = least(end, t + 16);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// census
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)v1; \
+	u64 v4 = x3; \
+	u64 v5 = v4 + v2; \
+	x3 = v5; \
+}
+#define STRAIGHT() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u32 v6 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v7 = (i64)v6; \
+	u64 v8 = x3; \
+	u64 v9 = v8 + v7; \
+	x3 = v9; \
+}
+VECTORISED APART int kernel6(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // Cells
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Alive
+	u64 x3 = 0ull;
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const int run_is_plain = is_plain;
+			char *a0 = f0.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f0.axes[1].stride;
+			if (n < count) rows = 1;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride)) {
+				if (run_is_plain) {
+					for (u64 from = 0, to = n >= 64 && 0 ? n / 64 * 64 : n;; from = n - 64, to = n) {
+						INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+						if (to == n) break;
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	{
+		u64 x10 = AT(i64, f1.data + 0), x11 = x3;
+		u64 v12 = x11;
+		u64 v13 = x10;
+		u64 v14 = v13 + v12;
+		x10 = v14;
+		AT(i64, f1.data + 0) = x10;
+	}
+	return 0;
+}
+#undef ITEMS
+#undef STRAIGHT
+
+// change
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v3 = pinned(i0, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v3), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v4 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v5 = first + (-1ull), v5s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(i0), ramp(v5, v5s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v6 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v7 = first + 1ull, v7s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(i0), ramp(v7, v7s)}, m, i0, first, 0, step)) return -1; \
+	vf64 v8 = bitcast_f64(load_u64((plain ? a3 + 16 : (a3 + 8 * (o7 - o6))) + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf64 v9 = add_f64(v2, v4); \
+	vf64 v10 = add_f64(v9, v6); \
+	vf64 v11 = add_f64(v10, v8); \
+	vf64 v12 = mul_f64(splat_f64((0x1p-02)), v11); \
+	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v12)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_u64((plain ? a3 + 8 : (a3 + 8 * (o3 - o6))) + t * step * a3s + 0, step * a3s, m, quick)); \
+	vf64 v14 = sub_f64(v12, v13); \
+	vf64 v15 = abs_f64(v14); \
+	vf64 v17 = x16; \
+	vf64 v18 = greater_f64(v17, v15); \
+	vu64 v19 = bitcast_u64(v18); \
+	vf64 v20 = greater_f64(v15, v17); \
+	vu64 v21 = bitcast_u64(v20); \
+	vu64 v22 = or_u64(v19, v21); \
+	vu64 v23 = xor_u64(v19, v21); \
+	vu64 v24 = and_u64(v23, splat_u64((-9223372036854775808ull))); \
+	vu64 v25 = xor_u64(v22, v24); \
+	vf64 v26 = bitcast_f64(v25); \
+	x16 = quick ? v26 : select_f64(m, v26, x16); \
+}
+APART int kernel7(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // Most
+	vf64 x16 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2full) && !(unproved1 & 0x10ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+		const u64 o4 = along(f0.axes[0], PLAIN, (u64)(i0 + 1ull), 1 * row_step, &rows);
+		const u64 o5 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+			const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+			const int run_is_plain = is_plain && o7 - o6 == (u64)2 && o3 - o6 == (u64)1;
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+			char *a0 = f1.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f1.axes[1].stride;
+			char *a1 = f0.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f0.axes[1].stride;
+			char *a2 = f0.data + 8 * (o4 + o3);
+			const u64 a2s = 8 * f0.axes[1].stride;
+			char *a3 = f0.data + 8 * (o5 + o6);
+			const u64 a3s = 8 * f0.axes[1].stride;
+			if (n < count) rows = 1;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride)) {
+				u64 t = cut.begin, few = 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							end = least(end, t + 16);
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	EACH(l) {
+		f64 x27 = AT(f64, f2.data + 0), x28 = ({ vf64 copy = x16; LANE(f64, copy, l); });
+		f64 v29 = x28;
+		f64 v30 = x27;
+		u32 v31 = v30 < v29;
+		u32 v32 = v29 < v30;
+		u32 v33 = v30 == v29;
+		u64 v34 = bitcast1_u64(v30);
+		u64 v35 = bitcast1_u64(v29);
+		u64 v36 = v34 & v35;
+		f64 v37 = bitcast1_f64(v36);
+		f64 v38 = v30 + v29;
+		f64 v39 = v33 ? v37 : v38;
+		f64 v40 = v31 ? v29 : v39;
+		f64 v41 = v32 ? v30 : v40;
+		x27 = v41;
+		AT(f64, f2.data + 0) = x27;
 	}
 	return 0;
 }
@@ -1555,7 +2439,7 @@ APART int kernel2(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v23)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v23)); \
 }
-APART int kernel3(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fine
@@ -1574,7 +2458,6 @@ APART int kernel3(char *block, items range) {
 		const u64 o5 = along(f0.axes[2], PLAIN, (u64)(start * 2ull), 2 * stride, &n);
 		const u64 o6 = along(f0.axes[2], PLAIN, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n);
 		const int run_is_plain = is_plain && o6 - o5 == (u64)1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1595,34 +2478,39 @@ APART int kernel3(char *block, items range) {
 				const u64 a5s = 16 * f0.axes[2].stride;
 				char *a7 = f0.data + 8 * (o8 + o7 + o5);
 				const u64 a7s = 16 * f0.axes[2].stride;
-				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (16 * f0.axes[1].stride), a3 += row_step * (16 * f0.axes[1].stride), a5 += row_step * (16 * f0.axes[1].stride), a7 += row_step * (16 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 8);
-								prefetch((a1 + 8 * (o6 - o5)) + t * a1s + 4096, 16);
-								prefetch((a3 + 8 * (o6 - o5)) + t * a3s + 4096, 16);
-								prefetch((a5 + 8 * (o6 - o5)) + t * a5s + 4096, 16);
-								prefetch((a7 + 8 * (o6 - o5)) + t * a7s + 4096, 16);
-								end = least(end, t + PREFETCHED);
+				const u64 joined = run_is_plain && row_step * (8 * f1.axes[1].stride) == n * a0s && row_step * (16 * f0.axes[1].stride) == n * a1s && row_step * (16 * f0.axes[1].stride) == n * a3s && row_step * (16 * f0.axes[1].stride) == n * a5s && row_step * (16 * f0.axes[1].stride) == n * a7s ? rows : 1, in_all = n * joined;
+				{
+					const u64 n = in_all;
+					const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+					for (u64 i1 = top, left = rows - joined + 1; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (16 * f0.axes[1].stride), a3 += row_step * (16 * f0.axes[1].stride), a5 += row_step * (16 * f0.axes[1].stride), a7 += row_step * (16 * f0.axes[1].stride)) {
+						u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 16, 8);
+									prefetch((a1 + 8 * (o6 - o5)) + t * a1s + 4096, 16, 16);
+									prefetch((a3 + 8 * (o6 - o5)) + t * a3s + 4096, 16, 16);
+									prefetch((a5 + 8 * (o6 - o5)) + t * a5s + 4096, 16, 16);
+									prefetch((a7 + 8 * (o6 - o5)) + t * a7s + 4096, 16, 16);
+									end = least(end, t + 16);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
+							if (t == cut.tail && !few) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
 							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == cut.tail && !few) {
-							ITEMS(TAIL, cut.tail_lanes)
-							break;
-						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
 				}
 			}
@@ -1711,7 +2599,75 @@ APART int kernel3(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4000ull) && strays(&check, 14, 2, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v57)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v57)); \
 }
-APART int kernel4(char *block, items range) {
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	f32 v1 = AT(f32, a1 + t * step * a1s + 0); \
+	f32 v2 = AT(f32, a2 + t * step * a2s + 0); \
+	u64 v3 = pinned(i0, plain) + (-1ull); \
+	u64 v4 = clamp1(pinned(v3, plain), f1.axes[0].extent); \
+	u64 v5 = clamp1(pinned(i1, plain), f1.axes[1].extent); \
+	u64 v58 = clamp1(pinned(first, plain), f1.axes[2].extent); \
+	f32 v6 = AT(f32, a3 + t * step * a3s + 0); \
+	u64 v7 = clamp1(pinned(v3, plain), f0.axes[0].extent); \
+	u64 v8 = clamp1(pinned(i1, plain), f0.axes[1].extent); \
+	u64 v59 = clamp1(pinned(first, plain), f0.axes[2].extent); \
+	f32 v9 = AT(f32, a4 + t * step * a4s + 0); \
+	f32 v10 = v2 + v6; \
+	f32 v11 = v9 - v1; \
+	f32 v12 = v10 * v11; \
+	u64 v13 = pinned(i0, plain) + 1ull; \
+	u64 v14 = clamp1(pinned(v13, plain), f1.axes[0].extent); \
+	f32 v15 = AT(f32, a5 + t * step * a5s + 0); \
+	u64 v16 = clamp1(pinned(v13, plain), f0.axes[0].extent); \
+	f32 v17 = AT(f32, a6 + t * step * a6s + 0); \
+	f32 v18 = v2 + v15; \
+	f32 v19 = v17 - v1; \
+	f32 v20 = v18 * v19; \
+	u64 v21 = pinned(i1, plain) + (-1ull); \
+	u64 v22 = clamp1(pinned(i0, plain), f1.axes[0].extent); \
+	u64 v23 = clamp1(pinned(v21, plain), f1.axes[1].extent); \
+	f32 v24 = AT(f32, a7 + t * step * a7s + 0); \
+	u64 v25 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v26 = clamp1(pinned(v21, plain), f0.axes[1].extent); \
+	f32 v27 = AT(f32, a8 + t * step * a8s + 0); \
+	f32 v28 = v2 + v24; \
+	f32 v29 = v27 - v1; \
+	f32 v30 = v28 * v29; \
+	u64 v31 = pinned(i1, plain) + 1ull; \
+	u64 v32 = clamp1(pinned(v31, plain), f1.axes[1].extent); \
+	f32 v33 = AT(f32, a9 + t * step * a9s + 0); \
+	u64 v34 = clamp1(pinned(v31, plain), f0.axes[1].extent); \
+	f32 v35 = AT(f32, a10 + t * step * a10s + 0); \
+	f32 v36 = v2 + v33; \
+	f32 v37 = v35 - v1; \
+	f32 v38 = v36 * v37; \
+	u64 v39 = pinned(first, plain) + (-1ull); \
+	u64 v60 = clamp1(pinned(v39, plain), f1.axes[2].extent); \
+	f32 v40 = AT(f32, a11 + t * step * a11s + (t < o23f.at ? 4 * o23f.shift - t * step * a11s : 0) + 0); \
+	u64 v61 = clamp1(pinned(v39, plain), f0.axes[2].extent); \
+	f32 v41 = AT(f32, a12 + t * step * a12s + (t < o24f.at ? 4 * o24f.shift - t * step * a12s : 0) + 0); \
+	f32 v42 = v2 + v40; \
+	f32 v43 = v41 - v1; \
+	f32 v44 = v42 * v43; \
+	u64 v45 = pinned(first, plain) + 1ull; \
+	u64 v62 = clamp1(pinned(v45, plain), f1.axes[2].extent); \
+	f32 v46 = AT(f32, (plain ? a11 + 8 : (a11 + 4 * (o25 - o23))) + t * step * a11s + (t >= o25f.at ? 4 * o25f.shift - t * step * a11s : 0) + 0); \
+	u64 v63 = clamp1(pinned(v45, plain), f0.axes[2].extent); \
+	f32 v47 = AT(f32, (plain ? a12 + 8 : (a12 + 4 * (o26 - o24))) + t * step * a12s + (t >= o26f.at ? 4 * o26f.shift - t * step * a12s : 0) + 0); \
+	f32 v48 = v2 + v46; \
+	f32 v49 = v47 - v1; \
+	f32 v50 = v48 * v49; \
+	f32 v51 = v12 + v20; \
+	f32 v52 = v51 + v30; \
+	f32 v53 = v52 + v38; \
+	f32 v54 = v53 + v44; \
+	f32 v55 = v54 + v50; \
+	f32 v56 = (0x1.99999ap-05f) * v55; \
+	f32 v57 = v1 + v56; \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v57; \
+}
+APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Heat
@@ -1743,7 +2699,7 @@ APART int kernel4(char *block, items range) {
 		fringe o26f;
 		const u64 o26 = along_high(f0.axes[2], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o26f);
 		const int run_is_plain = is_plain && o25 - o23 == (u64)2 && o26 - o24 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, most(most(0, o23f.at), o24f.at), least(least(n, o25f.at), o26f.at), n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, most(most(0, o23f.at), o24f.at), least(least(n, o25f.at), o26f.at), n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, (LEVEL < 2));
 		const vbool o23m = lanes_below(o23f.at);
 		const vbool o24m = lanes_below(o24f.at);
 		const vbool o25m = ~lanes_below(o25f.at - cut.tail);
@@ -1797,36 +2753,40 @@ APART int kernel4(char *block, items range) {
 				char *a12 = f0.data + 4 * (o19 + o13 + o24);
 				const u64 a12s = 4 * f0.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f2.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f1.axes[1].stride), a3 += row_step * (4 * f1.axes[1].stride), a4 += row_step * (4 * f0.axes[1].stride), a5 += row_step * (4 * f1.axes[1].stride), a6 += row_step * (4 * f0.axes[1].stride), a7 += row_step * (4 * f1.axes[1].stride), a8 += row_step * (4 * f0.axes[1].stride), a9 += row_step * (4 * f1.axes[1].stride), a10 += row_step * (4 * f0.axes[1].stride), a11 += row_step * (4 * f1.axes[1].stride), a12 += row_step * (4 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-					if (cut.head && !few) {
-						ITEMS(HEAD, ALL)
-						t = W;
-					}
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 4);
-								prefetch(a5 + t * a5s + 4096, 4);
-								prefetch(a6 + t * a6s + 4096, 4);
-								end = least(end, t + PREFETCHED);
-							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
-							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					{
+						const u64 n = cut.end;
+						u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+						if (cut.head && !few && !(LEVEL < 2)) {
+							ITEMS(HEAD, ALL)
+							t = W;
 						}
-						if (t == cut.tail && !few) {
-							ITEMS(TAIL, cut.tail_lanes)
-							break;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 32, 4);
+									prefetch(a5 + t * a5s + 4096, 32, 4);
+									prefetch(a6 + t * a6s + 4096, 32, 4);
+									end = least(end, t + 32);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							}
+							if (t == cut.tail && !few && !(LEVEL < 2)) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
+							}
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
+					for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
 				}
 			}
 		}
@@ -1834,6 +2794,7 @@ APART int kernel4(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+#undef FRINGE
 
 // covariance
 #define ITEMS(copy, active) { \
@@ -1860,7 +2821,7 @@ APART int kernel4(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v12)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // A
@@ -1877,7 +2838,7 @@ APART int kernel5(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1885,20 +2846,20 @@ APART int kernel5(char *block, items range) {
 			char *a0 = f1.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1920,9 +2881,9 @@ APART int kernel5(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
 	f64 x1; \
 	x1 = (0x0p+00); \
 	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
@@ -1934,27 +2895,31 @@ APART int kernel5(char *block, items range) {
 	u64 v6 = (i64)(i32)v5; \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
-		if (RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
-		if (RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
-		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
-		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	for (u64 v7 = v3; (i64)v7 < (i64)v6; v7++) { \
-		if (!plain && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
 		f64 v8 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + 0); \
-		if (!plain && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
 		u32 v9 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 0); \
 		u64 v10 = (i64)(i32)v9; \
-		if (RARELY(doubtful1(span3_0, v10)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, v10, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span3_0, v10)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, v10, 0, 0); \
 		f64 v11 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v10)) + 0); \
 		f64 v12 = v8 * v11; \
 		f64 v13 = x1; \
@@ -1966,7 +2931,7 @@ APART int kernel5(char *block, items range) {
 	if (!plain && RARELY(unproved4 & 0x40ull)) STRAYS1(6, 4, 1, first, 0, 0, first, 0, 0); \
 	AT(f64, a2 + t * step * a2s + 0) = (f64)v16; \
 }
-APART int kernel6(char *block, items range) {
+WALKING APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // Starts
@@ -1994,7 +2959,6 @@ APART int kernel6(char *block, items range) {
 	const u64 unproved4 = check.table[4];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f2.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x6ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved4 & 0x40ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
@@ -2005,9 +2969,157 @@ APART int kernel6(char *block, items range) {
 		char *a2 = f4.data + 8 * (o2);
 		const u64 a2s = 8 * f4.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving || slide2_0.moving || slide3_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
+// curve
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)v1; \
+	if (copy != PROVED && RARELY(doubtful1(span0_0, v2)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v2, 0, 0); \
+	u32 v3 = AT(u8, f0.data + 1 * (offset(f0.axes[0], !plain, v2)) + 0); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(u8, a1 + t * step * a1s + 0) = (u8)v3; \
+}
+APART int kernel12(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Table
+	from_zero(&f0, 1, 1);
+	view f1 = views[1]; // From
+	from_zero(&f1, 1, 1);
+	view f2 = views[2]; // To
+	from_zero(&f2, 1, 1);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x1ull) && !(unproved2 & 0x4ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f1.data + 1 * (o0);
+		const u64 a0s = 1 * f1.axes[0].stride;
+		char *a1 = f2.data + 1 * (o1);
+		const u64 a1s = 1 * f2.axes[0].stride;
+		if (run_is_plain) {
+			if (slide0_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved0)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
+// darts
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 x1; \
+	vu64 x2; \
+	u64 v3 = (u64)(i64)first, v3s = (u64)(i64)step; \
+	u64 v4 = v3 * (-7046029254386353131ull), v4s = v3s * (-7046029254386353131ull); \
+	u64 v5 = v4 + 1ull, v5s = v4s + 0ull; \
+	x1 = ramp(v5, v5s); \
+	x2 = splat_u64(0ull); \
+	for (u64 v6 = 0ull; (i64)v6 < (i64)p0; v6++) { \
+		vu64 v7 = x1; \
+		vu64 v8 = mul_u64(v7, splat_u64(6364136223846793005ull)); \
+		vu64 v9 = add_u64(v8, splat_u64(1442695040888963407ull)); \
+		x1 = v9; \
+		vu64 v10 = shr_u64(v9, splat_u64(11ull)); \
+		vf64 v11 = u64_to_f64(v10); \
+		vf64 v12 = div_f64(v11, splat_f64((0x1p+53))); \
+		vu64 v13 = mul_u64(v9, splat_u64(6364136223846793005ull)); \
+		vu64 v14 = add_u64(v13, splat_u64(1442695040888963407ull)); \
+		x1 = v14; \
+		vu64 v15 = shr_u64(v14, splat_u64(11ull)); \
+		vf64 v16 = u64_to_f64(v15); \
+		vf64 v17 = div_f64(v16, splat_f64((0x1p+53))); \
+		vf64 v18 = mul_f64(v12, v12); \
+		vf64 v19 = mul_f64(v17, v17); \
+		vf64 v20 = add_f64(v18, v19); \
+		vbool v21 = lt_f64(v20, splat_f64((0x1p+00))); \
+		vu64 v22 = x2; \
+		vu64 v23 = add_u64(v22, splat_u64(1ull)); \
+		vu64 v24 = select_u64(v21, v23, v22); \
+		x2 = v24; \
+	} \
+	end25_##copy:; \
+	vu64 v26 = x2; \
+	vu64 v28 = x27; \
+	vu64 v29 = add_u64(v28, v26); \
+	x27 = quick ? v29 : select_u64(m, v29, x27); \
+}
+APART int kernel13(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 1 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // Hits
+	vu64 x27 = splat_u64(0ull);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 1, 0};
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	EACH(l) {
+		u64 x30 = AT(i64, f0.data + 0), x31 = ({ vu64 copy = x27; LANE(u64, copy, l); });
+		u64 v32 = x31;
+		u64 v33 = x30;
+		u64 v34 = v33 + v32;
+		x30 = v34;
+		AT(i64, f0.data + 0) = x30;
 	}
 	return 0;
 }
@@ -2023,7 +3135,7 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v3 = load_u8(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v4 = v3; \
-	vf32 v5 = i32_to_f32(v4); \
+	vf32 v5 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared1 + (t - strip) + 2))) : i32_to_f32(v4); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v6 = load_u8(a2 + t * step * a2s + 0, step * a2s, m, quick); \
 	vu32 v7 = v6; \
@@ -2032,12 +3144,12 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v9), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v10 = load_u8(a3 + t * step * a3s + 0, step * a3s, m, quick); \
 	vu32 v11 = v10; \
-	vf32 v12 = i32_to_f32(v11); \
+	vf32 v12 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared0 + (t - strip) + 2))) : i32_to_f32(v11); \
 	u64 v13 = first + (-1ull), v13s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v1), ramp(v13, v13s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v14 = load_u8((plain ? a1 + -2 : (a1 + 1 * (o6 - o3))) + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v15 = v14; \
-	vf32 v16 = i32_to_f32(v15); \
+	vf32 v16 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared1 + (t - strip) + 0))) : i32_to_f32(v15); \
 	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(i0), ramp(v13, v13s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v17 = load_u8((plain ? a2 + -2 : (a2 + 1 * (o6 - o3))) + t * step * a2s + 0, step * a2s, m, quick); \
 	vu32 v18 = v17; \
@@ -2045,7 +3157,7 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v9), ramp(v13, v13s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v20 = load_u8((plain ? a3 + -2 : (a3 + 1 * (o6 - o3))) + t * step * a3s + 0, step * a3s, m, quick); \
 	vu32 v21 = v20; \
-	vf32 v22 = i32_to_f32(v21); \
+	vf32 v22 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared0 + (t - strip) + 0))) : i32_to_f32(v21); \
 	vf32 v23 = mul_f32(splat_f32((0x1p+01f)), v8); \
 	vf32 v24 = add_f32(v5, v23); \
 	vf32 v25 = add_f32(v24, v12); \
@@ -2056,27 +3168,27 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v9), ramp(v13, v13s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v30 = load_u8((plain ? a3 + -2 : (a3 + 1 * (o6 - o3))) + t * step * a3s + 0, step * a3s, m, quick); \
 	vu32 v31 = v30; \
-	vf32 v32 = i32_to_f32(v31); \
+	vf32 v32 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared0 + (t - strip) + 0))) : i32_to_f32(v31); \
 	if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 2, (const vu64[]){splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v33 = load_u8((plain ? a3 + -1 : (a3 + 1 * (o7 - o3))) + t * step * a3s + 0, step * a3s, m, quick); \
 	vu32 v34 = v33; \
-	vf32 v35 = i32_to_f32(v34); \
+	vf32 v35 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared0 + (t - strip) + 1))) : i32_to_f32(v34); \
 	if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v9), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v36 = load_u8(a3 + t * step * a3s + 0, step * a3s, m, quick); \
 	vu32 v37 = v36; \
-	vf32 v38 = i32_to_f32(v37); \
+	vf32 v38 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared0 + (t - strip) + 2))) : i32_to_f32(v37); \
 	if (!plain && RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 2, (const vu64[]){splat_u64(v1), ramp(v13, v13s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v39 = load_u8((plain ? a1 + -2 : (a1 + 1 * (o6 - o3))) + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v40 = v39; \
-	vf32 v41 = i32_to_f32(v40); \
+	vf32 v41 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared1 + (t - strip) + 0))) : i32_to_f32(v40); \
 	if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(v1), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu32 v42 = load_u8((plain ? a1 + -1 : (a1 + 1 * (o7 - o3))) + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v43 = v42; \
-	vf32 v44 = i32_to_f32(v43); \
+	vf32 v44 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared1 + (t - strip) + 1))) : i32_to_f32(v43); \
 	if (!plain && RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 2, (const vu64[]){splat_u64(v1), ramp(v2, v2s)}, m, i0, first, 0, step)) return -1; \
 	vu32 v45 = load_u8(a1 + t * step * a1s + 0, step * a1s, m, quick); \
 	vu32 v46 = v45; \
-	vf32 v47 = i32_to_f32(v46); \
+	vf32 v47 = copy == INNER ? bitcast_f32(whole_u32((char *)(shared1 + (t - strip) + 2))) : i32_to_f32(v46); \
 	vf32 v48 = mul_f32(splat_f32((0x1p+01f)), v35); \
 	vf32 v49 = add_f32(v32, v48); \
 	vf32 v50 = add_f32(v49, v38); \
@@ -2098,7 +3210,33 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	store_u8(a0 + t * step * a0s + 0, step * a0s, m, quick, v65); \
 }
-APART int kernel7(char *block, items range) {
+#define SHARE() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vu32 v14 = load_u8((plain ? a1 + -2 : (a1 + 1 * (o6 - o3))) + t * step * a1s + 0, step * a1s, m, quick); \
+	vu32 v15 = v14; \
+	vf32 v16 = i32_to_f32(v15); \
+	vu32 v20 = load_u8((plain ? a3 + -2 : (a3 + 1 * (o6 - o3))) + t * step * a3s + 0, step * a3s, m, quick); \
+	vu32 v21 = v20; \
+	vf32 v22 = i32_to_f32(v21); \
+	fill_u32((char *)(shared0 + (t - strip) + 0), bitcast_u32(v22)); \
+	fill_u32((char *)(shared1 + (t - strip) + 0), bitcast_u32(v16)); \
+}
+#define SHARE_LAST() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vu32 v36 = load_u8(a3 + t * step * a3s + 0, step * a3s, m, quick); \
+	vu32 v37 = v36; \
+	vf32 v38 = i32_to_f32(v37); \
+	vu32 v45 = load_u8(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	vu32 v46 = v45; \
+	vf32 v47 = i32_to_f32(v46); \
+	fill_u32((char *)(shared0 + (t - strip) + 2), bitcast_u32(v38)); \
+	fill_u32((char *)(shared1 + (t - strip) + 2), bitcast_u32(v47)); \
+}
+APART int kernel14(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -2112,13 +3250,15 @@ APART int kernel7(char *block, items range) {
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfffull) && !(unproved1 & 0x1000ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 2097152;
+	f32 shared0[260] __attribute__((aligned(64)));
+	f32 shared1[260] __attribute__((aligned(64)));
+	u64 strip;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o7 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o6 - o3 == (u64)-2 && o7 - o3 == (u64)-1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2134,34 +3274,232 @@ APART int kernel7(char *block, items range) {
 			const u64 a2s = 1 * f0.axes[1].stride;
 			char *a3 = f0.data + 1 * (o5 + o3);
 			const u64 a3s = 1 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (1 * f0.axes[0].stride), a2 += row_step * (1 * f0.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 1);
-							prefetch(a3 + t * a3s + 4096, 1);
-							end = least(end, t + PREFETCHED);
+			const u64 joined = run_is_plain && row_step * (1 * f1.axes[0].stride) == n * a0s && row_step * (1 * f0.axes[0].stride) == n * a1s && row_step * (1 * f0.axes[0].stride) == n * a2s && row_step * (1 * f0.axes[0].stride) == n * a3s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (1 * f0.axes[0].stride), a2 += row_step * (1 * f0.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride)) {
+					u64 t = cut.begin, few = 0;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							const u64 end = few ? 0 : least(cut.until, t + 256);
+							strip = t;
+							for (;; t += W) {
+								if (is_large && (t - strip) % 128 == 0) {
+									prefetch(a0 + t * a0s + 4096, 128, 1);
+									prefetch(a3 + t * a3s + 4096, 128, 1);
+								}
+								SHARE()
+								if (t + W >= end) break;
+							}
+							SHARE_LAST()
+							t = strip;
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
 					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
 			}
 		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef SHARE
+#undef SHARE_LAST
+
+// elements
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	for (u64 v1 = 0ull; (i64)v1 < (i64)8ull; v1++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(0ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v2 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 0ull)) + 0); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){ramp(first, step), splat_u64(0ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){ramp(first, step), splat_u64(1ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){ramp(first, step), splat_u64(2ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){ramp(first, step), splat_u64(3ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){ramp(first, step), splat_u64(4ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){ramp(first, step), splat_u64(5ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x2000ull) && strays(&check, 13, 1, 2, (const vu64[]){ramp(first, step), splat_u64(6ull)}, m, first, 0, 0, step)) return -1; \
+		if (!plain && RARELY(unproved1 & 0x8000ull) && strays(&check, 15, 1, 2, (const vu64[]){ramp(first, step), splat_u64(7ull)}, m, first, 0, 0, step)) return -1; \
+		vu64 parts3[2]; \
+		take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts3); \
+		vf64 v3 = bitcast_f64(parts3[0]); \
+		vf64 v4 = bitcast_f64(parts3[1]); \
+		vu64 parts5[2]; \
+		take_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts5); \
+		vf64 v5 = bitcast_f64(parts5[0]); \
+		vf64 v6 = bitcast_f64(parts5[1]); \
+		vu64 parts7[2]; \
+		take_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts7); \
+		vf64 v7 = bitcast_f64(parts7[0]); \
+		vf64 v8 = bitcast_f64(parts7[1]); \
+		vu64 parts9[2]; \
+		take_pieces_u64(a0 + t * step * a0s + 48, ramp(0, step * a0s), m, quick, hot, parts9); \
+		vf64 v9 = bitcast_f64(parts9[0]); \
+		vf64 v10 = bitcast_f64(parts9[1]); \
+		vf64 v11 = mul_f64(splat_f64(v2), v3); \
+		vf64 v12 = add_f64(splat_f64((0x0p+00)), v11); \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(1ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v13 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 1ull)) + 0); \
+		vf64 v14 = mul_f64(splat_f64(v13), v4); \
+		vf64 v15 = add_f64(v12, v14); \
+		if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(2ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v16 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 2ull)) + 0); \
+		vf64 v17 = mul_f64(splat_f64(v16), v5); \
+		vf64 v18 = add_f64(v15, v17); \
+		if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(3ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v19 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 3ull)) + 0); \
+		vf64 v20 = mul_f64(splat_f64(v19), v6); \
+		vf64 v21 = add_f64(v18, v20); \
+		if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(4ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v22 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 4ull)) + 0); \
+		vf64 v23 = mul_f64(splat_f64(v22), v7); \
+		vf64 v24 = add_f64(v21, v23); \
+		if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(5ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v25 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 5ull)) + 0); \
+		vf64 v26 = mul_f64(splat_f64(v25), v8); \
+		vf64 v27 = add_f64(v24, v26); \
+		if (!plain && RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(6ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v28 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 6ull)) + 0); \
+		vf64 v29 = mul_f64(splat_f64(v28), v9); \
+		vf64 v30 = add_f64(v27, v29); \
+		if (!plain && RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 2, (const vu64[]){splat_u64(v1), splat_u64(7ull)}, m, first, 0, 0, step)) return -1; \
+		f64 v31 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, 7ull)) + 0); \
+		vf64 v32 = mul_f64(splat_f64(v31), v10); \
+		vf64 v33 = add_f64(v30, v32); \
+		if (!plain && RARELY(unproved2 & 0x10000ull) && strays(&check, 16, 2, 2, (const vu64[]){ramp(first, step), splat_u64(v1)}, m, first, 0, 0, step)) return -1; \
+		even(f2.axes[0], !plain, PLAIN, first, step) ? store_far_u64(f2.data + 8 * (offset(f2.axes[1], !plain, v1) + offset(f2.axes[0], !plain, first)) + 0, 8 * f2.axes[0].stride * step, m, quick, hot, bitcast_u64(v33)) : scatter_u64(f2.data + 8 * (offset(f2.axes[1], !plain, v1)) + 0, mul_u64(offsets(f2.axes[0], !plain, ramp(first, step)), splat_u64(8)), m, bitcast_u64(v33)); \
+	} \
+	end34_##copy:; \
+}
+APART int kernel15(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Matrix
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // From
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // To
+	from_zero(&f2, 2, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f2.axes[0].gap && !f2.axes[1].gap && !(unproved0 & 0x5555ull) && !(unproved1 & 0xaaaaull) && !(unproved2 & 0x10000ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
+		const u64 o1 = offset(f1.axes[1], 1, 0ull);
+		char *a0 = f1.data + 8 * (o0 + o1);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16, 0);
+					end = least(end, t + 16);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// ellpack
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	f64 x1; \
+	x1 = (0x0p+00); \
+	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f1.axes[0].extent; v2++) { \
+		if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 2, first, 0, 0, v2, first, 0); \
+		f64 v3 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v2) + offset(f1.axes[1], !plain, first)) + 0); \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, first, 0, 0, v2, first, 0); \
+		u32 v4 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, first)) + 0); \
+		u64 v5 = (i64)(i32)v4; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v5)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v5, 0, 0); \
+		f64 v6 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v5)) + 0); \
+		f64 v7 = v3 * v6; \
+		f64 v8 = x1; \
+		f64 v9 = v8 + v7; \
+		x1 = v9; \
+	} \
+	end10_##copy:; \
+	f64 v11 = x1; \
+	if (!plain && RARELY(unproved3 & 0x8ull)) STRAYS1(3, 3, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a0 + t * step * a0s + 0) = (f64)v11; \
+}
+APART int kernel16(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	view f0 = views[0]; // Columns
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // Values
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // X
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Y
+	from_zero(&f3, 1, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 unproved3 = check.table[3];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !f0.axes[0].gap && !f0.axes[1].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved3 & 0x8ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f3.data + 8 * (o0);
+		const u64 a0s = 8 * f3.axes[0].stride;
+		if (run_is_plain) {
+			if (slide2_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -2175,24 +3513,24 @@ APART int kernel7(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vu64 parts1[2]; \
 	take_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts1); \
-	vf64 v1 = bitcast_f64(parts1[0]); \
-	vf64 v2 = bitcast_f64(parts1[1]); \
+	vf64 v1 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared9 + (t - strip) + 0))) : bitcast_f64(parts1[0]); \
+	vf64 v2 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared8 + (t - strip) + 0))) : bitcast_f64(parts1[1]); \
 	vu64 parts3[2]; \
 	take_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts3); \
-	vf64 v3 = bitcast_f64(parts3[0]); \
-	vf64 v4 = bitcast_f64(parts3[1]); \
-	vf64 v5 = bitcast_f64(load_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot)); \
+	vf64 v3 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared7 + (t - strip) + 0))) : bitcast_f64(parts3[0]); \
+	vf64 v4 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared6 + (t - strip) + 0))) : bitcast_f64(parts3[1]); \
+	vf64 v5 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared5 + (t - strip) + 0))) : bitcast_f64(load_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot)); \
 	u64 v6 = first + 1ull, v6s = step + 0ull; \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v6, v6s)}, m, first, 0, 0, step)) return -1; \
 	vu64 parts7[2]; \
 	take_pieces_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts7); \
-	vf64 v7 = bitcast_f64(parts7[0]); \
-	vf64 v8 = bitcast_f64(parts7[1]); \
+	vf64 v7 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared9 + (t - strip) + 1))) : bitcast_f64(parts7[0]); \
+	vf64 v8 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared8 + (t - strip) + 1))) : bitcast_f64(parts7[1]); \
 	vu64 parts9[2]; \
 	take_pieces_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts9); \
-	vf64 v9 = bitcast_f64(parts9[0]); \
-	vf64 v10 = bitcast_f64(parts9[1]); \
-	vf64 v11 = bitcast_f64(load_far_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 32, step * a1s, m, quick, hot)); \
+	vf64 v9 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared7 + (t - strip) + 1))) : bitcast_f64(parts9[0]); \
+	vf64 v10 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared6 + (t - strip) + 1))) : bitcast_f64(parts9[1]); \
+	vf64 v11 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared5 + (t - strip) + 1))) : bitcast_f64(load_far_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 32, step * a1s, m, quick, hot)); \
 	vf64 v12 = div_f64(v2, v1); \
 	vf64 v13 = mul_f64(v2, v2); \
 	vf64 v14 = mul_f64(v3, v3); \
@@ -2208,12 +3546,12 @@ APART int kernel7(char *block, items range) {
 	vf64 v24 = div_f64(v23, v1); \
 	vf64 v25 = sqrt_f64(v24); \
 	vf64 v26 = mul_f64(v2, v12); \
-	vf64 v27 = add_f64(v26, v21); \
-	vf64 v28 = mul_f64(v3, v12); \
-	vf64 v29 = mul_f64(v4, v12); \
+	vf64 v27 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared4 + (t - strip) + 0))) : add_f64(v26, v21); \
+	vf64 v28 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared3 + (t - strip) + 0))) : mul_f64(v3, v12); \
+	vf64 v29 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared2 + (t - strip) + 0))) : mul_f64(v4, v12); \
 	vf64 v30 = add_f64(v5, v21); \
-	vf64 v31 = mul_f64(v30, v12); \
-	vf64 v32 = add_f64(v22, v25); \
+	vf64 v31 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared1 + (t - strip) + 0))) : mul_f64(v30, v12); \
+	vf64 v32 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 0))) : add_f64(v22, v25); \
 	vf64 v33 = div_f64(v8, v7); \
 	vf64 v34 = mul_f64(v8, v8); \
 	vf64 v35 = mul_f64(v9, v9); \
@@ -2229,12 +3567,12 @@ APART int kernel7(char *block, items range) {
 	vf64 v45 = div_f64(v44, v7); \
 	vf64 v46 = sqrt_f64(v45); \
 	vf64 v47 = mul_f64(v8, v33); \
-	vf64 v48 = add_f64(v47, v42); \
-	vf64 v49 = mul_f64(v9, v33); \
-	vf64 v50 = mul_f64(v10, v33); \
+	vf64 v48 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared4 + (t - strip) + 1))) : add_f64(v47, v42); \
+	vf64 v49 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared3 + (t - strip) + 1))) : mul_f64(v9, v33); \
+	vf64 v50 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared2 + (t - strip) + 1))) : mul_f64(v10, v33); \
 	vf64 v51 = add_f64(v11, v42); \
-	vf64 v52 = mul_f64(v51, v33); \
-	vf64 v53 = add_f64(v43, v46); \
+	vf64 v52 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared1 + (t - strip) + 1))) : mul_f64(v51, v33); \
+	vf64 v53 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 1))) : add_f64(v43, v46); \
 	vf64 v54 = greater_f64(v32, v53); \
 	vu64 v55 = bitcast_u64(v54); \
 	vf64 v56 = greater_f64(v53, v32); \
@@ -2276,7 +3614,97 @@ APART int kernel7(char *block, items range) {
 	give_pieces_u64(a0 + t * step * a0s + 16, ramp(0, step * a0s), m, quick, hot, parts89); \
 	store_far_u64(a0 + t * step * a0s + 32, step * a0s, m, quick, hot, bitcast_u64(v87)); \
 }
-APART int kernel8(char *block, items range) {
+#define SHARE() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vu64 parts1[2]; \
+	take_pieces_u64(a1 + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts1); \
+	vf64 v1 = bitcast_f64(parts1[0]); \
+	vf64 v2 = bitcast_f64(parts1[1]); \
+	vu64 parts3[2]; \
+	take_pieces_u64(a1 + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts3); \
+	vf64 v3 = bitcast_f64(parts3[0]); \
+	vf64 v4 = bitcast_f64(parts3[1]); \
+	vf64 v5 = bitcast_f64(load_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot)); \
+	vf64 v12 = div_f64(v2, v1); \
+	vf64 v13 = mul_f64(v2, v2); \
+	vf64 v14 = mul_f64(v3, v3); \
+	vf64 v15 = add_f64(v13, v14); \
+	vf64 v16 = mul_f64(v4, v4); \
+	vf64 v17 = add_f64(v15, v16); \
+	vf64 v18 = mul_f64(splat_f64((0x1p-01)), v17); \
+	vf64 v19 = div_f64(v18, v1); \
+	vf64 v20 = sub_f64(v5, v19); \
+	vf64 v21 = mul_f64(splat_f64((0x1.999999999999ap-02)), v20); \
+	vf64 v22 = abs_f64(v12); \
+	vf64 v23 = mul_f64(splat_f64((0x1.6666666666666p+00)), v21); \
+	vf64 v24 = div_f64(v23, v1); \
+	vf64 v25 = sqrt_f64(v24); \
+	vf64 v26 = mul_f64(v2, v12); \
+	vf64 v27 = add_f64(v26, v21); \
+	vf64 v28 = mul_f64(v3, v12); \
+	vf64 v29 = mul_f64(v4, v12); \
+	vf64 v30 = add_f64(v5, v21); \
+	vf64 v31 = mul_f64(v30, v12); \
+	vf64 v32 = add_f64(v22, v25); \
+	fill_u64((char *)(shared0 + (t - strip) + 0), bitcast_u64(v32)); \
+	fill_u64((char *)(shared1 + (t - strip) + 0), bitcast_u64(v31)); \
+	fill_u64((char *)(shared2 + (t - strip) + 0), bitcast_u64(v29)); \
+	fill_u64((char *)(shared3 + (t - strip) + 0), bitcast_u64(v28)); \
+	fill_u64((char *)(shared4 + (t - strip) + 0), bitcast_u64(v27)); \
+	fill_u64((char *)(shared5 + (t - strip) + 0), bitcast_u64(v5)); \
+	fill_u64((char *)(shared6 + (t - strip) + 0), bitcast_u64(v4)); \
+	fill_u64((char *)(shared7 + (t - strip) + 0), bitcast_u64(v3)); \
+	fill_u64((char *)(shared8 + (t - strip) + 0), bitcast_u64(v2)); \
+	fill_u64((char *)(shared9 + (t - strip) + 0), bitcast_u64(v1)); \
+}
+#define SHARE_LAST() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vu64 parts7[2]; \
+	take_pieces_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 0, ramp(0, step * a1s), m, quick, hot, parts7); \
+	vf64 v7 = bitcast_f64(parts7[0]); \
+	vf64 v8 = bitcast_f64(parts7[1]); \
+	vu64 parts9[2]; \
+	take_pieces_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 16, ramp(0, step * a1s), m, quick, hot, parts9); \
+	vf64 v9 = bitcast_f64(parts9[0]); \
+	vf64 v10 = bitcast_f64(parts9[1]); \
+	vf64 v11 = bitcast_f64(load_far_u64((plain ? a1 + 40 : (a1 + 40 * (o2 - o1))) + t * step * a1s + 32, step * a1s, m, quick, hot)); \
+	vf64 v33 = div_f64(v8, v7); \
+	vf64 v34 = mul_f64(v8, v8); \
+	vf64 v35 = mul_f64(v9, v9); \
+	vf64 v36 = add_f64(v34, v35); \
+	vf64 v37 = mul_f64(v10, v10); \
+	vf64 v38 = add_f64(v36, v37); \
+	vf64 v39 = mul_f64(splat_f64((0x1p-01)), v38); \
+	vf64 v40 = div_f64(v39, v7); \
+	vf64 v41 = sub_f64(v11, v40); \
+	vf64 v42 = mul_f64(splat_f64((0x1.999999999999ap-02)), v41); \
+	vf64 v43 = abs_f64(v33); \
+	vf64 v44 = mul_f64(splat_f64((0x1.6666666666666p+00)), v42); \
+	vf64 v45 = div_f64(v44, v7); \
+	vf64 v46 = sqrt_f64(v45); \
+	vf64 v47 = mul_f64(v8, v33); \
+	vf64 v48 = add_f64(v47, v42); \
+	vf64 v49 = mul_f64(v9, v33); \
+	vf64 v50 = mul_f64(v10, v33); \
+	vf64 v51 = add_f64(v11, v42); \
+	vf64 v52 = mul_f64(v51, v33); \
+	vf64 v53 = add_f64(v43, v46); \
+	fill_u64((char *)(shared0 + (t - strip) + 1), bitcast_u64(v53)); \
+	fill_u64((char *)(shared1 + (t - strip) + 1), bitcast_u64(v52)); \
+	fill_u64((char *)(shared2 + (t - strip) + 1), bitcast_u64(v50)); \
+	fill_u64((char *)(shared3 + (t - strip) + 1), bitcast_u64(v49)); \
+	fill_u64((char *)(shared4 + (t - strip) + 1), bitcast_u64(v48)); \
+	fill_u64((char *)(shared5 + (t - strip) + 1), bitcast_u64(v11)); \
+	fill_u64((char *)(shared6 + (t - strip) + 1), bitcast_u64(v10)); \
+	fill_u64((char *)(shared7 + (t - strip) + 1), bitcast_u64(v9)); \
+	fill_u64((char *)(shared8 + (t - strip) + 1), bitcast_u64(v8)); \
+	fill_u64((char *)(shared9 + (t - strip) + 1), bitcast_u64(v7)); \
+}
+APART int kernel17(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Cells
@@ -2290,31 +3718,48 @@ APART int kernel8(char *block, items range) {
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
 	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 52428;
+	f64 shared0[260] __attribute__((aligned(64)));
+	f64 shared1[260] __attribute__((aligned(64)));
+	f64 shared2[260] __attribute__((aligned(64)));
+	f64 shared3[260] __attribute__((aligned(64)));
+	f64 shared4[260] __attribute__((aligned(64)));
+	f64 shared5[260] __attribute__((aligned(64)));
+	f64 shared6[260] __attribute__((aligned(64)));
+	f64 shared7[260] __attribute__((aligned(64)));
+	f64 shared8[260] __attribute__((aligned(64)));
+	f64 shared9[260] __attribute__((aligned(64)));
+	u64 strip;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const int run_is_plain = is_plain && o2 - o1 == (u64)1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 40 * (o0);
 		const u64 a0s = 40 * f1.axes[0].stride;
 		char *a1 = f0.data + 40 * (o1);
 		const u64 a1s = 40 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 40);
-					prefetch((a1 + 40 * (o2 - o1)) + t * a1s + 4096, 40);
-					end = least(end, t + PREFETCHED);
+				const u64 end = few ? 0 : least(cut.until, t + 256);
+				strip = t;
+				for (;; t += W) {
+					if (is_large && (t - strip) % 16 == 0) {
+						prefetch(a0 + t * a0s + 4096, 16, 40);
+						prefetch((a1 + 40 * (o2 - o1)) + t * a1s + 4096, 16, 40);
+					}
+					SHARE()
+					if (t + W >= end) break;
 				}
+				SHARE_LAST()
+				t = strip;
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -2329,6 +3774,8 @@ APART int kernel8(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+#undef SHARE
+#undef SHARE_LAST
 
 // extremes
 #define ITEMS(copy, active) { \
@@ -2385,7 +3832,7 @@ APART int kernel8(char *block, items range) {
 	end16_##copy:; \
 	m = before15; \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel18(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -2406,23 +3853,23 @@ APART int kernel9(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = border_lt(start, 1 * stride, 0ull, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -2494,13 +3941,13 @@ APART int kernel9(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
 	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 2, first, 0, 0, first, 0ull, 0); \
 	f64 v1 = AT(f64, a5 + t * step * a5s + 0); \
 	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, first, 0, 0, first, 0ull, 0); \
 	u32 v2 = AT(i32, a0 + t * step * a0s + 0); \
 	u64 v3 = (i64)(i32)v2; \
-	if (RARELY(doubtful1(span2_0, v3)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v3, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v3)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v3, 0, 0); \
 	f64 v4 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v3)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
 	f64 v5 = AT(f64, a6 + t * step * a6s + 0); \
@@ -2512,7 +3959,7 @@ APART int kernel9(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 2, first, 0, 0, first, 1ull, 0); \
 	u32 v10 = AT(i32, a1 + t * step * a1s + 0); \
 	u64 v11 = (i64)(i32)v10; \
-	if (RARELY(doubtful1(span2_0, v11)) && (plain || unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, v11, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v11)) && (plain || unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, v11, 0, 0); \
 	f64 v12 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v11)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x80ull)) STRAYS1(7, 2, 1, first, 0, 0, first, 0, 0); \
 	f64 v13 = AT(f64, a6 + t * step * a6s + 0); \
@@ -2524,7 +3971,7 @@ APART int kernel9(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x200ull)) STRAYS1(9, 0, 2, first, 0, 0, first, 2ull, 0); \
 	u32 v18 = AT(i32, a2 + t * step * a2s + 0); \
 	u64 v19 = (i64)(i32)v18; \
-	if (RARELY(doubtful1(span2_0, v19)) && (plain || unproved2 & 0x400ull)) STRAYS1(10, 2, 1, first, 0, 0, v19, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v19)) && (plain || unproved2 & 0x400ull)) STRAYS1(10, 2, 1, first, 0, 0, v19, 0, 0); \
 	f64 v20 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v19)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x800ull)) STRAYS1(11, 2, 1, first, 0, 0, first, 0, 0); \
 	f64 v21 = AT(f64, a6 + t * step * a6s + 0); \
@@ -2536,7 +3983,7 @@ APART int kernel9(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x2000ull)) STRAYS1(13, 0, 2, first, 0, 0, first, 3ull, 0); \
 	u32 v26 = AT(i32, a3 + t * step * a3s + 0); \
 	u64 v27 = (i64)(i32)v26; \
-	if (RARELY(doubtful1(span2_0, v27)) && (plain || unproved2 & 0x4000ull)) STRAYS1(14, 2, 1, first, 0, 0, v27, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v27)) && (plain || unproved2 & 0x4000ull)) STRAYS1(14, 2, 1, first, 0, 0, v27, 0, 0); \
 	f64 v28 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v27)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x8000ull)) STRAYS1(15, 2, 1, first, 0, 0, first, 0, 0); \
 	f64 v29 = AT(f64, a6 + t * step * a6s + 0); \
@@ -2546,7 +3993,7 @@ APART int kernel9(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x10000ull)) STRAYS1(16, 3, 1, first, 0, 0, first, 0, 0); \
 	AT(f64, a4 + t * step * a4s + 0) = (f64)v32; \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel19(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // Neighbours
@@ -2567,7 +4014,6 @@ APART int kernel10(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f2.axes[0].gap && !(unproved0 & 0x2222ull) && !(unproved1 & 0x1111ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x8888ull) && !(unproved3 & 0x10000ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2603,7 +4049,12 @@ APART int kernel10(char *block, items range) {
 		char *a9 = f1.data + 8 * (o6 + o11);
 		const u64 a9s = 8 * f1.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide2_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -2700,7 +4151,7 @@ APART int kernel10(char *block, items range) {
 	} \
 	end47_##copy:; \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel20(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2717,22 +4168,130 @@ APART int kernel11(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f2.data + 4 * (o0);
 		const u64 a0s = 4 * f2.axes[0].stride;
 		const u64 vectors = 1;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 				ITEMS(INNER, ALL)
 				t += vectors * W;
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// flat
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u32 v1 = p0 == 0ull; \
+	if (v1) { \
+		return 1; \
+	} \
+	u64 v2 = o5; \
+	if (v1) { \
+		return 1; \
+	} \
+	u32 v3 = (i64)0ull < (i64)v2; \
+	u64 v4 = p0 + (-1ull); \
+	u32 v5 = (i64)v2 < (i64)v4; \
+	u32 v6 = v3 & v5; \
+	u32 v7 = !o7; \
+	u32 v8 = v6 & v7; \
+	u32 v9 = o8; \
+	u32 v10 = v8 & v9; \
+	if (v10) { \
+		u64 v11 = first - p0, v11s = step - 0ull; \
+		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v11, v11s)}, m, first, 0, 0, step)) return -1; \
+		vf64 v12 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+		u64 v13 = first + p0, v13s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v13, v13s)}, m, first, 0, 0, step)) return -1; \
+		vf64 v14 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+		u64 v15 = first + (-1ull), v15s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v15, v15s)}, m, first, 0, 0, step)) return -1; \
+		vf64 v16 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+		u64 v17 = first + 1ull, v17s = step + 0ull; \
+		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(v17, v17s)}, m, first, 0, 0, step)) return -1; \
+		vf64 v18 = bitcast_f64(load_u64((plain ? a3 + 16 : (a3 + 8 * (o4 - o3))) + t * step * a3s + 0, step * a3s, m, quick)); \
+		vf64 v19 = add_f64(v12, v14); \
+		vf64 v20 = add_f64(v19, v16); \
+		vf64 v21 = add_f64(v20, v18); \
+		vf64 v22 = mul_f64(splat_f64((0x1p-02)), v21); \
+		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+		copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v22)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v22)); \
+	} \
+}
+APART int kernel21(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // From
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 1, 8);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start - p0), 1 * stride, &n);
+		const u64 o2 = along(f0.axes[0], PLAIN, (u64)(start + p0), 1 * stride, &n);
+		const u64 o3 = along(f0.axes[0], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o4 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o5 = quotient(start, 1 * stride, p0, &n);
+		const u64 o6 = quotient(start, 1 * stride, (u64)((u32)(p0 == (-1ull)) ? 1ull : p0), &n);
+		const u64 o7 = border_le((u64)(start - (u64)(o6 * (u64)((u32)(p0 == (-1ull)) ? 1ull : p0))), 1 * stride, 0ull, &n);
+		const u64 o8 = border_lt((u64)(start - (u64)(o6 * (u64)((u32)(p0 == (-1ull)) ? 1ull : p0))), 1 * stride, (u64)(p0 + (-1ull)), &n);
+		const int run_is_plain = is_plain && o4 - o3 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
+		char *a2 = f0.data + 8 * (o2);
+		const u64 a2s = 8 * f0.axes[0].stride;
+		char *a3 = f0.data + 8 * (o3);
+		const u64 a3s = 8 * f0.axes[0].stride;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a2 + t * a2s + 4096, 16, 8);
+					prefetch((a3 + 8 * (o4 - o3)) + t * a3s + 4096, 16, 8);
+					end = least(end, t + 16);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
 			}
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -2767,7 +4326,7 @@ APART int kernel11(char *block, items range) {
 	m = before6 & ~v5; \
 	m = before6; \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel22(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 const u64 p0 = AT(i64, params + 0);
@@ -2786,7 +4345,7 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o4 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2800,22 +4359,21 @@ const u64 p0 = AT(i64, params + 0);
 			char *a2 = f1.data + 4 * (o3 + o4);
 			const u64 a2s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f1.axes[0].stride)) {
-				u64 t = 0, few = a2s == 4 ? (-(uintptr_t)a2 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a2s == 4 ? (-(uintptr_t)(a2 + 4 * t) & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -2832,6 +4390,248 @@ const u64 p0 = AT(i64, params + 0);
 	return 0;
 }
 #undef ITEMS
+
+// grayScott
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v2 = bitcast_f32(load_u32(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	u64 v3 = pinned(i0, plain) + (-1ull); \
+	u64 v4 = wrap1(pinned(v3, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 2, (const vu64[]){splat_u64(v4), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v5 = bitcast_f32(load_u32(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v6 = pinned(i0, plain) + 1ull; \
+	u64 v7 = wrap1(pinned(v6, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 2, (const vu64[]){splat_u64(v7), wrap(ramp(first, step), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v8 = bitcast_f32(load_u32(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v9 = first + (-1ull), v9s = step + 0ull; \
+	u64 v10 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 2, (const vu64[]){splat_u64(v10), wrap(ramp(v9, v9s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v11 = bitcast_f32(load_fringed_u32(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != HEAD, WRAP, plain ? o8m : lanes_below(o8f.at - t), 4 * o8f.shift)); \
+	u64 v12 = first + 1ull, v12s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 2, (const vu64[]){splat_u64(v10), wrap(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v13 = bitcast_f32(load_fringed_u32((plain ? a4 + 8 : (a4 + 4 * (o9 - o8))) + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o9m : ~lanes_below(o9f.at - t), 4 * o9f.shift)); \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v14 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf32 v15 = add_f32(v5, v8); \
+	vf32 v16 = add_f32(v15, v11); \
+	vf32 v17 = add_f32(v16, v13); \
+	vf32 v18 = mul_f32(splat_f32((0x1p+02f)), v14); \
+	vf32 v19 = sub_f32(v17, v18); \
+	vf32 v20 = mul_f32(splat_f32((0x1.99999ap-03f)), v19); \
+	vf32 v21 = add_f32(v1, v20); \
+	vf32 v22 = mul_f32(v1, v2); \
+	vf32 v23 = mul_f32(v22, v2); \
+	vf32 v24 = sub_f32(v21, v23); \
+	vf32 v25 = sub_f32(splat_f32((0x1p+00f)), v1); \
+	vf32 v26 = mul_f32(splat_f32((0x1.47ae14p-05f)), v25); \
+	vf32 v27 = add_f32(v24, v26); \
+	if (!plain && RARELY(unproved2 & 0x80ull) && strays(&check, 7, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v27)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v27)); \
+	u64 v28 = wrap1(pinned(v3, plain), f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x100ull) && strays(&check, 8, 1, 2, (const vu64[]){splat_u64(v28), wrap(ramp(first, step), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v29 = bitcast_f32(load_u32(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
+	u64 v30 = wrap1(pinned(v6, plain), f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x200ull) && strays(&check, 9, 1, 2, (const vu64[]){splat_u64(v30), wrap(ramp(first, step), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v31 = bitcast_f32(load_u32(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
+	u64 v32 = wrap1(pinned(i0, plain), f1.axes[0].extent); \
+	if (!plain && RARELY(unproved1 & 0x400ull) && strays(&check, 10, 1, 2, (const vu64[]){splat_u64(v32), wrap(ramp(v9, v9s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v33 = bitcast_f32(load_fringed_u32(a10 + t * step * a10s + 0, step * a10s, m, quick, plain && copy != HEAD, WRAP, plain ? o18m : lanes_below(o18f.at - t), 4 * o18f.shift)); \
+	if (!plain && RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(v32), wrap(ramp(v12, v12s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+	vf32 v34 = bitcast_f32(load_fringed_u32((plain ? a10 + 8 : (a10 + 4 * (o19 - o18))) + t * step * a10s + 0, step * a10s, m, quick, plain && copy != TAIL, WRAP, plain ? o19m : ~lanes_below(o19f.at - t), 4 * o19f.shift)); \
+	if (!plain && RARELY(unproved1 & 0x1000ull) && strays(&check, 12, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v35 = bitcast_f32(load_u32(a6 + t * step * a6s + 0, step * a6s, m, quick)); \
+	vf32 v36 = add_f32(v29, v31); \
+	vf32 v37 = add_f32(v36, v33); \
+	vf32 v38 = add_f32(v37, v34); \
+	vf32 v39 = mul_f32(splat_f32((0x1p+02f)), v35); \
+	vf32 v40 = sub_f32(v38, v39); \
+	vf32 v41 = mul_f32(splat_f32((0x1.99999ap-04f)), v40); \
+	vf32 v42 = add_f32(v2, v41); \
+	vf32 v43 = add_f32(v42, v23); \
+	vf32 v44 = mul_f32(splat_f32((0x1.99999ap-04f)), v2); \
+	vf32 v45 = sub_f32(v43, v44); \
+	if (!plain && RARELY(unproved3 & 0x2000ull) && strays(&check, 13, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a7 + t * step * a7s, n - t, bitcast_u32(v45)) : store_u32(a7 + t * step * a7s + 0, step * a7s, m, quick, bitcast_u32(v45)); \
+}
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	f32 v1 = AT(f32, a1 + t * step * a1s + 0); \
+	f32 v2 = AT(f32, a6 + t * step * a6s + 0); \
+	u64 v3 = pinned(i0, plain) + (-1ull); \
+	u64 v4 = wrap1(pinned(v3, plain), f0.axes[0].extent); \
+	u64 v46 = wrap1(pinned(first, plain), f0.axes[1].extent); \
+	f32 v5 = AT(f32, a2 + t * step * a2s + 0); \
+	u64 v6 = pinned(i0, plain) + 1ull; \
+	u64 v7 = wrap1(pinned(v6, plain), f0.axes[0].extent); \
+	f32 v8 = AT(f32, a3 + t * step * a3s + 0); \
+	u64 v9 = pinned(first, plain) + (-1ull); \
+	u64 v10 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v47 = wrap1(pinned(v9, plain), f0.axes[1].extent); \
+	f32 v11 = AT(f32, a4 + t * step * a4s + (t < o8f.at ? 4 * o8f.shift : 0) + 0); \
+	u64 v12 = pinned(first, plain) + 1ull; \
+	u64 v48 = wrap1(pinned(v12, plain), f0.axes[1].extent); \
+	f32 v13 = AT(f32, (plain ? a4 + 8 : (a4 + 4 * (o9 - o8))) + t * step * a4s + (t >= o9f.at ? 4 * o9f.shift : 0) + 0); \
+	f32 v14 = AT(f32, a1 + t * step * a1s + 0); \
+	f32 v15 = v5 + v8; \
+	f32 v16 = v15 + v11; \
+	f32 v17 = v16 + v13; \
+	f32 v18 = (0x1p+02f) * v14; \
+	f32 v19 = v17 - v18; \
+	f32 v20 = (0x1.99999ap-03f) * v19; \
+	f32 v21 = v1 + v20; \
+	f32 v22 = v1 * v2; \
+	f32 v23 = v22 * v2; \
+	f32 v24 = v21 - v23; \
+	f32 v25 = (0x1p+00f) - v1; \
+	f32 v26 = (0x1.47ae14p-05f) * v25; \
+	f32 v27 = v24 + v26; \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v27; \
+	u64 v28 = wrap1(pinned(v3, plain), f1.axes[0].extent); \
+	u64 v49 = wrap1(pinned(first, plain), f1.axes[1].extent); \
+	f32 v29 = AT(f32, a8 + t * step * a8s + 0); \
+	u64 v30 = wrap1(pinned(v6, plain), f1.axes[0].extent); \
+	f32 v31 = AT(f32, a9 + t * step * a9s + 0); \
+	u64 v32 = wrap1(pinned(i0, plain), f1.axes[0].extent); \
+	u64 v50 = wrap1(pinned(v9, plain), f1.axes[1].extent); \
+	f32 v33 = AT(f32, a10 + t * step * a10s + (t < o18f.at ? 4 * o18f.shift : 0) + 0); \
+	u64 v51 = wrap1(pinned(v12, plain), f1.axes[1].extent); \
+	f32 v34 = AT(f32, (plain ? a10 + 8 : (a10 + 4 * (o19 - o18))) + t * step * a10s + (t >= o19f.at ? 4 * o19f.shift : 0) + 0); \
+	f32 v35 = AT(f32, a6 + t * step * a6s + 0); \
+	f32 v36 = v29 + v31; \
+	f32 v37 = v36 + v33; \
+	f32 v38 = v37 + v34; \
+	f32 v39 = (0x1p+02f) * v35; \
+	f32 v40 = v38 - v39; \
+	f32 v41 = (0x1.99999ap-04f) * v40; \
+	f32 v42 = v2 + v41; \
+	f32 v43 = v42 + v23; \
+	f32 v44 = (0x1.99999ap-04f) * v2; \
+	f32 v45 = v43 - v44; \
+	AT(f32, a7 + t * step * a7s + 0) = (f32)v45; \
+}
+APART int kernel23(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	view f0 = views[0]; // U
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // V
+	from_zero(&f1, 2, 4);
+	view f2 = views[2]; // NextU
+	from_zero(&f2, 2, 4);
+	view f3 = views[3]; // NextV
+	from_zero(&f3, 2, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7dull) && !(unproved1 & 0x1f02ull) && !(unproved2 & 0x80ull) && !(unproved3 & 0x2000ull);
+	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
+		fringe o8f;
+		const u64 o8 = along_low(f0.axes[1], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o8f);
+		fringe o9f;
+		const u64 o9 = along_high(f0.axes[1], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o9f);
+		const u64 o11 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o13 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o15 = along(f1.axes[1], WRAP, start, 1 * stride, &n);
+		fringe o18f;
+		const u64 o18 = along_low(f1.axes[1], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o18f);
+		fringe o19f;
+		const u64 o19 = along_high(f1.axes[1], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o19f);
+		const int run_is_plain = is_plain && o9 - o8 == (u64)2 && o19 - o18 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, most(most(0, o8f.at), o18f.at), least(least(n, o9f.at), o19f.at), n, 1 && views[0].data != views[2].data && views[1].data != views[2].data && views[0].data != views[3].data && views[1].data != views[3].data, (LEVEL < 2));
+		const vbool o8m = lanes_below(o8f.at);
+		const vbool o9m = ~lanes_below(o9f.at - cut.tail);
+		const vbool o18m = lanes_below(o18f.at);
+		const vbool o19m = ~lanes_below(o19f.at - cut.tail);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o4 = along(f0.axes[0], WRAP, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o6 = along(f0.axes[0], WRAP, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o7 = along(f0.axes[0], WRAP, i0, 1 * row_step, &rows);
+			const u64 o10 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o12 = along(f3.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o14 = along(f1.axes[0], WRAP, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o16 = along(f1.axes[0], WRAP, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o17 = along(f1.axes[0], WRAP, i0, 1 * row_step, &rows);
+			char *a0 = f2.data + 4 * (o0 + o1);
+			const u64 a0s = 4 * f2.axes[1].stride;
+			char *a1 = f0.data + 4 * (o2 + o3);
+			const u64 a1s = 4 * f0.axes[1].stride;
+			char *a2 = f0.data + 4 * (o4 + o5);
+			const u64 a2s = 4 * f0.axes[1].stride;
+			char *a3 = f0.data + 4 * (o6 + o5);
+			const u64 a3s = 4 * f0.axes[1].stride;
+			char *a4 = f0.data + 4 * (o7 + o8);
+			const u64 a4s = 4 * f0.axes[1].stride;
+			char *a6 = f1.data + 4 * (o10 + o11);
+			const u64 a6s = 4 * f1.axes[1].stride;
+			char *a7 = f3.data + 4 * (o12 + o13);
+			const u64 a7s = 4 * f3.axes[1].stride;
+			char *a8 = f1.data + 4 * (o14 + o15);
+			const u64 a8s = 4 * f1.axes[1].stride;
+			char *a9 = f1.data + 4 * (o16 + o15);
+			const u64 a9s = 4 * f1.axes[1].stride;
+			char *a10 = f1.data + 4 * (o17 + o18);
+			const u64 a10s = 4 * f1.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride), a6 += row_step * (4 * f1.axes[0].stride), a7 += row_step * (4 * f3.axes[0].stride), a8 += row_step * (4 * f1.axes[0].stride), a9 += row_step * (4 * f1.axes[0].stride), a10 += row_step * (4 * f1.axes[0].stride)) {
+				{
+					const u64 n = cut.end;
+					u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+					if (cut.head && !few && !(LEVEL < 2)) {
+						ITEMS(HEAD, ALL)
+						t = W;
+					}
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a3 + t * a3s + 4096, 32, 4);
+								prefetch(a7 + t * a7s + 4096, 32, 4);
+								prefetch(a9 + t * a9s + 4096, 32, 4);
+								end = least(end, t + 32);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few && !(LEVEL < 2)) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
+					}
+				}
+				for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef FRINGE
 
 // grey
 #define ITEMS(copy, active) { \
@@ -2872,7 +4672,7 @@ const u64 p0 = AT(i64, params + 0);
 	u32 v26 = (u32)(i32)v25; \
 	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v25; \
 }
-VECTORISED APART int kernel13(char *block, items range) {
+VECTORISED APART int kernel24(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -2885,7 +4685,6 @@ VECTORISED APART int kernel13(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2901,6 +4700,104 @@ VECTORISED APART int kernel13(char *block, items range) {
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+#undef STRAIGHT
+
+// halve
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	u64 v1 = pinned(i0, plain) * 2ull; \
+	u64 v2 = pinned(first, plain) * 2ull; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v1, v2, 0); \
+	u32 v3 = AT(u8, a1 + t * step * a1s + 0); \
+	u64 v4 = pinned(v2, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, v1, v4, 0); \
+	u32 v5 = AT(u8, (plain ? a1 + 1 : (a1 + 1 * (o4 - o3))) + t * step * a1s + 0); \
+	u64 v6 = pinned(v1, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, v6, v2, 0); \
+	u32 v7 = AT(u8, a3 + t * step * a3s + 0); \
+	if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, v6, v4, 0); \
+	u32 v8 = AT(u8, (plain ? a3 + 1 : (a3 + 1 * (o4 - o3))) + t * step * a3s + 0); \
+	u32 v9 = (i32)v3; \
+	u32 v10 = (i32)v5; \
+	u32 v11 = v9 + v10; \
+	u32 v12 = (i32)v7; \
+	u32 v13 = v11 + v12; \
+	u32 v14 = (i32)v8; \
+	u32 v15 = v13 + v14; \
+	u32 v16 = v15 + 2u; \
+	u32 v17 = (i32)v16 / (i32)4u; \
+	u32 v18 = (u32)(i32)v17; \
+	if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, i0, first, 0, i0, first, 0); \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v17; \
+}
+#define STRAIGHT() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u32 v19 = AT(u8, a1 + t * step * a1s + 0); \
+	u32 v20 = AT(u8, (plain ? a1 + 1 : (a1 + 1 * (o4 - o3))) + t * step * a1s + 0); \
+	u32 v21 = AT(u8, a3 + t * step * a3s + 0); \
+	u32 v22 = AT(u8, (plain ? a3 + 1 : (a3 + 1 * (o4 - o3))) + t * step * a3s + 0); \
+	u32 v23 = (i32)v19; \
+	u32 v24 = (i32)v20; \
+	u32 v25 = v23 + v24; \
+	u32 v26 = (i32)v21; \
+	u32 v27 = v25 + v26; \
+	u32 v28 = (i32)v22; \
+	u32 v29 = v27 + v28; \
+	u32 v30 = v29 + 2u; \
+	u32 v31 = (i32)v30 / (i32)4u; \
+	u32 v32 = (u32)(i32)v31; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v31; \
+}
+VECTORISED APART int kernel25(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 1);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start * 2ull), 2 * stride, &n);
+		const u64 o4 = along(f0.axes[1], PLAIN, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n);
+		const int run_is_plain = is_plain && o4 - o3 == (u64)1;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 * 2ull), 2 * row_step, &rows);
+			const u64 o5 = along(f0.axes[0], PLAIN, (u64)((u64)(i0 * 2ull) + 1ull), 2 * row_step, &rows);
+			char *a0 = f1.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f1.axes[1].stride;
+			char *a1 = f0.data + 1 * (o2 + o3);
+			const u64 a1s = 2 * f0.axes[1].stride;
+			char *a3 = f0.data + 1 * (o5 + o3);
+			const u64 a3s = 2 * f0.axes[1].stride;
+			const u64 joined = run_is_plain && row_step * (1 * f1.axes[0].stride) == n * a0s && row_step * (2 * f0.axes[0].stride) == n * a1s && row_step * (2 * f0.axes[0].stride) == n * a3s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (2 * f0.axes[0].stride), a3 += row_step * (2 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+				}
+			}
+		}
 	}
 	return 0;
 }
@@ -2926,7 +4823,7 @@ VECTORISED APART int kernel13(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, first, 0, 0); \
 	AT(i32, a0 + t * step * a0s + 0) = (i32)v11; \
 }
-APART int kernel14(char *block, items range) {
+APART int kernel26(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Keys
@@ -2939,7 +4836,6 @@ APART int kernel14(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -2949,7 +4845,9 @@ APART int kernel14(char *block, items range) {
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -2972,7 +4870,7 @@ APART int kernel14(char *block, items range) {
 	vu64 x5 = mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(8)); \
 	IN_TURN(l, m, quick, AT(u64, f1.data + LANE(u64, x5, l)) += 1ull) \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel27(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -2993,23 +4891,23 @@ APART int kernel15(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -3088,7 +4986,7 @@ APART int kernel15(char *block, items range) {
 		} \
 	} \
 }
-APART int kernel16(char *block, items range) {
+APART int kernel28(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -3105,7 +5003,6 @@ APART int kernel16(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1full) && !(unproved1 & 0x20ull) && !(unproved2 & 0x40ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
@@ -3176,7 +5073,7 @@ APART int kernel16(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v14)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v14)); \
 }
-APART int kernel17(char *block, items range) {
+APART int kernel29(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -3196,7 +5093,6 @@ APART int kernel17(char *block, items range) {
 		const u64 o4 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o5 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const int run_is_plain = is_plain && o4 - o3 == (u64)-1 && o5 - o3 == (u64)1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3212,31 +5108,36 @@ APART int kernel17(char *block, items range) {
 			const u64 a4s = 8 * f0.axes[1].stride;
 			char *a5 = f0.data + 8 * (o7 + o3);
 			const u64 a5s = 8 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a4 += row_step * (8 * f0.axes[0].stride), a5 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a5 + t * a5s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[0].stride) == n * a0s && row_step * (8 * f0.axes[0].stride) == n * a1s && row_step * (8 * f0.axes[0].stride) == n * a4s && row_step * (8 * f0.axes[0].stride) == n * a5s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a4 += row_step * (8 * f0.axes[0].stride), a5 += row_step * (8 * f0.axes[0].stride)) {
+					u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 16, 8);
+								prefetch(a5 + t * a5s + 4096, 16, 8);
+								end = least(end, t + 16);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
 					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
 			}
 		}
@@ -3249,9 +5150,9 @@ APART int kernel17(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span2_1, &slide2_1, first, 0, 0); \
-	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
 	f64 x1; \
 	f64 x2; \
 	f64 x3; \
@@ -3267,17 +5168,19 @@ APART int kernel17(char *block, items range) {
 	u64 v8 = (i64)(i32)v7; \
 	if (plain && (i64)0ull < (i64)v8) { \
 		const u64 v9 = 0ull; \
-		if (RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)0ull < (i64)v8) { \
 		const u64 v9 = v8 - 1; \
-		if (RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + 1024, 1, 0); \
 	} \
 	for (u64 v9 = 0ull; (i64)v9 < (i64)v8; v9++) { \
-		if (!plain && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
 		u32 v10 = AT(i32, f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + 0); \
 		u64 v11 = (i64)(i32)v10; \
-		if (RARELY(doubtful1(span0_0, v11)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v11, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v11)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v11, 0, 0); \
 		f64 v12 = AT(f64, f0.data + 24 * (offset(f0.axes[0], !plain, v11)) + 0); \
 		f64 v13 = AT(f64, f0.data + 24 * (offset(f0.axes[0], !plain, v11)) + 8); \
 		f64 v14 = AT(f64, f0.data + 24 * (offset(f0.axes[0], !plain, v11)) + 16); \
@@ -3321,7 +5224,7 @@ APART int kernel17(char *block, items range) {
 	AT(f64, a2 + t * step * a2s + 8) = (f64)v42; \
 	AT(f64, a2 + t * step * a2s + 16) = (f64)v43; \
 }
-APART int kernel18(char *block, items range) {
+WALKING APART int kernel30(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -3347,7 +5250,6 @@ APART int kernel18(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f2.axes[0].gap && !f2.axes[1].gap && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved3 & 0x10ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3360,7 +5262,12 @@ APART int kernel18(char *block, items range) {
 		char *a2 = f3.data + 24 * (o2);
 		const u64 a2s = 24 * f3.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving || slide2_0.moving || slide2_1.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -3461,7 +5368,7 @@ APART int kernel18(char *block, items range) {
 	u32 v53 = v52 ? 1u : 0u; \
 	AT(u8, a9 + t * step * a9s + 0) = (u8)(v52 ? (u8)1u : (u8)0u); \
 }
-VECTORISED APART int kernel19(char *block, items range) {
+VECTORISED APART int kernel31(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -3474,7 +5381,6 @@ VECTORISED APART int kernel19(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ffull) && !(unproved1 & 0x600ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o2 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3496,14 +5402,18 @@ VECTORISED APART int kernel19(char *block, items range) {
 			const u64 a5s = 1 * f0.axes[1].stride;
 			char *a9 = f1.data + 1 * (o6 + o7);
 			const u64 a9s = 1 * f1.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride), a5 += row_step * (1 * f0.axes[0].stride), a9 += row_step * (1 * f1.axes[0].stride)) {
-				if (run_is_plain && holds(&f0, 2, 1, (a3 + 1 * (o2 - o1)), (a3 + 1 * (o2 - o1)) + (n - 1) * a3s)) {
-					for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
-						INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
-						if (to == n) break;
+			const u64 joined = run_is_plain && row_step * (1 * f0.axes[0].stride) == n * a0s && row_step * (1 * f0.axes[0].stride) == n * a3s && row_step * (1 * f0.axes[0].stride) == n * a5s && row_step * (1 * f1.axes[0].stride) == n * a9s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride), a5 += row_step * (1 * f0.axes[0].stride), a9 += row_step * (1 * f1.axes[0].stride)) {
+					if (run_is_plain && holds(&f0, 2, 1, (a3 + 1 * (o2 - o1)), (a3 + 1 * (o2 - o1)) + (n - 1) * a3s)) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3550,7 +5460,7 @@ VECTORISED APART int kernel19(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v24)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v24)); \
 }
-APART int kernel20(char *block, items range) {
+APART int kernel32(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -3575,26 +5485,26 @@ APART int kernel20(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -3656,7 +5566,7 @@ APART int kernel20(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v27) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v27); \
 }
-APART int kernel21(char *block, items range) {
+APART int kernel33(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -3671,7 +5581,7 @@ APART int kernel21(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3679,20 +5589,20 @@ APART int kernel21(char *block, items range) {
 			char *a0 = f0.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -3729,7 +5639,7 @@ APART int kernel21(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v7) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
 }
-APART int kernel22(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Counts
@@ -3746,23 +5656,23 @@ APART int kernel22(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 4 * (o0);
 		const u64 a0s = 4 * f1.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -3772,6 +5682,121 @@ APART int kernel22(char *block, items range) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
 			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// masked
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vbool v1 = ne_u32(load_u8(a0 + t * step * a0s + 0, step * a0s, m, quick), splat_u32(0)); \
+	vbool before2 = m, done2 = NONE; \
+	m = before2 & v1; \
+	done2 = m; \
+	m = before2 & ~v1; \
+	if (any(m)) { \
+		u64 v4 = pinned(i0, plain) + (-1ull); \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v4), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf64 v5 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, 0)); \
+		u64 v6 = pinned(i0, plain) + 1ull; \
+		if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v6), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vf64 v7 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, 0)); \
+		u64 v8 = first + (-1ull), v8s = step + 0ull; \
+		if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v8, v8s)}, m, i0, first, 0, step)) return -1; \
+		vf64 v9 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, 0)); \
+		u64 v10 = first + 1ull, v10s = step + 0ull; \
+		if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(v10, v10s)}, m, i0, first, 0, step)) return -1; \
+		vf64 v11 = bitcast_f64(load_u64((plain ? a4 + 16 : (a4 + 8 * (o9 - o8))) + t * step * a4s + 0, step * a4s, m, 0)); \
+		vf64 v12 = add_f64(v5, v7); \
+		vf64 v13 = add_f64(v12, v9); \
+		vf64 v14 = add_f64(v13, v11); \
+		vf64 v15 = mul_f64(splat_f64((0x1p-02)), v14); \
+		if (!plain && RARELY(unproved2 & 0x20ull) && strays(&check, 5, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		store_u64(a1 + t * step * a1s + 0, step * a1s, m, 0, bitcast_u64(v15)); \
+	} \
+	end3_##copy:; \
+	m = before2; \
+}
+APART int kernel35(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Solid
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // From
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // To
+	from_zero(&f2, 2, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x1eull) && !(unproved2 & 0x20ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o8 = along(f1.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o9 = along(f1.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const int run_is_plain = is_plain && o9 - o8 == (u64)2;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o4 = along(f1.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o6 = along(f1.axes[0], PLAIN, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o7 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f0.axes[1].stride;
+			char *a1 = f2.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f2.axes[1].stride;
+			char *a2 = f1.data + 8 * (o4 + o5);
+			const u64 a2s = 8 * f1.axes[1].stride;
+			char *a3 = f1.data + 8 * (o6 + o5);
+			const u64 a3s = 8 * f1.axes[1].stride;
+			char *a4 = f1.data + 8 * (o7 + o8);
+			const u64 a4s = 8 * f1.axes[1].stride;
+			const u64 joined = run_is_plain && row_step * (1 * f0.axes[0].stride) == n * a0s && row_step * (8 * f2.axes[0].stride) == n * a1s && row_step * (8 * f1.axes[0].stride) == n * a2s && row_step * (8 * f1.axes[0].stride) == n * a3s && row_step * (8 * f1.axes[0].stride) == n * a4s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data, 0);
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (8 * f2.axes[0].stride), a2 += row_step * (8 * f1.axes[0].stride), a3 += row_step * (8 * f1.axes[0].stride), a4 += row_step * (8 * f1.axes[0].stride)) {
+					u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 16, 1);
+								prefetch(a1 + t * a1s + 4096, 16, 8);
+								prefetch(a3 + t * a3s + 4096, 16, 8);
+								end = least(end, t + 16);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
+					}
+				}
+			}
 		}
 	}
 	return 0;
@@ -3862,7 +5887,7 @@ APART int kernel22(char *block, items range) {
 	} \
 	end42_##copy:; \
 }
-APART int kernel23(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -3878,11 +5903,10 @@ APART int kernel23(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3891,13 +5915,13 @@ APART int kernel23(char *block, items range) {
 			const u64 a0s = 8 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -3933,7 +5957,7 @@ APART int kernel23(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v9)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v9)); \
 }
-APART int kernel24(char *block, items range) {
+APART int kernel37(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -3953,23 +5977,23 @@ APART int kernel24(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4039,7 +6063,7 @@ APART int kernel24(char *block, items range) {
 	if (!plain && RARELY(unproved5 & 0x4000ull) && strays(&check, 14, 5, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a9 + t * step * a9s, n - t, bitcast_u32(v30)) : store_u32(a9 + t * step * a9s + 0, step * a9s, m, quick, bitcast_u32(v30)); \
 }
-APART int kernel25(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -4076,7 +6100,6 @@ APART int kernel25(char *block, items range) {
 		const u64 o17 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o21 = along(f5.axes[2], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o10 - o9 == (u64)-1 && o17 - o16 == (u64)-1;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -4117,35 +6140,40 @@ APART int kernel25(char *block, items range) {
 				const u64 a10s = 4 * f1.axes[2].stride;
 				char *a11 = f0.data + 4 * (o14 + o23 + o17);
 				const u64 a11s = 4 * f0.axes[2].stride;
-				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f3.axes[1].stride), a1 += row_step * (4 * f2.axes[1].stride), a2 += row_step * (4 * f2.axes[1].stride), a3 += row_step * (4 * f1.axes[1].stride), a5 += row_step * (4 * f4.axes[1].stride), a6 += row_step * (4 * f0.axes[1].stride), a8 += row_step * (4 * f2.axes[1].stride), a9 += row_step * (4 * f5.axes[1].stride), a10 += row_step * (4 * f1.axes[1].stride), a11 += row_step * (4 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 4);
-								prefetch(a5 + t * a5s + 4096, 4);
-								prefetch(a8 + t * a8s + 4096, 4);
-								prefetch(a9 + t * a9s + 4096, 4);
-								prefetch(a10 + t * a10s + 4096, 4);
-								prefetch(a11 + t * a11s + 4096, 4);
-								end = least(end, t + PREFETCHED);
+				const u64 joined = run_is_plain && row_step * (4 * f3.axes[1].stride) == n * a0s && row_step * (4 * f2.axes[1].stride) == n * a1s && row_step * (4 * f2.axes[1].stride) == n * a2s && row_step * (4 * f1.axes[1].stride) == n * a3s && row_step * (4 * f4.axes[1].stride) == n * a5s && row_step * (4 * f0.axes[1].stride) == n * a6s && row_step * (4 * f2.axes[1].stride) == n * a8s && row_step * (4 * f5.axes[1].stride) == n * a9s && row_step * (4 * f1.axes[1].stride) == n * a10s && row_step * (4 * f0.axes[1].stride) == n * a11s ? rows : 1, in_all = n * joined;
+				{
+					const u64 n = in_all;
+					const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+					for (u64 i1 = top, left = rows - joined + 1; left; left--, i1 += row_step, a0 += row_step * (4 * f3.axes[1].stride), a1 += row_step * (4 * f2.axes[1].stride), a2 += row_step * (4 * f2.axes[1].stride), a3 += row_step * (4 * f1.axes[1].stride), a5 += row_step * (4 * f4.axes[1].stride), a6 += row_step * (4 * f0.axes[1].stride), a8 += row_step * (4 * f2.axes[1].stride), a9 += row_step * (4 * f5.axes[1].stride), a10 += row_step * (4 * f1.axes[1].stride), a11 += row_step * (4 * f0.axes[1].stride)) {
+						u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 32, 4);
+									prefetch(a5 + t * a5s + 4096, 32, 4);
+									prefetch(a8 + t * a8s + 4096, 32, 4);
+									prefetch(a9 + t * a9s + 4096, 32, 4);
+									prefetch(a10 + t * a10s + 4096, 32, 4);
+									prefetch(a11 + t * a11s + 4096, 32, 4);
+									end = least(end, t + 32);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
+							if (t == cut.tail && !few) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
 							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == cut.tail && !few) {
-							ITEMS(TAIL, cut.tail_lanes)
-							break;
-						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
 				}
 			}
@@ -4258,7 +6286,7 @@ APART int kernel25(char *block, items range) {
 	u32 v82 = (u16)v79 > (u16)v81 ? (u16)v79 : (u16)v81; \
 	AT(u16, a0 + t * step * a0s + 0) = (u16)(u16)v82; \
 }
-VECTORISED APART int kernel26(char *block, items range) {
+VECTORISED APART int kernel39(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -4271,7 +6299,6 @@ VECTORISED APART int kernel26(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ffull) && !(unproved1 & 0x200ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 1048576;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
@@ -4293,14 +6320,18 @@ VECTORISED APART int kernel26(char *block, items range) {
 			const u64 a4s = 2 * f0.axes[1].stride;
 			char *a7 = f0.data + 2 * (o7 + o3);
 			const u64 a7s = 2 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (2 * f0.axes[0].stride), a4 += row_step * (2 * f0.axes[0].stride), a7 += row_step * (2 * f0.axes[0].stride)) {
-				if (run_is_plain) {
-					for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
-						INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
-						if (to == n) break;
+			const u64 joined = run_is_plain && row_step * (2 * f1.axes[0].stride) == n * a0s && row_step * (2 * f0.axes[0].stride) == n * a1s && row_step * (2 * f0.axes[0].stride) == n * a4s && row_step * (2 * f0.axes[0].stride) == n * a7s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (2 * f0.axes[0].stride), a4 += row_step * (2 * f0.axes[0].stride), a7 += row_step * (2 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -4331,7 +6362,7 @@ VECTORISED APART int kernel26(char *block, items range) {
 	vf64 v12 = mul_f64(v10, v11); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v12 : select_f64(m, v12, splat_f64(0))); \
 }
-APART int kernel27(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // X
@@ -4353,26 +6384,26 @@ APART int kernel27(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4403,6 +6434,214 @@ APART int kernel27(char *block, items range) {
 		AT(f64, f2.data + 0) = x13;
 	}
 	finish(sum3, f3.data);
+	return 0;
+}
+#undef ITEMS
+
+// mirror
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vf32 v1 = bitcast_f32(load_u32(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v2 = p0 + (-1ull); \
+	u64 v3 = v2 - first, v3s = 0ull - step; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), ramp(v3, v3s)}, m, i0, first, 0, step)) return -1; \
+	vf32 v4 = bitcast_f32(even(f0.axes[1], !plain, PLAIN, v3, v3s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v3)) + 0, 4 * f0.axes[1].stride * v3s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, i0)) + 0, mul_u64(offsets(f0.axes[1], !plain, ramp(v3, v3s)), splat_u64(4)), m)); \
+	vf32 v5 = add_f32(v1, v4); \
+	vf32 v6 = div_f32(v5, splat_f32((0x1p+01f))); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v6)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v6)); \
+}
+APART int kernel41(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 4);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 2, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f1.data + 4 * (o0 + o1);
+			const u64 a0s = 4 * f1.axes[1].stride;
+			char *a1 = f0.data + 4 * (o2 + o3);
+			const u64 a1s = 4 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a1 + t * a1s + 4096, 32, 4);
+							end = least(end, t + 32);
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// moments
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = (u64)(i64)(u64)f1.axes[0].extent; \
+	u64 v2 = v1 / 4ull; \
+	u64 v3 = (i64)v2; \
+	u32 v4 = (i64)0ull < (i64)(u64)f1.axes[0].extent; \
+	u64 v5 = v4 ? v3 : 0ull; \
+	for (u64 v6 = 0ull; (i64)v6 < (i64)v5; v6++) { \
+		u64 v7 = v6 * 4ull; \
+		u64 v8 = v7 + 1ull; \
+		u64 v9 = v7 + 2ull; \
+		u64 v10 = v7 + 3ull; \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v11 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v7)}, m, i0, first, 0, step)) return -1; \
+			f64 v12 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v7)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v7), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v13 = bitcast_f64(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v7) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v7)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m)); \
+			vf64 v14 = mul_f64(splat_f64(v12), v13); \
+			vf64 v15 = add_f64(v11, v14); \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v15)); \
+			if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v16 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v8)}, m, i0, first, 0, step)) return -1; \
+			f64 v17 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v8)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v8), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v18 = bitcast_f64(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v8) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v8)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m)); \
+			vf64 v19 = mul_f64(splat_f64(v17), v18); \
+			vf64 v20 = add_f64(v16, v19); \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v20)); \
+			if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v21 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v9)}, m, i0, first, 0, step)) return -1; \
+			f64 v22 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v9)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v9), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v23 = bitcast_f64(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v9) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v9)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m)); \
+			vf64 v24 = mul_f64(splat_f64(v22), v23); \
+			vf64 v25 = add_f64(v21, v24); \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v25)); \
+			if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v26 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v10)}, m, i0, first, 0, step)) return -1; \
+			f64 v27 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v10)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v28 = bitcast_f64(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v10) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v10)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m)); \
+			vf64 v29 = mul_f64(splat_f64(v27), v28); \
+			vf64 v30 = add_f64(v26, v29); \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v30)); \
+		} \
+		end31_##copy:; \
+	} \
+	end32_##copy:; \
+	u64 v33 = v5 * 4ull; \
+	for (u64 v34 = v33; (i64)v34 < (i64)(u64)f1.axes[0].extent; v34++) { \
+		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+			const u64 t = t0 + vector * W, first = start + t * step; \
+			vbool m = active; \
+			if (!plain && RARELY(unproved2 & 0x1ull) && strays(&check, 0, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v35 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(i0), splat_u64(v34)}, m, i0, first, 0, step)) return -1; \
+			f64 v36 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, i0) + offset(f0.axes[1], !plain, v34)) + 0); \
+			if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v34), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			vf64 v37 = bitcast_f64(even(f1.axes[1], !plain, PLAIN, first, step) ? load_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v34) + offset(f1.axes[1], !plain, first)) + 0, 8 * f1.axes[1].stride * step, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], !plain, v34)) + 0, mul_u64(offsets(f1.axes[1], !plain, ramp(first, step)), splat_u64(8)), m)); \
+			vf64 v38 = mul_f64(splat_f64(v36), v37); \
+			vf64 v39 = add_f64(v35, v38); \
+			if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+			store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v39)); \
+		} \
+		end40_##copy:; \
+	} \
+	end41_##copy:; \
+}
+APART int kernel42(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Weights
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // Psi
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // Phi
+	from_zero(&f2, 2, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x9ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f2.data + 8 * (o0 + o1);
+			const u64 a0s = 8 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride)) {
+				const u64 vectors = 1;
+				u64 t = cut.begin, few = 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
+						ITEMS(INNER, ALL)
+						t += vectors * W;
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
 	return 0;
 }
 #undef ITEMS
@@ -4448,7 +6687,7 @@ APART int kernel27(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a1 + t * step * a1s, n - t, v26) : store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, v26); \
 }
-APART int kernel28(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Points
@@ -4469,26 +6708,26 @@ APART int kernel28(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 12 * (o0);
 		const u64 a0s = 12 * f0.axes[0].stride;
 		char *a1 = f2.data + 4 * (o1);
 		const u64 a1s = 4 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a1s == 4 ? (-(uintptr_t)(a1 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 12);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 12);
+					prefetch(a1 + t * a1s + 4096, 16, 4);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4533,7 +6772,7 @@ APART int kernel28(char *block, items range) {
 	} \
 	end15_##copy:; \
 }
-APART int kernel29(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -4549,7 +6788,65 @@ APART int kernel29(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
+// permute
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)(i32)v1; \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
+	f64 v3 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a1 + t * step * a1s + 0) = (f64)v3; \
+}
+APART int kernel45(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Order
+	from_zero(&f0, 1, 4);
+	view f1 = views[1]; // From
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // To
+	from_zero(&f2, 1, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f0.data + 4 * (o0);
+		const u64 a0s = 4 * f0.axes[0].stride;
+		char *a1 = f2.data + 8 * (o1);
+		const u64 a1s = 8 * f2.axes[0].stride;
+		if (run_is_plain) {
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4582,7 +6879,7 @@ APART int kernel29(char *block, items range) {
 	vu64 parts11[] = {bitcast_u64(v7), bitcast_u64(v10)}; \
 	give_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts11); \
 }
-APART int kernel30(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -4604,29 +6901,29 @@ APART int kernel30(char *block, items range) {
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f2.data + 16 * (o0);
 		const u64 a0s = 16 * f2.axes[0].stride;
 		char *a1 = f0.data + 16 * (o1);
 		const u64 a1s = 16 * f0.axes[0].stride;
 		char *a2 = f1.data + 16 * (o2);
 		const u64 a2s = 16 * f1.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					prefetch(a1 + t * a1s + 4096, 16);
-					prefetch(a2 + t * a2s + 4096, 16);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + 4096, 16, 16);
+					prefetch(a2 + t * a2s + 4096, 16, 16);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4689,7 +6986,7 @@ APART int kernel30(char *block, items range) {
 	vu64 parts30[] = {bitcast_u64(v16), bitcast_u64(v21)}; \
 	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts30); \
 }
-APART int kernel31(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -4707,23 +7004,23 @@ APART int kernel31(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 48 * (o0);
 		const u64 a0s = 48 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 48);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 48);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4754,7 +7051,7 @@ APART int kernel31(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v6)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v6)); \
 }
-APART int kernel32(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -4774,26 +7071,26 @@ APART int kernel32(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4840,7 +7137,7 @@ APART int kernel32(char *block, items range) {
 		AT(f64, a0 + t * step * a0s + 0) = (f64)v17; \
 	} \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel49(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -4857,7 +7154,6 @@ APART int kernel33(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull) && !(unproved2 & 0x20ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -4908,12 +7204,12 @@ APART int kernel33(char *block, items range) {
 	u64 v3 = (i64)i1 / (i64)2ull; \
 	vu64 v4 = BY_CONSTANT_64(i64, ramp(first, step), /, 2ull); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(v3), v4}, m, i0, i1, first, step)) return -1; \
-	vf64 v5 = bitcast_f64(quick && step == 1 && first >> 62 == 0 && even(f0.axes[2], !plain, PLAIN, first / 2, 1) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, v3) + offset(f0.axes[2], !plain, first / 2)) + 0, 8 * f0.axes[2].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, v3)) + 0, mul_u64(offsets(f0.axes[2], !plain, v4), splat_u64(8)), m)); \
+	vf64 v5 = bitcast_f64(step == 1 && first >> 62 == 0 && even(f0.axes[2], !plain, PLAIN, first / 2, 1) && readable(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, v3) + offset(f0.axes[2], !plain, first / 2)) + 0, W / 2 * 8 * f0.axes[2].stride * 1 + 8, quick) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, v3) + offset(f0.axes[2], !plain, first / 2)) + 0, 8 * f0.axes[2].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, v3)) + 0, mul_u64(offsets(f0.axes[2], !plain, v4), splat_u64(8)), m)); \
 	vf64 v6 = add_f64(v1, v5); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v6)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v6)); \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel50(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Coarse
@@ -4930,7 +7226,7 @@ APART int kernel34(char *block, items range) {
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -4940,20 +7236,20 @@ APART int kernel34(char *block, items range) {
 				char *a0 = f1.data + 8 * (o0 + o1 + o2);
 				const u64 a0s = 8 * f1.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride)) {
-					u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+					u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 					for (; t < n; t += few, few = 0) {
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 8);
-								end = least(end, t + PREFETCHED);
+								prefetch(a0 + t * a0s + 4096, 16, 8);
+								end = least(end, t + 16);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
-							if (few) t = few, few = 0;
+							if (few) t = cut.begin + few, few = 0;
 							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
@@ -5007,7 +7303,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v20 = bitcast_f64(load_u64(a8 + t * step * a8s + 0, step * a8s, m, quick)); \
 	vf64 v21 = add_f64(v11, v14); \
 	vf64 v22 = add_f64(v21, v17); \
-	vf64 v23 = add_f64(v22, v20); \
+	vf64 v23 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared1 + (t - strip) + 1))) : add_f64(v22, v20); \
 	if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v10), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v24 = bitcast_f64(load_u64(a9 + t * step * a9s + 0, step * a9s, m, quick)); \
 	if (!plain && RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v13), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
@@ -5018,7 +7314,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v27 = bitcast_f64(load_u64(a12 + t * step * a12s + 0, step * a12s, m, quick)); \
 	vf64 v28 = add_f64(v24, v25); \
 	vf64 v29 = add_f64(v28, v26); \
-	vf64 v30 = add_f64(v29, v27); \
+	vf64 v30 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 1))) : add_f64(v29, v27); \
 	if (!plain && RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v10), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v31 = bitcast_f64(load_fringed_u64((plain ? a5 + -8 : (a5 + 8 * (o11 - o14))) + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
 	if (!plain && RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v13), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
@@ -5029,7 +7325,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v34 = bitcast_f64(load_fringed_u64((plain ? a8 + -8 : (a8 + 8 * (o11 - o14))) + t * step * a8s + 0, step * a8s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
 	vf64 v35 = add_f64(v31, v32); \
 	vf64 v36 = add_f64(v35, v33); \
-	vf64 v37 = add_f64(v36, v34); \
+	vf64 v37 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared1 + (t - strip) + 0))) : add_f64(v36, v34); \
 	if (!plain && RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v10), wrap(ramp(v7, v7s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v38 = bitcast_f64(load_fringed_u64((plain ? a5 + 8 : (a5 + 8 * (o12 - o14))) + t * step * a5s + 0, step * a5s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
 	if (!plain && RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v13), wrap(ramp(v7, v7s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
@@ -5040,7 +7336,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v41 = bitcast_f64(load_fringed_u64((plain ? a8 + 8 : (a8 + 8 * (o12 - o14))) + t * step * a8s + 0, step * a8s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
 	vf64 v42 = add_f64(v38, v39); \
 	vf64 v43 = add_f64(v42, v40); \
-	vf64 v44 = add_f64(v43, v41); \
+	vf64 v44 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared1 + (t - strip) + 2))) : add_f64(v43, v41); \
 	if (!plain && RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v10), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v45 = bitcast_f64(load_fringed_u64((plain ? a9 + -8 : (a9 + 8 * (o11 - o14))) + t * step * a9s + 0, step * a9s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
 	if (!plain && RARELY(unproved0 & 0x200000ull) && strays(&check, 21, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v13), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
@@ -5051,7 +7347,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v48 = bitcast_f64(load_fringed_u64((plain ? a12 + -8 : (a12 + 8 * (o11 - o14))) + t * step * a12s + 0, step * a12s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
 	vf64 v49 = add_f64(v45, v46); \
 	vf64 v50 = add_f64(v49, v47); \
-	vf64 v51 = add_f64(v50, v48); \
+	vf64 v51 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 0))) : add_f64(v50, v48); \
 	if (!plain && RARELY(unproved0 & 0x1000000ull) && strays(&check, 24, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v10), wrap(ramp(v7, v7s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
 	vf64 v52 = bitcast_f64(load_fringed_u64((plain ? a9 + 8 : (a9 + 8 * (o12 - o14))) + t * step * a9s + 0, step * a9s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
 	if (!plain && RARELY(unproved0 & 0x2000000ull) && strays(&check, 25, 0, 3, (const vu64[]){splat_u64(v16), splat_u64(v13), wrap(ramp(v7, v7s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
@@ -5062,7 +7358,7 @@ APART int kernel34(char *block, items range) {
 	vf64 v55 = bitcast_f64(load_fringed_u64((plain ? a12 + 8 : (a12 + 8 * (o12 - o14))) + t * step * a12s + 0, step * a12s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
 	vf64 v56 = add_f64(v52, v53); \
 	vf64 v57 = add_f64(v56, v54); \
-	vf64 v58 = add_f64(v57, v55); \
+	vf64 v58 = copy == INNER ? bitcast_f64(whole_u64((char *)(shared0 + (t - strip) + 2))) : add_f64(v57, v55); \
 	vf64 v59 = mul_f64(splat_f64((0x1.4p+01)), v2); \
 	vf64 v60 = add_f64(v1, v59); \
 	vf64 v61 = add_f64(v6, v8); \
@@ -5079,7 +7375,128 @@ APART int kernel34(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v71)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v71)); \
 }
-APART int kernel35(char *block, items range) {
+#define SHARE() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vf64 v31 = bitcast_f64(load_fringed_u64((plain ? a5 + -8 : (a5 + 8 * (o11 - o14))) + t * step * a5s + 0, step * a5s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v32 = bitcast_f64(load_fringed_u64((plain ? a6 + -8 : (a6 + 8 * (o11 - o14))) + t * step * a6s + 0, step * a6s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v33 = bitcast_f64(load_fringed_u64((plain ? a7 + -8 : (a7 + 8 * (o11 - o14))) + t * step * a7s + 0, step * a7s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v34 = bitcast_f64(load_fringed_u64((plain ? a8 + -8 : (a8 + 8 * (o11 - o14))) + t * step * a8s + 0, step * a8s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v35 = add_f64(v31, v32); \
+	vf64 v36 = add_f64(v35, v33); \
+	vf64 v37 = add_f64(v36, v34); \
+	vf64 v45 = bitcast_f64(load_fringed_u64((plain ? a9 + -8 : (a9 + 8 * (o11 - o14))) + t * step * a9s + 0, step * a9s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v46 = bitcast_f64(load_fringed_u64((plain ? a10 + -8 : (a10 + 8 * (o11 - o14))) + t * step * a10s + 0, step * a10s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v47 = bitcast_f64(load_fringed_u64((plain ? a11 + -8 : (a11 + 8 * (o11 - o14))) + t * step * a11s + 0, step * a11s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v48 = bitcast_f64(load_fringed_u64((plain ? a12 + -8 : (a12 + 8 * (o11 - o14))) + t * step * a12s + 0, step * a12s, m, quick, plain && copy != HEAD, WRAP, plain ? o11m : lanes_below(o11f.at - t), 8 * o11f.shift)); \
+	vf64 v49 = add_f64(v45, v46); \
+	vf64 v50 = add_f64(v49, v47); \
+	vf64 v51 = add_f64(v50, v48); \
+	fill_u64((char *)(shared0 + (t - strip) + 0), bitcast_u64(v51)); \
+	fill_u64((char *)(shared1 + (t - strip) + 0), bitcast_u64(v37)); \
+}
+#define SHARE_LAST() { \
+	enum { copy = INNER, plain = 1, quick = 1, hot = 1, step = 1 }; \
+	const u64 first = start + t; \
+	const vbool m = ALL; \
+	vf64 v38 = bitcast_f64(load_fringed_u64((plain ? a5 + 8 : (a5 + 8 * (o12 - o14))) + t * step * a5s + 0, step * a5s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v39 = bitcast_f64(load_fringed_u64((plain ? a6 + 8 : (a6 + 8 * (o12 - o14))) + t * step * a6s + 0, step * a6s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v40 = bitcast_f64(load_fringed_u64((plain ? a7 + 8 : (a7 + 8 * (o12 - o14))) + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v41 = bitcast_f64(load_fringed_u64((plain ? a8 + 8 : (a8 + 8 * (o12 - o14))) + t * step * a8s + 0, step * a8s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v42 = add_f64(v38, v39); \
+	vf64 v43 = add_f64(v42, v40); \
+	vf64 v44 = add_f64(v43, v41); \
+	vf64 v52 = bitcast_f64(load_fringed_u64((plain ? a9 + 8 : (a9 + 8 * (o12 - o14))) + t * step * a9s + 0, step * a9s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v53 = bitcast_f64(load_fringed_u64((plain ? a10 + 8 : (a10 + 8 * (o12 - o14))) + t * step * a10s + 0, step * a10s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v54 = bitcast_f64(load_fringed_u64((plain ? a11 + 8 : (a11 + 8 * (o12 - o14))) + t * step * a11s + 0, step * a11s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v55 = bitcast_f64(load_fringed_u64((plain ? a12 + 8 : (a12 + 8 * (o12 - o14))) + t * step * a12s + 0, step * a12s, m, quick, plain && copy != TAIL, WRAP, plain ? o12m : ~lanes_below(o12f.at - t), 8 * o12f.shift)); \
+	vf64 v56 = add_f64(v52, v53); \
+	vf64 v57 = add_f64(v56, v54); \
+	vf64 v58 = add_f64(v57, v55); \
+	fill_u64((char *)(shared0 + (t - strip) + 2), bitcast_u64(v58)); \
+	fill_u64((char *)(shared1 + (t - strip) + 2), bitcast_u64(v44)); \
+}
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	f64 v1 = AT(f64, a1 + t * step * a1s + 0); \
+	f64 v2 = AT(f64, a2 + t * step * a2s + 0); \
+	u64 v3 = pinned(first, plain) + (-1ull); \
+	u64 v4 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v5 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
+	u64 v72 = wrap1(pinned(v3, plain), f0.axes[2].extent); \
+	f64 v6 = AT(f64, a3 + t * step * a3s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	u64 v7 = pinned(first, plain) + 1ull; \
+	u64 v73 = wrap1(pinned(v7, plain), f0.axes[2].extent); \
+	f64 v8 = AT(f64, (plain ? a3 + 16 : (a3 + 8 * (o12 - o11))) + t * step * a3s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	u64 v9 = pinned(i1, plain) + (-1ull); \
+	u64 v10 = wrap1(pinned(v9, plain), f0.axes[1].extent); \
+	u64 v74 = wrap1(pinned(first, plain), f0.axes[2].extent); \
+	f64 v11 = AT(f64, a5 + t * step * a5s + 0); \
+	u64 v12 = pinned(i1, plain) + 1ull; \
+	u64 v13 = wrap1(pinned(v12, plain), f0.axes[1].extent); \
+	f64 v14 = AT(f64, a6 + t * step * a6s + 0); \
+	u64 v15 = pinned(i0, plain) + (-1ull); \
+	u64 v16 = wrap1(pinned(v15, plain), f0.axes[0].extent); \
+	f64 v17 = AT(f64, a7 + t * step * a7s + 0); \
+	u64 v18 = pinned(i0, plain) + 1ull; \
+	u64 v19 = wrap1(pinned(v18, plain), f0.axes[0].extent); \
+	f64 v20 = AT(f64, a8 + t * step * a8s + 0); \
+	f64 v21 = v11 + v14; \
+	f64 v22 = v21 + v17; \
+	f64 v23 = v22 + v20; \
+	f64 v24 = AT(f64, a9 + t * step * a9s + 0); \
+	f64 v25 = AT(f64, a10 + t * step * a10s + 0); \
+	f64 v26 = AT(f64, a11 + t * step * a11s + 0); \
+	f64 v27 = AT(f64, a12 + t * step * a12s + 0); \
+	f64 v28 = v24 + v25; \
+	f64 v29 = v28 + v26; \
+	f64 v30 = v29 + v27; \
+	f64 v31 = AT(f64, (plain ? a5 + -8 : (a5 + 8 * (o11 - o14))) + t * step * a5s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v32 = AT(f64, (plain ? a6 + -8 : (a6 + 8 * (o11 - o14))) + t * step * a6s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v33 = AT(f64, (plain ? a7 + -8 : (a7 + 8 * (o11 - o14))) + t * step * a7s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v34 = AT(f64, (plain ? a8 + -8 : (a8 + 8 * (o11 - o14))) + t * step * a8s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v35 = v31 + v32; \
+	f64 v36 = v35 + v33; \
+	f64 v37 = v36 + v34; \
+	f64 v38 = AT(f64, (plain ? a5 + 8 : (a5 + 8 * (o12 - o14))) + t * step * a5s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v39 = AT(f64, (plain ? a6 + 8 : (a6 + 8 * (o12 - o14))) + t * step * a6s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v40 = AT(f64, (plain ? a7 + 8 : (a7 + 8 * (o12 - o14))) + t * step * a7s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v41 = AT(f64, (plain ? a8 + 8 : (a8 + 8 * (o12 - o14))) + t * step * a8s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v42 = v38 + v39; \
+	f64 v43 = v42 + v40; \
+	f64 v44 = v43 + v41; \
+	f64 v45 = AT(f64, (plain ? a9 + -8 : (a9 + 8 * (o11 - o14))) + t * step * a9s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v46 = AT(f64, (plain ? a10 + -8 : (a10 + 8 * (o11 - o14))) + t * step * a10s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v47 = AT(f64, (plain ? a11 + -8 : (a11 + 8 * (o11 - o14))) + t * step * a11s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v48 = AT(f64, (plain ? a12 + -8 : (a12 + 8 * (o11 - o14))) + t * step * a12s + (t < o11f.at ? 8 * o11f.shift : 0) + 0); \
+	f64 v49 = v45 + v46; \
+	f64 v50 = v49 + v47; \
+	f64 v51 = v50 + v48; \
+	f64 v52 = AT(f64, (plain ? a9 + 8 : (a9 + 8 * (o12 - o14))) + t * step * a9s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v53 = AT(f64, (plain ? a10 + 8 : (a10 + 8 * (o12 - o14))) + t * step * a10s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v54 = AT(f64, (plain ? a11 + 8 : (a11 + 8 * (o12 - o14))) + t * step * a11s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v55 = AT(f64, (plain ? a12 + 8 : (a12 + 8 * (o12 - o14))) + t * step * a12s + (t >= o12f.at ? 8 * o12f.shift : 0) + 0); \
+	f64 v56 = v52 + v53; \
+	f64 v57 = v56 + v54; \
+	f64 v58 = v57 + v55; \
+	f64 v59 = (0x1.4p+01) * v2; \
+	f64 v60 = v1 + v59; \
+	f64 v61 = v6 + v8; \
+	f64 v62 = v61 + v23; \
+	f64 v63 = (0x1p-02) * v62; \
+	f64 v64 = v60 - v63; \
+	f64 v65 = v30 + v37; \
+	f64 v66 = v65 + v44; \
+	f64 v67 = (0x1p-03) * v66; \
+	f64 v68 = v64 - v67; \
+	f64 v69 = v51 + v58; \
+	f64 v70 = (0x1p-04) * v69; \
+	f64 v71 = v68 - v70; \
+	AT(f64, a0 + t * step * a0s + 0) = (f64)v71; \
+}
+APART int kernel51(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // U
@@ -5096,6 +7513,9 @@ APART int kernel35(char *block, items range) {
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xffffffeull) && !(unproved1 & 0x1ull) && !(unproved2 & 0x10000000ull);
 	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
+	f64 shared0[260] __attribute__((aligned(64)));
+	f64 shared1[260] __attribute__((aligned(64)));
+	u64 strip;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f2.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
@@ -5106,7 +7526,7 @@ APART int kernel35(char *block, items range) {
 		const u64 o12 = along_high(f0.axes[2], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o12f);
 		const u64 o14 = along(f0.axes[2], WRAP, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o12 - o11 == (u64)2 && o11 - o14 == (u64)-1 && o12 - o14 == (u64)1;
-		const cuts cut = cut_run(run_is_plain, most(0, o11f.at), least(n, o12f.at), n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o11f.at), least(n, o12f.at), n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, (LEVEL < 2));
 		const vbool o11m = lanes_below(o11f.at);
 		const vbool o12m = ~lanes_below(o12f.at - cut.tail);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -5150,38 +7570,48 @@ APART int kernel35(char *block, items range) {
 				char *a12 = f0.data + 8 * (o17 + o15 + o14);
 				const u64 a12s = 8 * f0.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f2.axes[1].stride), a1 += row_step * (8 * f1.axes[1].stride), a2 += row_step * (8 * f0.axes[1].stride), a3 += row_step * (8 * f0.axes[1].stride), a5 += row_step * (8 * f0.axes[1].stride), a6 += row_step * (8 * f0.axes[1].stride), a7 += row_step * (8 * f0.axes[1].stride), a8 += row_step * (8 * f0.axes[1].stride), a9 += row_step * (8 * f0.axes[1].stride), a10 += row_step * (8 * f0.axes[1].stride), a11 += row_step * (8 * f0.axes[1].stride), a12 += row_step * (8 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
-					if (cut.head && !few) {
-						ITEMS(HEAD, ALL)
-						t = W;
-					}
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 8);
-								prefetch(a1 + t * a1s + 4096, 8);
-								prefetch((a6 + 8 * (o12 - o14)) + t * a6s + 4096, 8);
-								prefetch((a10 + 8 * (o12 - o14)) + t * a10s + 4096, 8);
-								prefetch((a12 + 8 * (o12 - o14)) + t * a12s + 4096, 8);
-								end = least(end, t + PREFETCHED);
-							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
-							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					{
+						const u64 n = cut.end;
+						u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+						if (cut.head && !few && !(LEVEL < 2)) {
+							ITEMS(HEAD, ALL)
+							t = W;
 						}
-						if (t == cut.tail && !few) {
-							ITEMS(TAIL, cut.tail_lanes)
-							break;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								const u64 end = few ? 0 : least(cut.until, t + 256);
+								strip = t;
+								for (;; t += W) {
+									if (is_large && (t - strip) % 16 == 0) {
+										prefetch(a0 + t * a0s + 4096, 16, 8);
+										prefetch(a1 + t * a1s + 4096, 16, 8);
+										prefetch((a6 + 8 * (o12 - o14)) + t * a6s + 4096, 16, 8);
+										prefetch((a10 + 8 * (o12 - o14)) + t * a10s + 4096, 16, 8);
+										prefetch((a12 + 8 * (o12 - o14)) + t * a12s + 4096, 16, 8);
+									}
+									SHARE()
+									if (t + W >= end) break;
+								}
+								SHARE_LAST()
+								t = strip;
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							}
+							if (t == cut.tail && !few && !(LEVEL < 2)) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
+							}
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
+					for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
 				}
 			}
 		}
@@ -5189,6 +7619,9 @@ APART int kernel35(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+#undef SHARE
+#undef SHARE_LAST
+#undef FRINGE
 
 // ripple
 #define ITEMS(copy, active) { \
@@ -5259,7 +7692,7 @@ APART int kernel35(char *block, items range) {
 	u32 v46 = v46n; \
 	AT(i16, a0 + t * step * a0s + 0) = (i16)(i16)v46n; \
 }
-VECTORISED APART int kernel36(char *block, items range) {
+VECTORISED APART int kernel52(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Now
@@ -5272,7 +7705,6 @@ VECTORISED APART int kernel36(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x30ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 1048576;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], CLAMP, start, 1 * stride, &n);
@@ -5294,14 +7726,18 @@ VECTORISED APART int kernel36(char *block, items range) {
 			const u64 a2s = 2 * f0.axes[1].stride;
 			char *a3 = f0.data + 2 * (o5 + o6);
 			const u64 a3s = 2 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (2 * f0.axes[0].stride), a2 += row_step * (2 * f0.axes[0].stride), a3 += row_step * (2 * f0.axes[0].stride)) {
-				if (run_is_plain) {
-					for (u64 from = 0, to = n >= 64 && 0 ? n / 64 * 64 : n;; from = n - 64, to = n) {
-						INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
-						if (to == n) break;
+			const u64 joined = run_is_plain && row_step * (2 * f1.axes[0].stride) == n * a0s && row_step * (2 * f0.axes[0].stride) == n * a1s && row_step * (2 * f0.axes[0].stride) == n * a2s && row_step * (2 * f0.axes[0].stride) == n * a3s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (2 * f0.axes[0].stride), a2 += row_step * (2 * f0.axes[0].stride), a3 += row_step * (2 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						for (u64 from = 0, to = n >= 64 && 0 ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
 					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -5355,7 +7791,7 @@ VECTORISED APART int kernel36(char *block, items range) {
 	vf64 v19 = x2; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a3 + t * step * a3s, n - t, bitcast_u64(v19)) : store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, bitcast_u64(v19)); \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel53(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // B
@@ -5381,7 +7817,7 @@ APART int kernel37(char *block, items range) {
 		const u64 o2 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data && views[0].data != views[3].data && views[1].data != views[3].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data && views[0].data != views[3].data && views[1].data != views[3].data, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
@@ -5390,23 +7826,23 @@ APART int kernel37(char *block, items range) {
 		const u64 a2s = 8 * f2.axes[0].stride;
 		char *a3 = f3.data + 8 * (o3);
 		const u64 a3s = 8 * f3.axes[0].stride;
-		u64 t = 0, few = a2s == 8 ? (-(uintptr_t)a2 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a2s == 8 ? (-(uintptr_t)(a2 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					prefetch(a2 + t * a2s + 4096, 8);
-					prefetch(a3 + t * a3s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a2 + t * a2s + 4096, 16, 8);
+					prefetch(a3 + t * a3s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5417,6 +7853,126 @@ APART int kernel37(char *block, items range) {
 			if (!few) few = least(n - t, W);
 			ITEMS(ANY, mask((1 << few) - 1))
 		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// running
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	u32 x1; \
+	x1 = 0u; \
+	for (u64 v2 = 0ull; (i64)v2 < (i64)(u64)f0.axes[1].extent; v2++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, first, 0, 0, first, v2, 0); \
+		u32 v3 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, first) + offset(f0.axes[1], !plain, v2)) + 0); \
+		u32 v4 = x1; \
+		u32 v5 = v4 + v3; \
+		x1 = v5; \
+		if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, first, 0, 0, first, v2, 0); \
+		AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, first) + offset(f1.axes[1], !plain, v2)) + 0) = (i32)v5; \
+	} \
+	end6_##copy:; \
+}
+APART int kernel54(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 4);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		if (run_is_plain) {
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
+// search
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, first, 0, 0, first, 0, 0); \
+	f64 v3 = AT(f64, a0 + t * step * a0s + 0); \
+	x1 = 0ull; \
+	x2 = (u64)f0.axes[0].extent; \
+	for (;;) { \
+		u64 v4 = x2; \
+		u64 v5 = x1; \
+		u64 v6 = v4 - v5; \
+		u32 v7 = (i64)1ull < (i64)v6; \
+		if (v7) { \
+		} \
+		else { \
+			goto end8_##copy; \
+		} \
+		u64 v9 = v5 + v4; \
+		u64 v10 = (i64)v9 / (i64)2ull; \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v10)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v10, 0, 0); \
+		f64 v11 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v10)) + 0); \
+		u32 v12 = v3 < v11; \
+		u64 v13 = v12 ? v10 : v4; \
+		u64 v14 = v12 ? v5 : v10; \
+		x2 = v13; \
+		x1 = v14; \
+	} \
+	end8_##copy:; \
+	u64 v15 = x1; \
+	u32 v16 = (i32)(i64)v15; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(i32, a1 + t * step * a1s + 0) = (i32)v16; \
+}
+APART int kernel55(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // Table
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // X
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Found
+	from_zero(&f2, 1, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x1ull) && !(unproved2 & 0x4ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f1.data + 8 * (o0);
+		const u64 a0s = 8 * f1.axes[0].stride;
+		char *a1 = f2.data + 4 * (o1);
+		const u64 a1s = 4 * f2.axes[0].stride;
+		if (run_is_plain) {
+			if (slide0_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -5543,7 +8099,7 @@ APART int kernel37(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x10000000ull) && strays(&check, 28, 2, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v85)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v85)); \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel56(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Now
@@ -5573,7 +8129,6 @@ APART int kernel38(char *block, items range) {
 		const u64 o31 = along(f0.axes[2], PLAIN, (u64)(start + (-4ull)), 1 * stride, &n);
 		const u64 o32 = along(f0.axes[2], PLAIN, (u64)(start + 4ull), 1 * stride, &n);
 		const int run_is_plain = is_plain && o13 - o5 == (u64)-1 && o14 - o5 == (u64)1 && o19 - o5 == (u64)-2 && o20 - o5 == (u64)2 && o25 - o5 == (u64)-3 && o26 - o5 == (u64)3 && o31 - o5 == (u64)-4 && o32 - o5 == (u64)4;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
 			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -5638,32 +8193,37 @@ APART int kernel38(char *block, items range) {
 				const u64 a23s = 4 * f0.axes[2].stride;
 				char *a24 = f0.data + 4 * (o3 + o30 + o5);
 				const u64 a24s = 4 * f0.axes[2].stride;
-				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f2.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f1.axes[1].stride), a3 += row_step * (4 * f0.axes[1].stride), a4 += row_step * (4 * f0.axes[1].stride), a5 += row_step * (4 * f0.axes[1].stride), a6 += row_step * (4 * f0.axes[1].stride), a9 += row_step * (4 * f0.axes[1].stride), a10 += row_step * (4 * f0.axes[1].stride), a11 += row_step * (4 * f0.axes[1].stride), a12 += row_step * (4 * f0.axes[1].stride), a15 += row_step * (4 * f0.axes[1].stride), a16 += row_step * (4 * f0.axes[1].stride), a17 += row_step * (4 * f0.axes[1].stride), a18 += row_step * (4 * f0.axes[1].stride), a21 += row_step * (4 * f0.axes[1].stride), a22 += row_step * (4 * f0.axes[1].stride), a23 += row_step * (4 * f0.axes[1].stride), a24 += row_step * (4 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 4);
-								prefetch(a2 + t * a2s + 4096, 4);
-								prefetch(a22 + t * a22s + 4096, 4);
-								end = least(end, t + PREFETCHED);
+				const u64 joined = run_is_plain && row_step * (4 * f2.axes[1].stride) == n * a0s && row_step * (4 * f0.axes[1].stride) == n * a1s && row_step * (4 * f1.axes[1].stride) == n * a2s && row_step * (4 * f0.axes[1].stride) == n * a3s && row_step * (4 * f0.axes[1].stride) == n * a4s && row_step * (4 * f0.axes[1].stride) == n * a5s && row_step * (4 * f0.axes[1].stride) == n * a6s && row_step * (4 * f0.axes[1].stride) == n * a9s && row_step * (4 * f0.axes[1].stride) == n * a10s && row_step * (4 * f0.axes[1].stride) == n * a11s && row_step * (4 * f0.axes[1].stride) == n * a12s && row_step * (4 * f0.axes[1].stride) == n * a15s && row_step * (4 * f0.axes[1].stride) == n * a16s && row_step * (4 * f0.axes[1].stride) == n * a17s && row_step * (4 * f0.axes[1].stride) == n * a18s && row_step * (4 * f0.axes[1].stride) == n * a21s && row_step * (4 * f0.axes[1].stride) == n * a22s && row_step * (4 * f0.axes[1].stride) == n * a23s && row_step * (4 * f0.axes[1].stride) == n * a24s ? rows : 1, in_all = n * joined;
+				{
+					const u64 n = in_all;
+					const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+					for (u64 i1 = top, left = rows - joined + 1; left; left--, i1 += row_step, a0 += row_step * (4 * f2.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f1.axes[1].stride), a3 += row_step * (4 * f0.axes[1].stride), a4 += row_step * (4 * f0.axes[1].stride), a5 += row_step * (4 * f0.axes[1].stride), a6 += row_step * (4 * f0.axes[1].stride), a9 += row_step * (4 * f0.axes[1].stride), a10 += row_step * (4 * f0.axes[1].stride), a11 += row_step * (4 * f0.axes[1].stride), a12 += row_step * (4 * f0.axes[1].stride), a15 += row_step * (4 * f0.axes[1].stride), a16 += row_step * (4 * f0.axes[1].stride), a17 += row_step * (4 * f0.axes[1].stride), a18 += row_step * (4 * f0.axes[1].stride), a21 += row_step * (4 * f0.axes[1].stride), a22 += row_step * (4 * f0.axes[1].stride), a23 += row_step * (4 * f0.axes[1].stride), a24 += row_step * (4 * f0.axes[1].stride)) {
+						u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 32, 4);
+									prefetch(a2 + t * a2s + 4096, 32, 4);
+									prefetch(a22 + t * a22s + 4096, 32, 4);
+									end = least(end, t + 32);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
+							if (t == cut.tail && !few) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
 							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == cut.tail && !few) {
-							ITEMS(TAIL, cut.tail_lanes)
-							break;
-						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
 				}
 			}
@@ -5731,7 +8291,7 @@ APART int kernel38(char *block, items range) {
 	vf64 v33 = x1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a9 + t * step * a9s, n - t, bitcast_u64(v33)) : store_u64(a9 + t * step * a9s + 0, step * a9s, m, quick, bitcast_u64(v33)); \
 }
-APART int kernel39(char *block, items range) {
+APART int kernel57(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -5764,7 +8324,7 @@ APART int kernel39(char *block, items range) {
 		const u64 o14 = border_eq(start, 1 * stride, 0ull, &n);
 		const u64 o15 = border_eq(start, 1 * stride, (u64)(p0 + (-1ull)), &n);
 		const int run_is_plain = is_plain && o2 - o1 == (u64)1 && o5 - o1 == (u64)-1 && o6 - o4 == (u64)-2;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[3].data && views[1].data != views[3].data && views[2].data != views[3].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[3].data && views[1].data != views[3].data && views[2].data != views[3].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5790,23 +8350,23 @@ APART int kernel39(char *block, items range) {
 			char *a9 = f3.data + 8 * (o12 + o13);
 			const u64 a9s = 8 * f3.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f1.axes[0].stride), a5 += row_step * (8 * f0.axes[0].stride), a6 += row_step * (8 * f2.axes[0].stride), a7 += row_step * (8 * f0.axes[0].stride), a8 += row_step * (8 * f2.axes[0].stride), a9 += row_step * (8 * f3.axes[0].stride)) {
-				u64 t = 0, few = a9s == 8 ? (-(uintptr_t)a9 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a9s == 8 ? (-(uintptr_t)(a9 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a2 + t * a2s + 4096, 8);
-							prefetch(a5 + t * a5s + 4096, 8);
-							prefetch(a6 + t * a6s + 4096, 8);
-							prefetch(a9 + t * a9s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							prefetch(a5 + t * a5s + 4096, 16, 8);
+							prefetch(a6 + t * a6s + 4096, 16, 8);
+							prefetch(a9 + t * a9s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -5823,6 +8383,675 @@ APART int kernel39(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+
+// sharpen
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	u64 v1 = pinned(i0, plain) + (-2ull); \
+	u64 v2 = pinned(first, plain) + (-2ull); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v1, v2, 0); \
+	u32 v3 = AT(u8, a1 + t * step * a1s + 0); \
+	u32 v4 = (i32)v3; \
+	u32 v5 = p0 * v4; \
+	u64 v6 = pinned(first, plain) + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, v1, v6, 0); \
+	u32 v7 = AT(u8, (plain ? a1 + 1 : (a1 + 1 * (o4 - o3))) + t * step * a1s + 0); \
+	u32 v8 = (i32)v7; \
+	u32 v9 = p4 * v8; \
+	u32 v10 = v5 + v9; \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, v1, first, 0); \
+	u32 v11 = AT(u8, (plain ? a1 + 2 : (a1 + 1 * (o5 - o3))) + t * step * a1s + 0); \
+	u32 v12 = (i32)v11; \
+	u32 v13 = p8 * v12; \
+	u32 v14 = v10 + v13; \
+	u64 v15 = pinned(first, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, v1, v15, 0); \
+	u32 v16 = AT(u8, (plain ? a1 + 3 : (a1 + 1 * (o6 - o3))) + t * step * a1s + 0); \
+	u32 v17 = (i32)v16; \
+	u32 v18 = p12 * v17; \
+	u32 v19 = v14 + v18; \
+	u64 v20 = pinned(first, plain) + 2ull; \
+	if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 2, i0, first, 0, v1, v20, 0); \
+	u32 v21 = AT(u8, (plain ? a1 + 4 : (a1 + 1 * (o7 - o3))) + t * step * a1s + 0); \
+	u32 v22 = (i32)v21; \
+	u32 v23 = p16 * v22; \
+	u32 v24 = v19 + v23; \
+	u64 v25 = pinned(i0, plain) + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 2, i0, first, 0, v25, v2, 0); \
+	u32 v26 = AT(u8, a6 + t * step * a6s + 0); \
+	u32 v27 = (i32)v26; \
+	u32 v28 = p20 * v27; \
+	u32 v29 = v24 + v28; \
+	if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 2, i0, first, 0, v25, v6, 0); \
+	u32 v30 = AT(u8, (plain ? a6 + 1 : (a6 + 1 * (o4 - o3))) + t * step * a6s + 0); \
+	u32 v31 = (i32)v30; \
+	u32 v32 = p24 * v31; \
+	u32 v33 = v29 + v32; \
+	if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 2, i0, first, 0, v25, first, 0); \
+	u32 v34 = AT(u8, (plain ? a6 + 2 : (a6 + 1 * (o5 - o3))) + t * step * a6s + 0); \
+	u32 v35 = (i32)v34; \
+	u32 v36 = p28 * v35; \
+	u32 v37 = v33 + v36; \
+	if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 2, i0, first, 0, v25, v15, 0); \
+	u32 v38 = AT(u8, (plain ? a6 + 3 : (a6 + 1 * (o6 - o3))) + t * step * a6s + 0); \
+	u32 v39 = (i32)v38; \
+	u32 v40 = p32 * v39; \
+	u32 v41 = v37 + v40; \
+	if (!plain && RARELY(unproved0 & 0x200ull)) STRAYS1(9, 0, 2, i0, first, 0, v25, v20, 0); \
+	u32 v42 = AT(u8, (plain ? a6 + 4 : (a6 + 1 * (o7 - o3))) + t * step * a6s + 0); \
+	u32 v43 = (i32)v42; \
+	u32 v44 = p36 * v43; \
+	u32 v45 = v41 + v44; \
+	if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 2, i0, first, 0, i0, v2, 0); \
+	u32 v46 = AT(u8, a11 + t * step * a11s + 0); \
+	u32 v47 = (i32)v46; \
+	u32 v48 = p40 * v47; \
+	u32 v49 = v45 + v48; \
+	if (!plain && RARELY(unproved0 & 0x800ull)) STRAYS1(11, 0, 2, i0, first, 0, i0, v6, 0); \
+	u32 v50 = AT(u8, (plain ? a11 + 1 : (a11 + 1 * (o4 - o3))) + t * step * a11s + 0); \
+	u32 v51 = (i32)v50; \
+	u32 v52 = p44 * v51; \
+	u32 v53 = v49 + v52; \
+	if (!plain && RARELY(unproved0 & 0x1000ull)) STRAYS1(12, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v54 = AT(u8, (plain ? a11 + 2 : (a11 + 1 * (o5 - o3))) + t * step * a11s + 0); \
+	u32 v55 = (i32)v54; \
+	u32 v56 = p48 * v55; \
+	u32 v57 = v53 + v56; \
+	if (!plain && RARELY(unproved0 & 0x2000ull)) STRAYS1(13, 0, 2, i0, first, 0, i0, v15, 0); \
+	u32 v58 = AT(u8, (plain ? a11 + 3 : (a11 + 1 * (o6 - o3))) + t * step * a11s + 0); \
+	u32 v59 = (i32)v58; \
+	u32 v60 = p52 * v59; \
+	u32 v61 = v57 + v60; \
+	if (!plain && RARELY(unproved0 & 0x4000ull)) STRAYS1(14, 0, 2, i0, first, 0, i0, v20, 0); \
+	u32 v62 = AT(u8, (plain ? a11 + 4 : (a11 + 1 * (o7 - o3))) + t * step * a11s + 0); \
+	u32 v63 = (i32)v62; \
+	u32 v64 = p56 * v63; \
+	u32 v65 = v61 + v64; \
+	u64 v66 = pinned(i0, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x8000ull)) STRAYS1(15, 0, 2, i0, first, 0, v66, v2, 0); \
+	u32 v67 = AT(u8, a16 + t * step * a16s + 0); \
+	u32 v68 = (i32)v67; \
+	u32 v69 = p60 * v68; \
+	u32 v70 = v65 + v69; \
+	if (!plain && RARELY(unproved0 & 0x10000ull)) STRAYS1(16, 0, 2, i0, first, 0, v66, v6, 0); \
+	u32 v71 = AT(u8, (plain ? a16 + 1 : (a16 + 1 * (o4 - o3))) + t * step * a16s + 0); \
+	u32 v72 = (i32)v71; \
+	u32 v73 = p64 * v72; \
+	u32 v74 = v70 + v73; \
+	if (!plain && RARELY(unproved0 & 0x20000ull)) STRAYS1(17, 0, 2, i0, first, 0, v66, first, 0); \
+	u32 v75 = AT(u8, (plain ? a16 + 2 : (a16 + 1 * (o5 - o3))) + t * step * a16s + 0); \
+	u32 v76 = (i32)v75; \
+	u32 v77 = p68 * v76; \
+	u32 v78 = v74 + v77; \
+	if (!plain && RARELY(unproved0 & 0x40000ull)) STRAYS1(18, 0, 2, i0, first, 0, v66, v15, 0); \
+	u32 v79 = AT(u8, (plain ? a16 + 3 : (a16 + 1 * (o6 - o3))) + t * step * a16s + 0); \
+	u32 v80 = (i32)v79; \
+	u32 v81 = p72 * v80; \
+	u32 v82 = v78 + v81; \
+	if (!plain && RARELY(unproved0 & 0x80000ull)) STRAYS1(19, 0, 2, i0, first, 0, v66, v20, 0); \
+	u32 v83 = AT(u8, (plain ? a16 + 4 : (a16 + 1 * (o7 - o3))) + t * step * a16s + 0); \
+	u32 v84 = (i32)v83; \
+	u32 v85 = p76 * v84; \
+	u32 v86 = v82 + v85; \
+	u64 v87 = pinned(i0, plain) + 2ull; \
+	if (!plain && RARELY(unproved0 & 0x100000ull)) STRAYS1(20, 0, 2, i0, first, 0, v87, v2, 0); \
+	u32 v88 = AT(u8, a21 + t * step * a21s + 0); \
+	u32 v89 = (i32)v88; \
+	u32 v90 = p80 * v89; \
+	u32 v91 = v86 + v90; \
+	if (!plain && RARELY(unproved0 & 0x200000ull)) STRAYS1(21, 0, 2, i0, first, 0, v87, v6, 0); \
+	u32 v92 = AT(u8, (plain ? a21 + 1 : (a21 + 1 * (o4 - o3))) + t * step * a21s + 0); \
+	u32 v93 = (i32)v92; \
+	u32 v94 = p84 * v93; \
+	u32 v95 = v91 + v94; \
+	if (!plain && RARELY(unproved0 & 0x400000ull)) STRAYS1(22, 0, 2, i0, first, 0, v87, first, 0); \
+	u32 v96 = AT(u8, (plain ? a21 + 2 : (a21 + 1 * (o5 - o3))) + t * step * a21s + 0); \
+	u32 v97 = (i32)v96; \
+	u32 v98 = p88 * v97; \
+	u32 v99 = v95 + v98; \
+	if (!plain && RARELY(unproved0 & 0x800000ull)) STRAYS1(23, 0, 2, i0, first, 0, v87, v15, 0); \
+	u32 v100 = AT(u8, (plain ? a21 + 3 : (a21 + 1 * (o6 - o3))) + t * step * a21s + 0); \
+	u32 v101 = (i32)v100; \
+	u32 v102 = p92 * v101; \
+	u32 v103 = v99 + v102; \
+	if (!plain && RARELY(unproved0 & 0x1000000ull)) STRAYS1(24, 0, 2, i0, first, 0, v87, v20, 0); \
+	u32 v104 = AT(u8, (plain ? a21 + 4 : (a21 + 1 * (o7 - o3))) + t * step * a21s + 0); \
+	u32 v105 = (i32)v104; \
+	u32 v106 = p96 * v105; \
+	u32 v107 = v103 + v106; \
+	u32 v108 = (i32)v107 >> (i32)7u; \
+	u32 v109 = (i32)v108 > (i32)0u ? (i32)v108 : (i32)0u; \
+	u32 v110 = (i32)v109 < (i32)255u ? (i32)v109 : (i32)255u; \
+	u32 v111 = (u32)(i32)v110; \
+	if (!plain && RARELY(unproved1 & 0x2000000ull)) STRAYS1(25, 1, 2, i0, first, 0, i0, first, 0); \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v110; \
+}
+#define STRAIGHT() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u32 v112 = AT(u8, a1 + t * step * a1s + 0); \
+	u32 v113 = (i32)v112; \
+	u32 v114 = p0 * v113; \
+	u32 v115 = AT(u8, (plain ? a1 + 1 : (a1 + 1 * (o4 - o3))) + t * step * a1s + 0); \
+	u32 v116 = (i32)v115; \
+	u32 v117 = p4 * v116; \
+	u32 v118 = v114 + v117; \
+	u32 v119 = AT(u8, (plain ? a1 + 2 : (a1 + 1 * (o5 - o3))) + t * step * a1s + 0); \
+	u32 v120 = (i32)v119; \
+	u32 v121 = p8 * v120; \
+	u32 v122 = v118 + v121; \
+	u32 v123 = AT(u8, (plain ? a1 + 3 : (a1 + 1 * (o6 - o3))) + t * step * a1s + 0); \
+	u32 v124 = (i32)v123; \
+	u32 v125 = p12 * v124; \
+	u32 v126 = v122 + v125; \
+	u32 v127 = AT(u8, (plain ? a1 + 4 : (a1 + 1 * (o7 - o3))) + t * step * a1s + 0); \
+	u32 v128 = (i32)v127; \
+	u32 v129 = p16 * v128; \
+	u32 v130 = v126 + v129; \
+	u32 v131 = AT(u8, a6 + t * step * a6s + 0); \
+	u32 v132 = (i32)v131; \
+	u32 v133 = p20 * v132; \
+	u32 v134 = v130 + v133; \
+	u32 v135 = AT(u8, (plain ? a6 + 1 : (a6 + 1 * (o4 - o3))) + t * step * a6s + 0); \
+	u32 v136 = (i32)v135; \
+	u32 v137 = p24 * v136; \
+	u32 v138 = v134 + v137; \
+	u32 v139 = AT(u8, (plain ? a6 + 2 : (a6 + 1 * (o5 - o3))) + t * step * a6s + 0); \
+	u32 v140 = (i32)v139; \
+	u32 v141 = p28 * v140; \
+	u32 v142 = v138 + v141; \
+	u32 v143 = AT(u8, (plain ? a6 + 3 : (a6 + 1 * (o6 - o3))) + t * step * a6s + 0); \
+	u32 v144 = (i32)v143; \
+	u32 v145 = p32 * v144; \
+	u32 v146 = v142 + v145; \
+	u32 v147 = AT(u8, (plain ? a6 + 4 : (a6 + 1 * (o7 - o3))) + t * step * a6s + 0); \
+	u32 v148 = (i32)v147; \
+	u32 v149 = p36 * v148; \
+	u32 v150 = v146 + v149; \
+	u32 v151 = AT(u8, a11 + t * step * a11s + 0); \
+	u32 v152 = (i32)v151; \
+	u32 v153 = p40 * v152; \
+	u32 v154 = v150 + v153; \
+	u32 v155 = AT(u8, (plain ? a11 + 1 : (a11 + 1 * (o4 - o3))) + t * step * a11s + 0); \
+	u32 v156 = (i32)v155; \
+	u32 v157 = p44 * v156; \
+	u32 v158 = v154 + v157; \
+	u32 v159 = AT(u8, (plain ? a11 + 2 : (a11 + 1 * (o5 - o3))) + t * step * a11s + 0); \
+	u32 v160 = (i32)v159; \
+	u32 v161 = p48 * v160; \
+	u32 v162 = v158 + v161; \
+	u32 v163 = AT(u8, (plain ? a11 + 3 : (a11 + 1 * (o6 - o3))) + t * step * a11s + 0); \
+	u32 v164 = (i32)v163; \
+	u32 v165 = p52 * v164; \
+	u32 v166 = v162 + v165; \
+	u32 v167 = AT(u8, (plain ? a11 + 4 : (a11 + 1 * (o7 - o3))) + t * step * a11s + 0); \
+	u32 v168 = (i32)v167; \
+	u32 v169 = p56 * v168; \
+	u32 v170 = v166 + v169; \
+	u32 v171 = AT(u8, a16 + t * step * a16s + 0); \
+	u32 v172 = (i32)v171; \
+	u32 v173 = p60 * v172; \
+	u32 v174 = v170 + v173; \
+	u32 v175 = AT(u8, (plain ? a16 + 1 : (a16 + 1 * (o4 - o3))) + t * step * a16s + 0); \
+	u32 v176 = (i32)v175; \
+	u32 v177 = p64 * v176; \
+	u32 v178 = v174 + v177; \
+	u32 v179 = AT(u8, (plain ? a16 + 2 : (a16 + 1 * (o5 - o3))) + t * step * a16s + 0); \
+	u32 v180 = (i32)v179; \
+	u32 v181 = p68 * v180; \
+	u32 v182 = v178 + v181; \
+	u32 v183 = AT(u8, (plain ? a16 + 3 : (a16 + 1 * (o6 - o3))) + t * step * a16s + 0); \
+	u32 v184 = (i32)v183; \
+	u32 v185 = p72 * v184; \
+	u32 v186 = v182 + v185; \
+	u32 v187 = AT(u8, (plain ? a16 + 4 : (a16 + 1 * (o7 - o3))) + t * step * a16s + 0); \
+	u32 v188 = (i32)v187; \
+	u32 v189 = p76 * v188; \
+	u32 v190 = v186 + v189; \
+	u32 v191 = AT(u8, a21 + t * step * a21s + 0); \
+	u32 v192 = (i32)v191; \
+	u32 v193 = p80 * v192; \
+	u32 v194 = v190 + v193; \
+	u32 v195 = AT(u8, (plain ? a21 + 1 : (a21 + 1 * (o4 - o3))) + t * step * a21s + 0); \
+	u32 v196 = (i32)v195; \
+	u32 v197 = p84 * v196; \
+	u32 v198 = v194 + v197; \
+	u32 v199 = AT(u8, (plain ? a21 + 2 : (a21 + 1 * (o5 - o3))) + t * step * a21s + 0); \
+	u32 v200 = (i32)v199; \
+	u32 v201 = p88 * v200; \
+	u32 v202 = v198 + v201; \
+	u32 v203 = AT(u8, (plain ? a21 + 3 : (a21 + 1 * (o6 - o3))) + t * step * a21s + 0); \
+	u32 v204 = (i32)v203; \
+	u32 v205 = p92 * v204; \
+	u32 v206 = v202 + v205; \
+	u32 v207 = AT(u8, (plain ? a21 + 4 : (a21 + 1 * (o7 - o3))) + t * step * a21s + 0); \
+	u32 v208 = (i32)v207; \
+	u32 v209 = p96 * v208; \
+	u32 v210 = v206 + v209; \
+	u32 v211 = (i32)v210 >> (i32)7u; \
+	u32 v212 = (i32)v211 > (i32)0u ? (i32)v211 : (i32)0u; \
+	u32 v213 = (i32)v212 < (i32)255u ? (i32)v212 : (i32)255u; \
+	u32 v214 = (u32)(i32)v213; \
+	AT(u8, a0 + t * step * a0s + 0) = (u8)(u8)v213; \
+}
+VECTORISED APART int kernel58(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	const u32 p0 = AT(i32, params + 0);
+	const u32 p4 = AT(i32, params + 4);
+	const u32 p8 = AT(i32, params + 8);
+	const u32 p12 = AT(i32, params + 12);
+	const u32 p16 = AT(i32, params + 16);
+	const u32 p20 = AT(i32, params + 20);
+	const u32 p24 = AT(i32, params + 24);
+	const u32 p28 = AT(i32, params + 28);
+	const u32 p32 = AT(i32, params + 32);
+	const u32 p36 = AT(i32, params + 36);
+	const u32 p40 = AT(i32, params + 40);
+	const u32 p44 = AT(i32, params + 44);
+	const u32 p48 = AT(i32, params + 48);
+	const u32 p52 = AT(i32, params + 52);
+	const u32 p56 = AT(i32, params + 56);
+	const u32 p60 = AT(i32, params + 60);
+	const u32 p64 = AT(i32, params + 64);
+	const u32 p68 = AT(i32, params + 68);
+	const u32 p72 = AT(i32, params + 72);
+	const u32 p76 = AT(i32, params + 76);
+	const u32 p80 = AT(i32, params + 80);
+	const u32 p84 = AT(i32, params + 84);
+	const u32 p88 = AT(i32, params + 88);
+	const u32 p92 = AT(i32, params + 92);
+	const u32 p96 = AT(i32, params + 96);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 1);
+	i64 *record = (i64 *)(params + 104);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ffffffull) && !(unproved1 & 0x2000000ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + (-2ull)), 1 * stride, &n);
+		const u64 o4 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o5 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 2ull), 1 * stride, &n);
+		const int run_is_plain = is_plain && o4 - o3 == (u64)1 && o5 - o3 == (u64)2 && o6 - o3 == (u64)3 && o7 - o3 == (u64)4;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-2ull)), 1 * row_step, &rows);
+			const u64 o8 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o9 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o10 = along(f0.axes[0], PLAIN, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o11 = along(f0.axes[0], PLAIN, (u64)(i0 + 2ull), 1 * row_step, &rows);
+			char *a0 = f1.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f1.axes[1].stride;
+			char *a1 = f0.data + 1 * (o2 + o3);
+			const u64 a1s = 1 * f0.axes[1].stride;
+			char *a6 = f0.data + 1 * (o8 + o3);
+			const u64 a6s = 1 * f0.axes[1].stride;
+			char *a11 = f0.data + 1 * (o9 + o3);
+			const u64 a11s = 1 * f0.axes[1].stride;
+			char *a16 = f0.data + 1 * (o10 + o3);
+			const u64 a16s = 1 * f0.axes[1].stride;
+			char *a21 = f0.data + 1 * (o11 + o3);
+			const u64 a21s = 1 * f0.axes[1].stride;
+			const u64 joined = run_is_plain && row_step * (1 * f1.axes[0].stride) == n * a0s && row_step * (1 * f0.axes[0].stride) == n * a1s && row_step * (1 * f0.axes[0].stride) == n * a6s && row_step * (1 * f0.axes[0].stride) == n * a11s && row_step * (1 * f0.axes[0].stride) == n * a16s && row_step * (1 * f0.axes[0].stride) == n * a21s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f1.axes[0].stride), a1 += row_step * (1 * f0.axes[0].stride), a6 += row_step * (1 * f0.axes[0].stride), a11 += row_step * (1 * f0.axes[0].stride), a16 += row_step * (1 * f0.axes[0].stride), a21 += row_step * (1 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef STRAIGHT
+
+// smooth
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	u64 v2 = pinned(i1, plain) + (-1ull); \
+	u64 v3 = first + (-1ull), v3s = step + 0ull; \
+	u64 v4 = wrap1(pinned(v1, plain), f0.axes[0].extent); \
+	u64 v5 = wrap1(pinned(v2, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v5), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v6 = bitcast_f64(load_fringed_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v7 = mul_f64(splat_f64((0x1p-04)), v6); \
+	vf64 v8 = add_f64(splat_f64((0x0p+00)), v7); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v5), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v9 = bitcast_f64(load_u64((plain ? a1 + 8 : (a1 + 8 * (o6 - o5))) + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v10 = mul_f64(splat_f64((0x1p-03)), v9); \
+	vf64 v11 = add_f64(v8, v10); \
+	u64 v12 = first + 1ull, v12s = step + 0ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v5), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v13 = bitcast_f64(load_fringed_u64((plain ? a1 + 16 : (a1 + 8 * (o7 - o5))) + t * step * a1s + 0, step * a1s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v14 = mul_f64(splat_f64((0x1p-04)), v13); \
+	vf64 v15 = add_f64(v11, v14); \
+	u64 v16 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v16), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v17 = bitcast_f64(load_fringed_u64(a4 + t * step * a4s + 0, step * a4s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v18 = mul_f64(splat_f64((0x1p-03)), v17); \
+	vf64 v19 = add_f64(v15, v18); \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v16), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v20 = bitcast_f64(load_u64((plain ? a4 + 8 : (a4 + 8 * (o6 - o5))) + t * step * a4s + 0, step * a4s, m, quick)); \
+	vf64 v21 = mul_f64(splat_f64((0x1p-02)), v20); \
+	vf64 v22 = add_f64(v19, v21); \
+	if (!plain && RARELY(unproved0 & 0x20ull) && strays(&check, 5, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v16), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v23 = bitcast_f64(load_fringed_u64((plain ? a4 + 16 : (a4 + 8 * (o7 - o5))) + t * step * a4s + 0, step * a4s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v24 = mul_f64(splat_f64((0x1p-03)), v23); \
+	vf64 v25 = add_f64(v22, v24); \
+	u64 v26 = pinned(i1, plain) + 1ull; \
+	u64 v27 = wrap1(pinned(v26, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x40ull) && strays(&check, 6, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v27), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v28 = bitcast_f64(load_fringed_u64(a7 + t * step * a7s + 0, step * a7s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v29 = mul_f64(splat_f64((0x1p-04)), v28); \
+	vf64 v30 = add_f64(v25, v29); \
+	if (!plain && RARELY(unproved0 & 0x80ull) && strays(&check, 7, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v27), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v31 = bitcast_f64(load_u64((plain ? a7 + 8 : (a7 + 8 * (o6 - o5))) + t * step * a7s + 0, step * a7s, m, quick)); \
+	vf64 v32 = mul_f64(splat_f64((0x1p-03)), v31); \
+	vf64 v33 = add_f64(v30, v32); \
+	if (!plain && RARELY(unproved0 & 0x100ull) && strays(&check, 8, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(v27), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v34 = bitcast_f64(load_fringed_u64((plain ? a7 + 16 : (a7 + 8 * (o7 - o5))) + t * step * a7s + 0, step * a7s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v35 = mul_f64(splat_f64((0x1p-04)), v34); \
+	vf64 v36 = add_f64(v33, v35); \
+	u64 v37 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x200ull) && strays(&check, 9, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v5), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v38 = bitcast_f64(load_fringed_u64(a10 + t * step * a10s + 0, step * a10s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v39 = mul_f64(splat_f64((0x1p-03)), v38); \
+	vf64 v40 = add_f64(v36, v39); \
+	if (!plain && RARELY(unproved0 & 0x400ull) && strays(&check, 10, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v5), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v41 = bitcast_f64(load_u64((plain ? a10 + 8 : (a10 + 8 * (o6 - o5))) + t * step * a10s + 0, step * a10s, m, quick)); \
+	vf64 v42 = mul_f64(splat_f64((0x1p-02)), v41); \
+	vf64 v43 = add_f64(v40, v42); \
+	if (!plain && RARELY(unproved0 & 0x800ull) && strays(&check, 11, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v5), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v44 = bitcast_f64(load_fringed_u64((plain ? a10 + 16 : (a10 + 8 * (o7 - o5))) + t * step * a10s + 0, step * a10s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v45 = mul_f64(splat_f64((0x1p-03)), v44); \
+	vf64 v46 = add_f64(v43, v45); \
+	if (!plain && RARELY(unproved0 & 0x1000ull) && strays(&check, 12, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v16), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v47 = bitcast_f64(load_fringed_u64(a13 + t * step * a13s + 0, step * a13s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v48 = mul_f64(splat_f64((0x1p-02)), v47); \
+	vf64 v49 = add_f64(v46, v48); \
+	if (!plain && RARELY(unproved0 & 0x2000ull) && strays(&check, 13, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v16), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v50 = bitcast_f64(load_u64((plain ? a13 + 8 : (a13 + 8 * (o6 - o5))) + t * step * a13s + 0, step * a13s, m, quick)); \
+	vf64 v51 = mul_f64(splat_f64((-0x1.4p+01)), v50); \
+	vf64 v52 = add_f64(v49, v51); \
+	if (!plain && RARELY(unproved0 & 0x4000ull) && strays(&check, 14, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v16), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v53 = bitcast_f64(load_fringed_u64((plain ? a13 + 16 : (a13 + 8 * (o7 - o5))) + t * step * a13s + 0, step * a13s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v54 = mul_f64(splat_f64((0x1p-02)), v53); \
+	vf64 v55 = add_f64(v52, v54); \
+	if (!plain && RARELY(unproved0 & 0x8000ull) && strays(&check, 15, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v27), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v56 = bitcast_f64(load_fringed_u64(a16 + t * step * a16s + 0, step * a16s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v57 = mul_f64(splat_f64((0x1p-03)), v56); \
+	vf64 v58 = add_f64(v55, v57); \
+	if (!plain && RARELY(unproved0 & 0x10000ull) && strays(&check, 16, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v27), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v59 = bitcast_f64(load_u64((plain ? a16 + 8 : (a16 + 8 * (o6 - o5))) + t * step * a16s + 0, step * a16s, m, quick)); \
+	vf64 v60 = mul_f64(splat_f64((0x1p-02)), v59); \
+	vf64 v61 = add_f64(v58, v60); \
+	if (!plain && RARELY(unproved0 & 0x20000ull) && strays(&check, 17, 0, 3, (const vu64[]){splat_u64(v37), splat_u64(v27), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v62 = bitcast_f64(load_fringed_u64((plain ? a16 + 16 : (a16 + 8 * (o7 - o5))) + t * step * a16s + 0, step * a16s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v63 = mul_f64(splat_f64((0x1p-03)), v62); \
+	vf64 v64 = add_f64(v61, v63); \
+	u64 v65 = pinned(i0, plain) + 1ull; \
+	u64 v66 = wrap1(pinned(v65, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x40000ull) && strays(&check, 18, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v5), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v67 = bitcast_f64(load_fringed_u64(a19 + t * step * a19s + 0, step * a19s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v68 = mul_f64(splat_f64((0x1p-04)), v67); \
+	vf64 v69 = add_f64(v64, v68); \
+	if (!plain && RARELY(unproved0 & 0x80000ull) && strays(&check, 19, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v5), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v70 = bitcast_f64(load_u64((plain ? a19 + 8 : (a19 + 8 * (o6 - o5))) + t * step * a19s + 0, step * a19s, m, quick)); \
+	vf64 v71 = mul_f64(splat_f64((0x1p-03)), v70); \
+	vf64 v72 = add_f64(v69, v71); \
+	if (!plain && RARELY(unproved0 & 0x100000ull) && strays(&check, 20, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v5), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v73 = bitcast_f64(load_fringed_u64((plain ? a19 + 16 : (a19 + 8 * (o7 - o5))) + t * step * a19s + 0, step * a19s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v74 = mul_f64(splat_f64((0x1p-04)), v73); \
+	vf64 v75 = add_f64(v72, v74); \
+	if (!plain && RARELY(unproved0 & 0x200000ull) && strays(&check, 21, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v16), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v76 = bitcast_f64(load_fringed_u64(a22 + t * step * a22s + 0, step * a22s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v77 = mul_f64(splat_f64((0x1p-03)), v76); \
+	vf64 v78 = add_f64(v75, v77); \
+	if (!plain && RARELY(unproved0 & 0x400000ull) && strays(&check, 22, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v16), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v79 = bitcast_f64(load_u64((plain ? a22 + 8 : (a22 + 8 * (o6 - o5))) + t * step * a22s + 0, step * a22s, m, quick)); \
+	vf64 v80 = mul_f64(splat_f64((0x1p-02)), v79); \
+	vf64 v81 = add_f64(v78, v80); \
+	if (!plain && RARELY(unproved0 & 0x800000ull) && strays(&check, 23, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v16), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v82 = bitcast_f64(load_fringed_u64((plain ? a22 + 16 : (a22 + 8 * (o7 - o5))) + t * step * a22s + 0, step * a22s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v83 = mul_f64(splat_f64((0x1p-03)), v82); \
+	vf64 v84 = add_f64(v81, v83); \
+	if (!plain && RARELY(unproved0 & 0x1000000ull) && strays(&check, 24, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v27), wrap(ramp(v3, v3s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v85 = bitcast_f64(load_fringed_u64(a25 + t * step * a25s + 0, step * a25s, m, quick, plain && copy != HEAD, WRAP, plain ? o5m : lanes_below(o5f.at - t), 8 * o5f.shift)); \
+	vf64 v86 = mul_f64(splat_f64((0x1p-04)), v85); \
+	vf64 v87 = add_f64(v84, v86); \
+	if (!plain && RARELY(unproved0 & 0x2000000ull) && strays(&check, 25, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v27), wrap(ramp(first, step), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v88 = bitcast_f64(load_u64((plain ? a25 + 8 : (a25 + 8 * (o6 - o5))) + t * step * a25s + 0, step * a25s, m, quick)); \
+	vf64 v89 = mul_f64(splat_f64((0x1p-03)), v88); \
+	vf64 v90 = add_f64(v87, v89); \
+	if (!plain && RARELY(unproved0 & 0x4000000ull) && strays(&check, 26, 0, 3, (const vu64[]){splat_u64(v66), splat_u64(v27), wrap(ramp(v12, v12s), f0.axes[2].extent)}, m, i0, i1, first, step)) return -1; \
+	vf64 v91 = bitcast_f64(load_fringed_u64((plain ? a25 + 16 : (a25 + 8 * (o7 - o5))) + t * step * a25s + 0, step * a25s, m, quick, plain && copy != TAIL, WRAP, plain ? o7m : ~lanes_below(o7f.at - t), 8 * o7f.shift)); \
+	vf64 v92 = mul_f64(splat_f64((0x1p-04)), v91); \
+	vf64 v93 = add_f64(v90, v92); \
+	if (!plain && RARELY(unproved1 & 0x8000000ull) && strays(&check, 27, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v93)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v93)); \
+}
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u64 v1 = pinned(i0, plain) + (-1ull); \
+	u64 v2 = pinned(i1, plain) + (-1ull); \
+	u64 v3 = pinned(first, plain) + (-1ull); \
+	u64 v4 = wrap1(pinned(v1, plain), f0.axes[0].extent); \
+	u64 v5 = wrap1(pinned(v2, plain), f0.axes[1].extent); \
+	u64 v94 = wrap1(pinned(v3, plain), f0.axes[2].extent); \
+	f64 v6 = AT(f64, a1 + t * step * a1s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v7 = (0x1p-04) * v6; \
+	f64 v8 = (0x0p+00) + v7; \
+	u64 v95 = wrap1(pinned(first, plain), f0.axes[2].extent); \
+	f64 v9 = AT(f64, (plain ? a1 + 8 : (a1 + 8 * (o6 - o5))) + t * step * a1s + 0); \
+	f64 v10 = (0x1p-03) * v9; \
+	f64 v11 = v8 + v10; \
+	u64 v12 = pinned(first, plain) + 1ull; \
+	u64 v96 = wrap1(pinned(v12, plain), f0.axes[2].extent); \
+	f64 v13 = AT(f64, (plain ? a1 + 16 : (a1 + 8 * (o7 - o5))) + t * step * a1s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v14 = (0x1p-04) * v13; \
+	f64 v15 = v11 + v14; \
+	u64 v16 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
+	f64 v17 = AT(f64, a4 + t * step * a4s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v18 = (0x1p-03) * v17; \
+	f64 v19 = v15 + v18; \
+	f64 v20 = AT(f64, (plain ? a4 + 8 : (a4 + 8 * (o6 - o5))) + t * step * a4s + 0); \
+	f64 v21 = (0x1p-02) * v20; \
+	f64 v22 = v19 + v21; \
+	f64 v23 = AT(f64, (plain ? a4 + 16 : (a4 + 8 * (o7 - o5))) + t * step * a4s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v24 = (0x1p-03) * v23; \
+	f64 v25 = v22 + v24; \
+	u64 v26 = pinned(i1, plain) + 1ull; \
+	u64 v27 = wrap1(pinned(v26, plain), f0.axes[1].extent); \
+	f64 v28 = AT(f64, a7 + t * step * a7s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v29 = (0x1p-04) * v28; \
+	f64 v30 = v25 + v29; \
+	f64 v31 = AT(f64, (plain ? a7 + 8 : (a7 + 8 * (o6 - o5))) + t * step * a7s + 0); \
+	f64 v32 = (0x1p-03) * v31; \
+	f64 v33 = v30 + v32; \
+	f64 v34 = AT(f64, (plain ? a7 + 16 : (a7 + 8 * (o7 - o5))) + t * step * a7s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v35 = (0x1p-04) * v34; \
+	f64 v36 = v33 + v35; \
+	u64 v37 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	f64 v38 = AT(f64, a10 + t * step * a10s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v39 = (0x1p-03) * v38; \
+	f64 v40 = v36 + v39; \
+	f64 v41 = AT(f64, (plain ? a10 + 8 : (a10 + 8 * (o6 - o5))) + t * step * a10s + 0); \
+	f64 v42 = (0x1p-02) * v41; \
+	f64 v43 = v40 + v42; \
+	f64 v44 = AT(f64, (plain ? a10 + 16 : (a10 + 8 * (o7 - o5))) + t * step * a10s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v45 = (0x1p-03) * v44; \
+	f64 v46 = v43 + v45; \
+	f64 v47 = AT(f64, a13 + t * step * a13s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v48 = (0x1p-02) * v47; \
+	f64 v49 = v46 + v48; \
+	f64 v50 = AT(f64, (plain ? a13 + 8 : (a13 + 8 * (o6 - o5))) + t * step * a13s + 0); \
+	f64 v51 = (-0x1.4p+01) * v50; \
+	f64 v52 = v49 + v51; \
+	f64 v53 = AT(f64, (plain ? a13 + 16 : (a13 + 8 * (o7 - o5))) + t * step * a13s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v54 = (0x1p-02) * v53; \
+	f64 v55 = v52 + v54; \
+	f64 v56 = AT(f64, a16 + t * step * a16s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v57 = (0x1p-03) * v56; \
+	f64 v58 = v55 + v57; \
+	f64 v59 = AT(f64, (plain ? a16 + 8 : (a16 + 8 * (o6 - o5))) + t * step * a16s + 0); \
+	f64 v60 = (0x1p-02) * v59; \
+	f64 v61 = v58 + v60; \
+	f64 v62 = AT(f64, (plain ? a16 + 16 : (a16 + 8 * (o7 - o5))) + t * step * a16s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v63 = (0x1p-03) * v62; \
+	f64 v64 = v61 + v63; \
+	u64 v65 = pinned(i0, plain) + 1ull; \
+	u64 v66 = wrap1(pinned(v65, plain), f0.axes[0].extent); \
+	f64 v67 = AT(f64, a19 + t * step * a19s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v68 = (0x1p-04) * v67; \
+	f64 v69 = v64 + v68; \
+	f64 v70 = AT(f64, (plain ? a19 + 8 : (a19 + 8 * (o6 - o5))) + t * step * a19s + 0); \
+	f64 v71 = (0x1p-03) * v70; \
+	f64 v72 = v69 + v71; \
+	f64 v73 = AT(f64, (plain ? a19 + 16 : (a19 + 8 * (o7 - o5))) + t * step * a19s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v74 = (0x1p-04) * v73; \
+	f64 v75 = v72 + v74; \
+	f64 v76 = AT(f64, a22 + t * step * a22s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v77 = (0x1p-03) * v76; \
+	f64 v78 = v75 + v77; \
+	f64 v79 = AT(f64, (plain ? a22 + 8 : (a22 + 8 * (o6 - o5))) + t * step * a22s + 0); \
+	f64 v80 = (0x1p-02) * v79; \
+	f64 v81 = v78 + v80; \
+	f64 v82 = AT(f64, (plain ? a22 + 16 : (a22 + 8 * (o7 - o5))) + t * step * a22s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v83 = (0x1p-03) * v82; \
+	f64 v84 = v81 + v83; \
+	f64 v85 = AT(f64, a25 + t * step * a25s + (t < o5f.at ? 8 * o5f.shift : 0) + 0); \
+	f64 v86 = (0x1p-04) * v85; \
+	f64 v87 = v84 + v86; \
+	f64 v88 = AT(f64, (plain ? a25 + 8 : (a25 + 8 * (o6 - o5))) + t * step * a25s + 0); \
+	f64 v89 = (0x1p-03) * v88; \
+	f64 v90 = v87 + v89; \
+	f64 v91 = AT(f64, (plain ? a25 + 16 : (a25 + 8 * (o7 - o5))) + t * step * a25s + (t >= o7f.at ? 8 * o7f.shift : 0) + 0); \
+	f64 v92 = (0x1p-04) * v91; \
+	f64 v93 = v90 + v92; \
+	AT(f64, a0 + t * step * a0s + 0) = (f64)v93; \
+}
+APART int kernel59(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 3, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[2], count = items_on(&range, 2);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ffffffull) && !(unproved1 & 0x8000000ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
+		fringe o5f;
+		const u64 o5 = along_low(f0.axes[2], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o5f);
+		const u64 o6 = along(f0.axes[2], WRAP, start, 1 * stride, &n);
+		fringe o7f;
+		const u64 o7 = along_high(f0.axes[2], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
+		const int run_is_plain = is_plain && o6 - o5 == (u64)1 && o7 - o5 == (u64)2;
+		const cuts cut = cut_run(run_is_plain, most(0, o5f.at), least(n, o7f.at), n, 1 && views[0].data != views[1].data, (LEVEL < 2));
+		const vbool o5m = lanes_below(o5f.at);
+		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
+		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+			const u64 row_step = range.step[1];
+			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
+				u64 i1 = top;
+				const u64 o0 = offset(f1.axes[0], 1, i0);
+				const u64 o1 = along(f1.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				const u64 o3 = along(f0.axes[0], WRAP, (u64)(i0 + (-1ull)), 1, &(u64){1});
+				const u64 o4 = along(f0.axes[1], WRAP, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
+				const u64 o8 = along(f0.axes[1], WRAP, i1, 1 * row_step, &rows);
+				const u64 o9 = along(f0.axes[1], WRAP, (u64)(i1 + 1ull), 1 * row_step, &rows);
+				const u64 o10 = along(f0.axes[0], WRAP, i0, 1, &(u64){1});
+				const u64 o11 = along(f0.axes[0], WRAP, (u64)(i0 + 1ull), 1, &(u64){1});
+				char *a0 = f1.data + 8 * (o0 + o1 + o2);
+				const u64 a0s = 8 * f1.axes[2].stride;
+				char *a1 = f0.data + 8 * (o3 + o4 + o5);
+				const u64 a1s = 8 * f0.axes[2].stride;
+				char *a4 = f0.data + 8 * (o3 + o8 + o5);
+				const u64 a4s = 8 * f0.axes[2].stride;
+				char *a7 = f0.data + 8 * (o3 + o9 + o5);
+				const u64 a7s = 8 * f0.axes[2].stride;
+				char *a10 = f0.data + 8 * (o10 + o4 + o5);
+				const u64 a10s = 8 * f0.axes[2].stride;
+				char *a13 = f0.data + 8 * (o10 + o8 + o5);
+				const u64 a13s = 8 * f0.axes[2].stride;
+				char *a16 = f0.data + 8 * (o10 + o9 + o5);
+				const u64 a16s = 8 * f0.axes[2].stride;
+				char *a19 = f0.data + 8 * (o11 + o4 + o5);
+				const u64 a19s = 8 * f0.axes[2].stride;
+				char *a22 = f0.data + 8 * (o11 + o8 + o5);
+				const u64 a22s = 8 * f0.axes[2].stride;
+				char *a25 = f0.data + 8 * (o11 + o9 + o5);
+				const u64 a25s = 8 * f0.axes[2].stride;
+				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[1].stride), a4 += row_step * (8 * f0.axes[1].stride), a7 += row_step * (8 * f0.axes[1].stride), a10 += row_step * (8 * f0.axes[1].stride), a13 += row_step * (8 * f0.axes[1].stride), a16 += row_step * (8 * f0.axes[1].stride), a19 += row_step * (8 * f0.axes[1].stride), a22 += row_step * (8 * f0.axes[1].stride), a25 += row_step * (8 * f0.axes[1].stride)) {
+					{
+						const u64 n = cut.end;
+						u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+						if (cut.head && !few && !(LEVEL < 2)) {
+							ITEMS(HEAD, ALL)
+							t = W;
+						}
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 16, 8);
+									prefetch((a7 + 8 * (o7 - o5)) + t * a7s + 4096, 16, 8);
+									prefetch((a16 + 8 * (o7 - o5)) + t * a16s + 4096, 16, 8);
+									prefetch((a25 + 8 * (o7 - o5)) + t * a25s + 4096, 16, 8);
+									end = least(end, t + 16);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							}
+							if (t == cut.tail && !few && !(LEVEL < 2)) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
+							}
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
+						}
+					}
+					for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef FRINGE
 
 // solveColumns
 #define ITEMS(copy, active) { \
@@ -5907,7 +9136,7 @@ APART int kernel39(char *block, items range) {
 	} \
 	end24_##copy:; \
 }
-APART int kernel40(char *block, items range) {
+APART int kernel60(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -5938,15 +9167,15 @@ APART int kernel40(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f2.axes[0].gap && !f2.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 vectors = 1;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 				ITEMS(INNER, ALL)
 				t += vectors * W;
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == n) break;
@@ -6028,7 +9257,7 @@ APART int kernel40(char *block, items range) {
 	} \
 	end22_##copy:; \
 }
-APART int kernel41(char *block, items range) {
+APART int kernel61(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -6059,8 +9288,8 @@ APART int kernel41(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !f2.axes[0].gap && !f2.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
@@ -6069,7 +9298,7 @@ APART int kernel41(char *block, items range) {
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6085,6 +9314,335 @@ APART int kernel41(char *block, items range) {
 }
 #undef ITEMS
 
+// species
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	u64 v2 = pinned(i0, plain) + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 3, (const vu64[]){splat_u64(v2), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v3 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
+	u64 v4 = pinned(i0, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 3, (const vu64[]){splat_u64(v4), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v5 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
+	u64 v6 = pinned(i1, plain) + (-1ull); \
+	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v6), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v7 = bitcast_f64(load_u64(a4 + t * step * a4s + 0, step * a4s, m, quick)); \
+	u64 v8 = pinned(i1, plain) + 1ull; \
+	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(v8), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	vf64 v9 = bitcast_f64(load_u64(a5 + t * step * a5s + 0, step * a5s, m, quick)); \
+	vf64 v10 = add_f64(v3, v5); \
+	vf64 v11 = add_f64(v10, v7); \
+	vf64 v12 = add_f64(v11, v9); \
+	vf64 v13 = mul_f64(splat_f64((0x1p+02)), v1); \
+	vf64 v14 = sub_f64(v12, v13); \
+	vf64 v15 = mul_f64(splat_f64((0x1.999999999999ap-04)), v14); \
+	vf64 v16 = add_f64(v1, v15); \
+	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v16)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v16)); \
+}
+APART int kernel62(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 3, 8);
+	view f1 = views[1]; // To
+	from_zero(&f1, 3, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 2};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[2], count = items_on(&range, 2);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1full) && !(unproved1 & 0x20ull);
+	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o2 = along(f1.axes[2], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+			const u64 row_step = range.step[1];
+			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
+				u64 i1 = top;
+				const u64 o0 = offset(f1.axes[0], 1, i0);
+				const u64 o1 = along(f1.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				const u64 o3 = offset(f0.axes[0], 1, i0);
+				const u64 o4 = along(f0.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				const u64 o6 = offset(f0.axes[0], 1, (u64)(i0 + (-1ull)));
+				const u64 o7 = offset(f0.axes[0], 1, (u64)(i0 + 1ull));
+				const u64 o8 = along(f0.axes[1], PLAIN, (u64)(i1 + (-1ull)), 1 * row_step, &rows);
+				const u64 o9 = along(f0.axes[1], PLAIN, (u64)(i1 + 1ull), 1 * row_step, &rows);
+				char *a0 = f1.data + 8 * (o0 + o1 + o2);
+				const u64 a0s = 8 * f1.axes[2].stride;
+				char *a1 = f0.data + 8 * (o3 + o4 + o5);
+				const u64 a1s = 8 * f0.axes[2].stride;
+				char *a2 = f0.data + 8 * (o6 + o4 + o5);
+				const u64 a2s = 8 * f0.axes[2].stride;
+				char *a3 = f0.data + 8 * (o7 + o4 + o5);
+				const u64 a3s = 8 * f0.axes[2].stride;
+				char *a4 = f0.data + 8 * (o3 + o8 + o5);
+				const u64 a4s = 8 * f0.axes[2].stride;
+				char *a5 = f0.data + 8 * (o3 + o9 + o5);
+				const u64 a5s = 8 * f0.axes[2].stride;
+				const u64 joined = run_is_plain && row_step * (8 * f1.axes[1].stride) == n * a0s && row_step * (8 * f0.axes[1].stride) == n * a1s && row_step * (8 * f0.axes[1].stride) == n * a2s && row_step * (8 * f0.axes[1].stride) == n * a3s && row_step * (8 * f0.axes[1].stride) == n * a4s && row_step * (8 * f0.axes[1].stride) == n * a5s ? rows : 1, in_all = n * joined;
+				{
+					const u64 n = in_all;
+					const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+					for (u64 i1 = top, left = rows - joined + 1; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[1].stride), a2 += row_step * (8 * f0.axes[1].stride), a3 += row_step * (8 * f0.axes[1].stride), a4 += row_step * (8 * f0.axes[1].stride), a5 += row_step * (8 * f0.axes[1].stride)) {
+						u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 4096, 16, 8);
+									prefetch(a2 + t * a2s + 4096, 16, 8);
+									prefetch(a3 + t * a3s + 4096, 16, 8);
+									prefetch(a5 + t * a5s + 4096, 16, 8);
+									end = least(end, t + 16);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							}
+							if (t == cut.tail && !few) {
+								ITEMS(TAIL, cut.tail_lanes)
+								break;
+							}
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
+						}
+					}
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// tally
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v2 = (i64)v1; \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v2, 0, 0); \
+	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v2))) += (u32)1u; \
+}
+APART int kernel63(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // Image
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Counts
+	from_zero(&f1, 1, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+			const int run_is_plain = is_plain;
+			char *a0 = f0.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f0.axes[1].stride;
+			if (n < count) rows = 1;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride)) {
+				if (run_is_plain) {
+					if (slide1_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else if (!(unproved1)) {
+						for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// torus
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	u32 x1; \
+	u64 v2 = pinned(i0, plain) + (-1ull); \
+	u64 v3 = pinned(first, plain) + (-1ull); \
+	u64 v4 = wrap1(pinned(v2, plain), f0.axes[0].extent); \
+	u64 v5 = wrap1(pinned(v3, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v4, v5, 0); \
+	u32 v6 = AT(u8, a0 + t * step * a0s + 0); \
+	u64 v7 = wrap1(pinned(first, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, v4, v7, 0); \
+	u32 v8 = AT(u8, (plain ? a0 + 1 : (a0 + 1 * (o2 - o1))) + t * step * a0s + 0); \
+	u32 v9 = (i32)v6; \
+	u32 v10 = (i32)v8; \
+	u32 v11 = v9 + v10; \
+	u64 v12 = pinned(first, plain) + 1ull; \
+	u64 v13 = wrap1(pinned(v12, plain), f0.axes[1].extent); \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 2, i0, first, 0, v4, v13, 0); \
+	u32 v14 = AT(u8, (plain ? a0 + 2 : (a0 + 1 * (o3 - o1))) + t * step * a0s + 0); \
+	u32 v15 = (i32)v14; \
+	u32 v16 = v11 + v15; \
+	u64 v17 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 2, i0, first, 0, v17, v5, 0); \
+	u32 v18 = AT(u8, a3 + t * step * a3s + 0); \
+	u32 v19 = (i32)v18; \
+	u32 v20 = v16 + v19; \
+	if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 2, i0, first, 0, v17, v7, 0); \
+	u32 v21 = AT(u8, (plain ? a3 + 1 : (a3 + 1 * (o2 - o1))) + t * step * a3s + 0); \
+	u32 v22 = (i32)v21; \
+	u32 v23 = v20 + v22; \
+	if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 2, i0, first, 0, v17, v13, 0); \
+	u32 v24 = AT(u8, (plain ? a3 + 2 : (a3 + 1 * (o3 - o1))) + t * step * a3s + 0); \
+	u32 v25 = (i32)v24; \
+	u32 v26 = v23 + v25; \
+	u64 v27 = pinned(i0, plain) + 1ull; \
+	u64 v28 = wrap1(pinned(v27, plain), f0.axes[0].extent); \
+	if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 2, i0, first, 0, v28, v5, 0); \
+	u32 v29 = AT(u8, a6 + t * step * a6s + 0); \
+	u32 v30 = (i32)v29; \
+	u32 v31 = v26 + v30; \
+	if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 2, i0, first, 0, v28, v7, 0); \
+	u32 v32 = AT(u8, (plain ? a6 + 1 : (a6 + 1 * (o2 - o1))) + t * step * a6s + 0); \
+	u32 v33 = (i32)v32; \
+	u32 v34 = v31 + v33; \
+	if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 2, i0, first, 0, v28, v13, 0); \
+	u32 v35 = AT(u8, (plain ? a6 + 2 : (a6 + 1 * (o3 - o1))) + t * step * a6s + 0); \
+	u32 v36 = (i32)v35; \
+	u32 v37 = v34 + v36; \
+	x1 = 0u; \
+	_Bool v38 = (i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)v6 + (i16)v8) + (i16)v14) + (i16)v18) + (i16)v21) + (i16)v24) + (i16)v29) + (i16)v32) + (i16)v35) == (i16)3u; \
+	if (v38) { \
+		x1 = 1u; \
+	} \
+	else { \
+		_Bool v39 = (i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)v6 + (i16)v8) + (i16)v14) + (i16)v18) + (i16)v21) + (i16)v24) + (i16)v29) + (i16)v32) + (i16)v35) == (i16)4u; \
+		if (v39) { \
+			if (!plain && RARELY(unproved0 & 0x200ull)) STRAYS1(9, 0, 2, i0, first, 0, i0, first, 0); \
+			u32 v40 = AT(u8, a9 + t * step * a9s + 0); \
+			x1 = v40; \
+		} \
+	} \
+	u32 v41 = x1; \
+	if (!plain && RARELY(unproved1 & 0x400ull)) STRAYS1(10, 1, 2, i0, first, 0, i0, first, 0); \
+	AT(u8, a10 + t * step * a10s + 0) = (u8)(u8)v41; \
+}
+#define STRAIGHT() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u32 v42 = AT(u8, a0 + t * step * a0s + 0); \
+	u32 v43 = AT(u8, (plain ? a0 + 1 : (a0 + 1 * (o2 - o1))) + t * step * a0s + 0); \
+	u32 v44 = (i32)v42; \
+	u32 v45 = (i32)v43; \
+	u32 v46 = v44 + v45; \
+	u32 v47 = AT(u8, (plain ? a0 + 2 : (a0 + 1 * (o3 - o1))) + t * step * a0s + 0); \
+	u32 v48 = (i32)v47; \
+	u32 v49 = v46 + v48; \
+	u32 v50 = AT(u8, a3 + t * step * a3s + 0); \
+	u32 v51 = (i32)v50; \
+	u32 v52 = v49 + v51; \
+	u32 v53 = AT(u8, (plain ? a3 + 1 : (a3 + 1 * (o2 - o1))) + t * step * a3s + 0); \
+	u32 v54 = (i32)v53; \
+	u32 v55 = v52 + v54; \
+	u32 v56 = AT(u8, (plain ? a3 + 2 : (a3 + 1 * (o3 - o1))) + t * step * a3s + 0); \
+	u32 v57 = (i32)v56; \
+	u32 v58 = v55 + v57; \
+	u32 v59 = AT(u8, a6 + t * step * a6s + 0); \
+	u32 v60 = (i32)v59; \
+	u32 v61 = v58 + v60; \
+	u32 v62 = AT(u8, (plain ? a6 + 1 : (a6 + 1 * (o2 - o1))) + t * step * a6s + 0); \
+	u32 v63 = (i32)v62; \
+	u32 v64 = v61 + v63; \
+	u32 v65 = AT(u8, (plain ? a6 + 2 : (a6 + 1 * (o3 - o1))) + t * step * a6s + 0); \
+	u32 v66 = (i32)v65; \
+	u32 v67 = v64 + v66; \
+	_Bool v68 = (i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)v42 + (i16)v43) + (i16)v47) + (i16)v50) + (i16)v53) + (i16)v56) + (i16)v59) + (i16)v62) + (i16)v65) == (i16)3u; \
+	_Bool v69 = (i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)((u32)(i16)v42 + (i16)v43) + (i16)v47) + (i16)v50) + (i16)v53) + (i16)v56) + (i16)v59) + (i16)v62) + (i16)v65) == (i16)4u; \
+	u32 v70 = AT(u8, a9 + t * step * a9s + 0); \
+	u32 v71 = v69 ? v70 : 0u; \
+	u32 v72 = v68 ? 1u : v71; \
+	AT(u8, a10 + t * step * a10s + 0) = (u8)(v68 ? (u8)1u : (v69 ? (u8)v70 : (u8)0u)); \
+}
+VECTORISED APART int kernel64(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	view f0 = views[0]; // From
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // To
+	from_zero(&f1, 2, 1);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ffull) && !(unproved1 & 0x400ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], WRAP, (u64)(start + (-1ull)), 1 * stride, &n);
+		const u64 o2 = along(f0.axes[1], WRAP, start, 1 * stride, &n);
+		const u64 o3 = along(f0.axes[1], WRAP, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o7 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o9 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain && o2 - o1 == (u64)1 && o3 - o1 == (u64)2;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], WRAP, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
+			const u64 o4 = along(f0.axes[0], WRAP, i0, 1 * row_step, &rows);
+			const u64 o5 = along(f0.axes[0], WRAP, (u64)(i0 + 1ull), 1 * row_step, &rows);
+			const u64 o6 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o8 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f0.axes[1].stride;
+			char *a3 = f0.data + 1 * (o4 + o1);
+			const u64 a3s = 1 * f0.axes[1].stride;
+			char *a6 = f0.data + 1 * (o5 + o1);
+			const u64 a6s = 1 * f0.axes[1].stride;
+			char *a9 = f0.data + 1 * (o6 + o7);
+			const u64 a9s = 1 * f0.axes[1].stride;
+			char *a10 = f1.data + 1 * (o8 + o9);
+			const u64 a10s = 1 * f1.axes[1].stride;
+			const u64 joined = run_is_plain && row_step * (1 * f0.axes[0].stride) == n * a0s && row_step * (1 * f0.axes[0].stride) == n * a3s && row_step * (1 * f0.axes[0].stride) == n * a6s && row_step * (1 * f0.axes[0].stride) == n * a9s && row_step * (1 * f1.axes[0].stride) == n * a10s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride), a6 += row_step * (1 * f0.axes[0].stride), a9 += row_step * (1 * f0.axes[0].stride), a10 += row_step * (1 * f1.axes[0].stride)) {
+					if (run_is_plain && holds(&f0, 2, 1, a9, a9 + (n - 1) * a9s)) {
+						for (u64 from = 0, to = n >= 64 && 1 && views[0].data != views[1].data ? n / 64 * 64 : n;; from = n - 64, to = n) {
+							INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()
+							if (to == n) break;
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+#undef STRAIGHT
+
 // transpose
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -6094,7 +9652,7 @@ APART int kernel41(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
 	AT(f64, a0 + t * step * a0s + 0) = (f64)v1; \
 }
-APART int kernel42(char *block, items range) {
+APART int kernel65(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // From
@@ -6107,7 +9665,6 @@ APART int kernel42(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -6121,11 +9678,17 @@ APART int kernel42(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[1].stride;
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[0].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride)) {
-				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[0].stride) == n * a0s && row_step * (8 * f0.axes[1].stride) == n * a1s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride)) {
+					if (run_is_plain) {
+						{
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -6147,7 +9710,7 @@ APART int kernel42(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v4)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v4)); \
 }
-APART int kernel43(char *block, items range) {
+APART int kernel66(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -6170,29 +9733,29 @@ APART int kernel43(char *block, items range) {
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		char *a2 = f1.data + 8 * (o2);
 		const u64 a2s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					prefetch(a2 + t * a2s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a2 + t * a2s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6203,6 +9766,65 @@ APART int kernel43(char *block, items range) {
 			if (!few) few = least(n - t, W);
 			ITEMS(ANY, mask((1 << few) - 1))
 		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// triangle
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	f64 x1; \
+	x1 = (0x0p+00); \
+	u32 v2 = o1; \
+	if (v2) { \
+		return 1; \
+	} \
+	u64 v3 = first + 1ull; \
+	for (u64 v4 = 0ull; (i64)v4 < (i64)v3; v4++) { \
+		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, first, 0, 0, first, v4, 0); \
+		f64 v5 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, first) + offset(f0.axes[1], !plain, v4)) + 0); \
+		if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v4, 0, 0); \
+		f64 v6 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v4)) + 0); \
+		f64 v7 = v5 * v6; \
+		f64 v8 = x1; \
+		f64 v9 = v8 + v7; \
+		x1 = v9; \
+	} \
+	end10_##copy:; \
+	f64 v11 = x1; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a0 + t * step * a0s + 0) = (f64)v11; \
+}
+APART int kernel67(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	view f0 = views[0]; // A
+	from_zero(&f0, 2, 8);
+	view f1 = views[1]; // X
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Y
+	from_zero(&f2, 1, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = border_eq(start, 1 * stride, 9223372036854775807ull, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f2.data + 8 * (o0);
+		const u64 a0s = 8 * f2.axes[0].stride;
+		if (run_is_plain) {
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -6296,7 +9918,7 @@ APART int kernel43(char *block, items range) {
 	if (!plain && RARELY(unproved2 & 0x200ull) && strays(&check, 9, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v58)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v58)); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel68(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // At
@@ -6326,26 +9948,26 @@ APART int kernel44(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data, 0);
 		char *a0 = f0.data + 24 * (o0);
 		const u64 a0s = 24 * f0.axes[0].stride;
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 24);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 24);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6545,7 +10167,7 @@ APART int kernel44(char *block, items range) {
 	vf64 v87 = x1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a6 + t * step * a6s, n - t, bitcast_u64(v87)) : store_u64(a6 + t * step * a6s + 0, step * a6s, m, quick, bitcast_u64(v87)); \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel69(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 const u64 p0 = AT(i64, params + 0);
@@ -6572,29 +10194,29 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o5 = along_rem(f0.axes[0], (u64)((u32)(p0 == (-1ull)) ? 1ull : p0), (u64)((u64)(start + 2ull) + p0), 1 * stride, &n);
 		const u64 o6 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o2 - o1 == (u64)-1 && o3 - o1 == (u64)1 && o4 - o1 == (u64)-2 && o5 - o1 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
 		char *a6 = f2.data + 8 * (o6);
 		const u64 a6s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a6s == 8 ? (-(uintptr_t)a6 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a6s == 8 ? (-(uintptr_t)(a6 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch((a1 + 8 * (o5 - o1)) + t * a1s + 4096, 8);
-					prefetch(a6 + t * a6s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch((a1 + 8 * (o5 - o1)) + t * a1s + 4096, 16, 8);
+					prefetch(a6 + t * a6s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6694,7 +10316,7 @@ const u64 p0 = AT(i64, params + 0);
 	} \
 	end42_##copy:; \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel70(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -6710,21 +10332,20 @@ APART int kernel46(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x1ull) && !(unproved2 & 0x4ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
 		const u64 vectors = 1;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 				ITEMS(INNER, ALL)
 				t += vectors * W;
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == n) break;
@@ -6786,6 +10407,30 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 44) return kernel44(block, *(const items *)range);
 	if (kernel == 45) return kernel45(block, *(const items *)range);
 	if (kernel == 46) return kernel46(block, *(const items *)range);
+	if (kernel == 47) return kernel47(block, *(const items *)range);
+	if (kernel == 48) return kernel48(block, *(const items *)range);
+	if (kernel == 49) return kernel49(block, *(const items *)range);
+	if (kernel == 50) return kernel50(block, *(const items *)range);
+	if (kernel == 51) return kernel51(block, *(const items *)range);
+	if (kernel == 52) return kernel52(block, *(const items *)range);
+	if (kernel == 53) return kernel53(block, *(const items *)range);
+	if (kernel == 54) return kernel54(block, *(const items *)range);
+	if (kernel == 55) return kernel55(block, *(const items *)range);
+	if (kernel == 56) return kernel56(block, *(const items *)range);
+	if (kernel == 57) return kernel57(block, *(const items *)range);
+	if (kernel == 58) return kernel58(block, *(const items *)range);
+	if (kernel == 59) return kernel59(block, *(const items *)range);
+	if (kernel == 60) return kernel60(block, *(const items *)range);
+	if (kernel == 61) return kernel61(block, *(const items *)range);
+	if (kernel == 62) return kernel62(block, *(const items *)range);
+	if (kernel == 63) return kernel63(block, *(const items *)range);
+	if (kernel == 64) return kernel64(block, *(const items *)range);
+	if (kernel == 65) return kernel65(block, *(const items *)range);
+	if (kernel == 66) return kernel66(block, *(const items *)range);
+	if (kernel == 67) return kernel67(block, *(const items *)range);
+	if (kernel == 68) return kernel68(block, *(const items *)range);
+	if (kernel == 69) return kernel69(block, *(const items *)range);
+	if (kernel == 70) return kernel70(block, *(const items *)range);
 	return 0;
 }
 

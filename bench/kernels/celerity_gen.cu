@@ -1852,6 +1852,1291 @@ ENTRY kernel_boltzmann(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel box
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		f32 w2;
+		w2 = 0x0p+00f;
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+		for (idx i6 = v3; i6 < v5; i6++) {
+			if (v4) {
+				{ fail(p.h, 1); return; }
+			}
+#pragma unroll 4
+			for (idx i8_ = v3; i8_ < v5; i8_++) {
+				const idx v10 = (idx)((calc)y + (calc)i6);
+				const idx v11 = (idx)((calc)x + (calc)i8_);
+				const idx v12 = (idx)clamp_to<idx>(v10, p.view[0].len[0]);
+				const idx v13 = (idx)clamp_to<idx>(v11, p.view[0].len[1]);
+				const f32 v14 = *(const f32 *)at0(p, field0, v12, v13);
+				const f32 v15 = w2;
+				const f32 v16 = v15 + v14;
+				w2 = v16;
+			}
+		}
+		const f32 v17 = w2;
+		const idx v18 = (idx)((calc)(idx)p.arg1 * (calc)2);
+		const idx v19 = (idx)((calc)v18 + (calc)1);
+		const i64 v20 = (i64)((u64)v19 * (u64)v19);
+		const f32 v21 = (f32)v20;
+		const f32 v22 = v17 / v21;
+		*(f32 *)at1(p, field1, y, x) = (f32)v22;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_box(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const Quick<2> quick0(check, 0);
+		f32 w2;
+		w2 = 0x0p+00f;
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+		for (idx i6 = v3; i6 < v5; i6++) {
+			if (v4) {
+				{ fail(p.h, 1); return; }
+			}
+			{
+				idx i8_ = v3;
+				idx end = batches_end<idx>(i8_, v5, 4);
+				if (OWNERS || (i8_ < end && !(quick0.passes_any()))) end = i8_;
+				const f32 before9 = w2;
+				bool passed = true;
+#pragma unroll 1
+				for (; passed & (i8_ < end); i8_ += 4) {
+					EACH(u, 4) {
+						const idx v10 = (idx)((calc)y + (calc)i6);
+						const idx v11 = (idx)((calc)x + (calc)(i8_ + u));
+						const idx v12 = (idx)clamp_to<idx>(v10, p.view[0].len[0]);
+						const idx v13 = (idx)clamp_to<idx>(v11, p.view[0].len[1]);
+						quick0.confine(passed, 0, v12), quick0.confine(passed, 1, v13);
+						const f32 v14 = *(const f32 *)at0(p, check, field0, quick0.confine(passed, 0, v12), quick0.confine(passed, 1, v13));
+						const f32 v15 = w2;
+						const f32 v16 = v15 + v14;
+						w2 = v16;
+					}
+				}
+				if (!passed) { i8_ = v3; w2 = before9; }
+#pragma unroll 1
+				for (; i8_ < v5; i8_++) {
+					const idx v17 = (idx)((calc)y + (calc)i6);
+					const idx v18 = (idx)((calc)x + (calc)i8_);
+					const idx v19 = (idx)clamp_to<idx>(v17, p.view[0].len[0]);
+					const idx v20 = (idx)clamp_to<idx>(v18, p.view[0].len[1]);
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v19, v20)) { return; }
+					const f32 v21 = *(const f32 *)at0(p, check, field0, v19, v20);
+					const f32 v22 = w2;
+					const f32 v23 = v22 + v21;
+					w2 = v23;
+				}
+			}
+		}
+		const f32 v24 = w2;
+		const idx v25 = (idx)((calc)(idx)p.arg1 * (calc)2);
+		const idx v26 = (idx)((calc)v25 + (calc)1);
+		const i64 v27 = (i64)((u64)v26 * (u64)v26);
+		const f32 v28 = (f32)v27;
+		const f32 v29 = v24 / v28;
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v29;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ROOMY_ENTRY kernel_box(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel burgers
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<f64, C * 1> row1;
+		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
+		Row<f64, C * 1> row2;
+		if (ALIGNED && C > 1) row2 = *(const Row<f64, C * 1> *)at0(p, field0, x);
+		f64 v3[C];
+		idx v4[C];
+		f64 v5[C];
+		idx v6[C];
+		f64 v7[C];
+		f64 v8[C];
+		idx v9[C];
+		f64 v10[C];
+		idx v11[C];
+		f64 v12[C];
+		f64 v13[C];
+		f64 v14[C];
+		f64 v15[C];
+		f64 v16[C];
+		f64 v17[C];
+		f64 v18[C];
+		f64 v19[C];
+		f64 v20[C];
+		f64 v21[C];
+		f64 v22[C];
+		f64 v23[C];
+		f64 v24[C];
+		f64 v25[C];
+		f64 v26[C];
+		f64 v27[C];
+		f64 v28[C];
+		f64 v29[C];
+		f64 v30[C];
+		f64 v31[C];
+		f64 v32[C];
+		f64 v33[C];
+		f64 v34[C];
+		f64 v35[C];
+		f64 v36[C];
+		f64 v37[C];
+		f64 v38[C];
+		f64 v39[C];
+		f64 v40[C];
+		f64 v41[C];
+		f64 v42[C];
+		f64 v43[C];
+		f64 v44[C];
+		f64 v45[C];
+		f64 v46[C];
+		f64 v47[C];
+		f64 v48[C];
+		f64 v49[C];
+		f64 v50[C];
+		f64 v51[C];
+		f64 v52[C];
+		f64 v53[C];
+		f64 v54[C];
+		f64 v55[C];
+		f64 v56[C];
+		f64 v57[C];
+		f64 v58[C];
+		f64 v59[C];
+		f64 v60[C];
+		f64 v61[C];
+		f64 v62[C];
+		f64 v63[C];
+		f64 v64[C];
+		f64 v65[C];
+		f64 v66[C];
+		f64 v67[C];
+		f64 v68[C];
+		f64 v69[C];
+		f64 v70[C];
+		f64 v71[C];
+		f64 v72[C];
+		f64 v73[C];
+		f64 v74[C];
+		f64 v75[C];
+		idx v76[C];
+		f64 v77[C];
+		f64 v78[C];
+		f64 v79[C];
+		f64 v80[C];
+		f64 v81[C];
+		f64 v82[C];
+		f64 v83[C];
+		f64 v84[C];
+		f64 v85[C];
+		f64 v86[C];
+		f64 v87[C];
+		f64 v88[C];
+		f64 v89[C];
+		f64 v90[C];
+		f64 v91[C];
+		f64 v92[C];
+		f64 v93[C];
+		f64 v94[C];
+		f64 v95[C];
+		f64 v96[C];
+		f64 v97[C];
+		f64 v98[C];
+		f64 v99[C];
+		f64 v100[C];
+		f64 v101[C];
+		f64 v102[C];
+		f64 v103[C];
+		f64 v104[C];
+		f64 v105[C];
+		f64 v106[C];
+		f64 v107[C];
+		f64 v108[C];
+		f64 v109[C];
+		f64 v110[C];
+		f64 v111[C];
+		f64 v112[C];
+		f64 v113[C];
+		f64 v114[C];
+		f64 v115[C];
+		f64 v116[C];
+		f64 v117[C];
+		f64 v118[C];
+		f64 v119[C];
+		f64 v120[C];
+		f64 v121[C];
+		f64 v122[C];
+		f64 v123[C];
+		f64 v124[C];
+		f64 v125[C];
+		f64 v126[C];
+		f64 v127[C];
+		f64 v128[C];
+		f64 v129[C];
+		f64 v130[C];
+		f64 v131[C];
+		f64 v132[C];
+		f64 v133[C];
+		f64 v134[C];
+		f64 v135[C];
+		f64 v136[C];
+		f64 v137[C];
+		f64 v138[C];
+		f64 v139[C];
+		f64 v140[C];
+		f64 v141[C];
+		f64 v142[C];
+		f64 v143[C];
+		f64 v144[C];
+		f64 v145[C];
+		f64 v146[C];
+		f64 v147[C];
+		EACH(c, C) {
+			v3[c] = row1.at[c * 1 + 0];
+			v4[c] = (idx)((calc)(x + c) + (calc)(-2));
+			v5[c] = *(const f64 *)at0(p, field0, v4[c]);
+			v6[c] = (idx)((calc)(x + c) + (calc)(-1));
+			v7[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row2.at[(c-1) * 1 + 0] : *(const f64 *)at0(p, field0, v6[c]);
+			v8[c] = row1.at[c * 1 + 0];
+			v9[c] = (idx)((calc)(x + c) + (calc)1);
+			v10[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row2.at[(c+1) * 1 + 0] : *(const f64 *)at0(p, field0, v9[c]);
+			v11[c] = (idx)((calc)(x + c) + (calc)2);
+			v12[c] = *(const f64 *)at0(p, field0, v11[c]);
+			v13[c] = 0x1p+01 * v7[c];
+			v14[c] = v5[c] - v13[c];
+			v15[c] = v14[c] + v8[c];
+			v16[c] = v15[c] * v15[c];
+			v17[c] = 0x1p+02 * v7[c];
+			v18[c] = v5[c] - v17[c];
+			v19[c] = 0x1.8p+01 * v8[c];
+			v20[c] = v18[c] + v19[c];
+			v21[c] = v20[c] * v20[c];
+			v22[c] = 0x1.1555555555555p+00 * v16[c];
+			v23[c] = 0x1.0c6f7a0b5ed8dp-20 + v22[c];
+			v24[c] = 0x1p-02 * v21[c];
+			v25[c] = v23[c] + v24[c];
+			v26[c] = v25[c] * v25[c];
+			v27[c] = 0x1.999999999999ap-04 / v26[c];
+			v28[c] = 0x1p+01 * v8[c];
+			v29[c] = v7[c] - v28[c];
+			v30[c] = v29[c] + v10[c];
+			v31[c] = v30[c] * v30[c];
+			v32[c] = v7[c] - v10[c];
+			v33[c] = v32[c] * v32[c];
+			v34[c] = 0x1.1555555555555p+00 * v31[c];
+			v35[c] = 0x1.0c6f7a0b5ed8dp-20 + v34[c];
+			v36[c] = 0x1p-02 * v33[c];
+			v37[c] = v35[c] + v36[c];
+			v38[c] = v37[c] * v37[c];
+			v39[c] = 0x1.3333333333333p-01 / v38[c];
+			v40[c] = 0x1p+01 * v10[c];
+			v41[c] = v8[c] - v40[c];
+			v42[c] = v41[c] + v12[c];
+			v43[c] = v42[c] * v42[c];
+			v44[c] = 0x1p+02 * v10[c];
+			v45[c] = v19[c] - v44[c];
+			v46[c] = v45[c] + v12[c];
+			v47[c] = v46[c] * v46[c];
+			v48[c] = 0x1.1555555555555p+00 * v43[c];
+			v49[c] = 0x1.0c6f7a0b5ed8dp-20 + v48[c];
+			v50[c] = 0x1p-02 * v47[c];
+			v51[c] = v49[c] + v50[c];
+			v52[c] = v51[c] * v51[c];
+			v53[c] = 0x1.3333333333333p-02 / v52[c];
+			v54[c] = 0x1p+01 * v5[c];
+			v55[c] = 0x1.cp+02 * v7[c];
+			v56[c] = v54[c] - v55[c];
+			v57[c] = 0x1.6p+03 * v8[c];
+			v58[c] = v56[c] + v57[c];
+			v59[c] = v27[c] * v58[c];
+			v60[c] = 0x1.4p+02 * v8[c];
+			v61[c] = v60[c] - v7[c];
+			v62[c] = v61[c] + v40[c];
+			v63[c] = v39[c] * v62[c];
+			v64[c] = v59[c] + v63[c];
+			v65[c] = 0x1.4p+02 * v10[c];
+			v66[c] = v28[c] + v65[c];
+			v67[c] = v66[c] - v12[c];
+			v68[c] = v53[c] * v67[c];
+			v69[c] = v64[c] + v68[c];
+			v70[c] = v27[c] + v39[c];
+			v71[c] = v70[c] + v53[c];
+			v72[c] = 0x1.8p+02 * v71[c];
+			v73[c] = v69[c] / v72[c];
+			v74[c] = v73[c] * v73[c];
+			v75[c] = v74[c] / 0x1p+01;
+			v76[c] = (idx)((calc)(x + c) + (calc)(-3));
+			v77[c] = *(const f64 *)at0(p, field0, v76[c]);
+			v78[c] = *(const f64 *)at0(p, field0, v4[c]);
+			v79[c] = ALIGNED && c-1 >= 0 && c-1 < C ? row2.at[(c-1) * 1 + 0] : *(const f64 *)at0(p, field0, v6[c]);
+			v80[c] = row1.at[c * 1 + 0];
+			v81[c] = ALIGNED && c+1 >= 0 && c+1 < C ? row2.at[(c+1) * 1 + 0] : *(const f64 *)at0(p, field0, v9[c]);
+			v82[c] = 0x1p+01 * v78[c];
+			v83[c] = v77[c] - v82[c];
+			v84[c] = v83[c] + v79[c];
+			v85[c] = v84[c] * v84[c];
+			v86[c] = 0x1p+02 * v78[c];
+			v87[c] = v77[c] - v86[c];
+			v88[c] = 0x1.8p+01 * v79[c];
+			v89[c] = v87[c] + v88[c];
+			v90[c] = v89[c] * v89[c];
+			v91[c] = 0x1.1555555555555p+00 * v85[c];
+			v92[c] = 0x1.0c6f7a0b5ed8dp-20 + v91[c];
+			v93[c] = 0x1p-02 * v90[c];
+			v94[c] = v92[c] + v93[c];
+			v95[c] = v94[c] * v94[c];
+			v96[c] = 0x1.999999999999ap-04 / v95[c];
+			v97[c] = 0x1p+01 * v79[c];
+			v98[c] = v78[c] - v97[c];
+			v99[c] = v98[c] + v80[c];
+			v100[c] = v99[c] * v99[c];
+			v101[c] = v78[c] - v80[c];
+			v102[c] = v101[c] * v101[c];
+			v103[c] = 0x1.1555555555555p+00 * v100[c];
+			v104[c] = 0x1.0c6f7a0b5ed8dp-20 + v103[c];
+			v105[c] = 0x1p-02 * v102[c];
+			v106[c] = v104[c] + v105[c];
+			v107[c] = v106[c] * v106[c];
+			v108[c] = 0x1.3333333333333p-01 / v107[c];
+			v109[c] = 0x1p+01 * v80[c];
+			v110[c] = v79[c] - v109[c];
+			v111[c] = v110[c] + v81[c];
+			v112[c] = v111[c] * v111[c];
+			v113[c] = 0x1p+02 * v80[c];
+			v114[c] = v88[c] - v113[c];
+			v115[c] = v114[c] + v81[c];
+			v116[c] = v115[c] * v115[c];
+			v117[c] = 0x1.1555555555555p+00 * v112[c];
+			v118[c] = 0x1.0c6f7a0b5ed8dp-20 + v117[c];
+			v119[c] = 0x1p-02 * v116[c];
+			v120[c] = v118[c] + v119[c];
+			v121[c] = v120[c] * v120[c];
+			v122[c] = 0x1.3333333333333p-02 / v121[c];
+			v123[c] = 0x1p+01 * v77[c];
+			v124[c] = 0x1.cp+02 * v78[c];
+			v125[c] = v123[c] - v124[c];
+			v126[c] = 0x1.6p+03 * v79[c];
+			v127[c] = v125[c] + v126[c];
+			v128[c] = v96[c] * v127[c];
+			v129[c] = 0x1.4p+02 * v79[c];
+			v130[c] = v129[c] - v78[c];
+			v131[c] = v130[c] + v109[c];
+			v132[c] = v108[c] * v131[c];
+			v133[c] = v128[c] + v132[c];
+			v134[c] = 0x1.4p+02 * v80[c];
+			v135[c] = v97[c] + v134[c];
+			v136[c] = v135[c] - v81[c];
+			v137[c] = v122[c] * v136[c];
+			v138[c] = v133[c] + v137[c];
+			v139[c] = v96[c] + v108[c];
+			v140[c] = v139[c] + v122[c];
+			v141[c] = 0x1.8p+02 * v140[c];
+			v142[c] = v138[c] / v141[c];
+			v143[c] = v142[c] * v142[c];
+			v144[c] = v143[c] / 0x1p+01;
+			v145[c] = v75[c] - v144[c];
+			v146[c] = 0x1.999999999999ap-04 * v145[c];
+			v147[c] = v3[c] - v146[c];
+		}
+		{
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v147[c];
+			*(decltype(row) *)at1(p, field1, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_burgers(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
+		const idx v2 = (idx)((calc)x + (calc)(-2));
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v2)) { return; }
+		const f64 v3 = *(const f64 *)at0(p, check, field0, v2);
+		const idx v4 = (idx)((calc)x + (calc)(-1));
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v4)) { return; }
+		const f64 v5 = *(const f64 *)at0(p, check, field0, v4);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<1>(check, 0), 0, 3, x)) { return; }
+		const f64 v6 = *(const f64 *)at0(p, check, field0, x);
+		const idx v7 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<1>(check, 0), 0, 4, v7)) { return; }
+		const f64 v8 = *(const f64 *)at0(p, check, field0, v7);
+		const idx v9 = (idx)((calc)x + (calc)2);
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<1>(check, 0), 0, 5, v9)) { return; }
+		const f64 v10 = *(const f64 *)at0(p, check, field0, v9);
+		const f64 v11 = 0x1p+01 * v5;
+		const f64 v12 = v3 - v11;
+		const f64 v13 = v12 + v6;
+		const f64 v14 = v13 * v13;
+		const f64 v15 = 0x1p+02 * v5;
+		const f64 v16 = v3 - v15;
+		const f64 v17 = 0x1.8p+01 * v6;
+		const f64 v18 = v16 + v17;
+		const f64 v19 = v18 * v18;
+		const f64 v20 = 0x1.1555555555555p+00 * v14;
+		const f64 v21 = 0x1.0c6f7a0b5ed8dp-20 + v20;
+		const f64 v22 = 0x1p-02 * v19;
+		const f64 v23 = v21 + v22;
+		const f64 v24 = v23 * v23;
+		const f64 v25 = 0x1.999999999999ap-04 / v24;
+		const f64 v26 = 0x1p+01 * v6;
+		const f64 v27 = v5 - v26;
+		const f64 v28 = v27 + v8;
+		const f64 v29 = v28 * v28;
+		const f64 v30 = v5 - v8;
+		const f64 v31 = v30 * v30;
+		const f64 v32 = 0x1.1555555555555p+00 * v29;
+		const f64 v33 = 0x1.0c6f7a0b5ed8dp-20 + v32;
+		const f64 v34 = 0x1p-02 * v31;
+		const f64 v35 = v33 + v34;
+		const f64 v36 = v35 * v35;
+		const f64 v37 = 0x1.3333333333333p-01 / v36;
+		const f64 v38 = 0x1p+01 * v8;
+		const f64 v39 = v6 - v38;
+		const f64 v40 = v39 + v10;
+		const f64 v41 = v40 * v40;
+		const f64 v42 = 0x1p+02 * v8;
+		const f64 v43 = v17 - v42;
+		const f64 v44 = v43 + v10;
+		const f64 v45 = v44 * v44;
+		const f64 v46 = 0x1.1555555555555p+00 * v41;
+		const f64 v47 = 0x1.0c6f7a0b5ed8dp-20 + v46;
+		const f64 v48 = 0x1p-02 * v45;
+		const f64 v49 = v47 + v48;
+		const f64 v50 = v49 * v49;
+		const f64 v51 = 0x1.3333333333333p-02 / v50;
+		const f64 v52 = 0x1p+01 * v3;
+		const f64 v53 = 0x1.cp+02 * v5;
+		const f64 v54 = v52 - v53;
+		const f64 v55 = 0x1.6p+03 * v6;
+		const f64 v56 = v54 + v55;
+		const f64 v57 = v25 * v56;
+		const f64 v58 = 0x1.4p+02 * v6;
+		const f64 v59 = v58 - v5;
+		const f64 v60 = v59 + v38;
+		const f64 v61 = v37 * v60;
+		const f64 v62 = v57 + v61;
+		const f64 v63 = 0x1.4p+02 * v8;
+		const f64 v64 = v26 + v63;
+		const f64 v65 = v64 - v10;
+		const f64 v66 = v51 * v65;
+		const f64 v67 = v62 + v66;
+		const f64 v68 = v25 + v37;
+		const f64 v69 = v68 + v51;
+		const f64 v70 = 0x1.8p+02 * v69;
+		const f64 v71 = v67 / v70;
+		const f64 v72 = v71 * v71;
+		const f64 v73 = v72 / 0x1p+01;
+		const idx v74 = (idx)((calc)x + (calc)(-3));
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<1>(check, 0), 0, 6, v74)) { return; }
+		const f64 v75 = *(const f64 *)at0(p, check, field0, v74);
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<1>(check, 0), 0, 7, v2)) { return; }
+		const f64 v76 = *(const f64 *)at0(p, check, field0, v2);
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<1>(check, 0), 0, 8, v4)) { return; }
+		const f64 v77 = *(const f64 *)at0(p, check, field0, v4);
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<1>(check, 0), 0, 9, x)) { return; }
+		const f64 v78 = *(const f64 *)at0(p, check, field0, x);
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<1>(check, 0), 0, 10, v7)) { return; }
+		const f64 v79 = *(const f64 *)at0(p, check, field0, v7);
+		const f64 v80 = 0x1p+01 * v76;
+		const f64 v81 = v75 - v80;
+		const f64 v82 = v81 + v77;
+		const f64 v83 = v82 * v82;
+		const f64 v84 = 0x1p+02 * v76;
+		const f64 v85 = v75 - v84;
+		const f64 v86 = 0x1.8p+01 * v77;
+		const f64 v87 = v85 + v86;
+		const f64 v88 = v87 * v87;
+		const f64 v89 = 0x1.1555555555555p+00 * v83;
+		const f64 v90 = 0x1.0c6f7a0b5ed8dp-20 + v89;
+		const f64 v91 = 0x1p-02 * v88;
+		const f64 v92 = v90 + v91;
+		const f64 v93 = v92 * v92;
+		const f64 v94 = 0x1.999999999999ap-04 / v93;
+		const f64 v95 = 0x1p+01 * v77;
+		const f64 v96 = v76 - v95;
+		const f64 v97 = v96 + v78;
+		const f64 v98 = v97 * v97;
+		const f64 v99 = v76 - v78;
+		const f64 v100 = v99 * v99;
+		const f64 v101 = 0x1.1555555555555p+00 * v98;
+		const f64 v102 = 0x1.0c6f7a0b5ed8dp-20 + v101;
+		const f64 v103 = 0x1p-02 * v100;
+		const f64 v104 = v102 + v103;
+		const f64 v105 = v104 * v104;
+		const f64 v106 = 0x1.3333333333333p-01 / v105;
+		const f64 v107 = 0x1p+01 * v78;
+		const f64 v108 = v77 - v107;
+		const f64 v109 = v108 + v79;
+		const f64 v110 = v109 * v109;
+		const f64 v111 = 0x1p+02 * v78;
+		const f64 v112 = v86 - v111;
+		const f64 v113 = v112 + v79;
+		const f64 v114 = v113 * v113;
+		const f64 v115 = 0x1.1555555555555p+00 * v110;
+		const f64 v116 = 0x1.0c6f7a0b5ed8dp-20 + v115;
+		const f64 v117 = 0x1p-02 * v114;
+		const f64 v118 = v116 + v117;
+		const f64 v119 = v118 * v118;
+		const f64 v120 = 0x1.3333333333333p-02 / v119;
+		const f64 v121 = 0x1p+01 * v75;
+		const f64 v122 = 0x1.cp+02 * v76;
+		const f64 v123 = v121 - v122;
+		const f64 v124 = 0x1.6p+03 * v77;
+		const f64 v125 = v123 + v124;
+		const f64 v126 = v94 * v125;
+		const f64 v127 = 0x1.4p+02 * v77;
+		const f64 v128 = v127 - v76;
+		const f64 v129 = v128 + v107;
+		const f64 v130 = v106 * v129;
+		const f64 v131 = v126 + v130;
+		const f64 v132 = 0x1.4p+02 * v78;
+		const f64 v133 = v95 + v132;
+		const f64 v134 = v133 - v79;
+		const f64 v135 = v120 * v134;
+		const f64 v136 = v131 + v135;
+		const f64 v137 = v94 + v106;
+		const f64 v138 = v137 + v120;
+		const f64 v139 = 0x1.8p+02 * v138;
+		const f64 v140 = v136 / v139;
+		const f64 v141 = v140 * v140;
+		const f64 v142 = v141 / 0x1p+01;
+		const f64 v143 = v73 - v142;
+		const f64 v144 = 0x1.999999999999ap-04 * v143;
+		const f64 v145 = v1 - v144;
+		if (unproved(check, 1, 11) && strays(p.h, check, Quick<1>(check, 1), 1, 11, x)) { return; }
+		*(f64 *)at1(p, field1, x) = (f64)v145;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_burgers(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel butterfly
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<16>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<16>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const bool v2 = (idx)p.arg1 == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = (idx)p.arg1 == (-1);
+		const idx v4 = v3 ? 1 : (idx)p.arg1;
+		const idx v5 = (idx)x % v4;
+		const auto element6 = *(const Element<f64, 2> *)at1(p, field1, v5);
+		const f64 v7 = element6.at[0];
+		const f64 v8 = element6.at[1];
+		const i64 v9 = (i64)x | (idx)p.arg1;
+		const auto element10 = *(const Element<f64, 2> *)at0(p, field0, v9);
+		const f64 v11 = element10.at[0];
+		const f64 v12 = element10.at[1];
+		const f64 v13 = v7 * v11;
+		const f64 v14 = v8 * v12;
+		const f64 v15 = v13 - v14;
+		const f64 v16 = v7 * v12;
+		const f64 v17 = v8 * v11;
+		const f64 v18 = v16 + v17;
+		const i64 v19 = (i64)x & (idx)p.arg1;
+		const bool v20 = v19 == 0;
+		if (v20) {
+			const auto element21 = *(const Element<f64, 2> *)at0(p, field0, x);
+			const f64 v22 = element21.at[0];
+			const f64 v23 = element21.at[1];
+			const f64 v24 = v22 + v15;
+			const f64 v25 = v23 + v18;
+			*(Element<f64, 2> *)at2(p, field2, x) = {{(f64)v24, (f64)v25}};
+		} else {
+			const idx v26 = (idx)((calc)x - (calc)(idx)p.arg1);
+			const auto element27 = *(const Element<f64, 2> *)at0(p, field0, v26);
+			const f64 v28 = element27.at[0];
+			const f64 v29 = element27.at[1];
+			const f64 v30 = v28 - v15;
+			const f64 v31 = v29 - v18;
+			*(Element<f64, 2> *)at2(p, field2, x) = {{(f64)v30, (f64)v31}};
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_butterfly(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<16>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const bool v2 = (idx)p.arg1 == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = (idx)p.arg1 == (-1);
+		const idx v4 = v3 ? 1 : (idx)p.arg1;
+		const idx v5 = (idx)x % v4;
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, v5)) { return; }
+		const auto element6 = *(const Element<f64, 2> *)at1(p, check, field1, v5);
+		const f64 v7 = element6.at[0];
+		const f64 v8 = element6.at[1];
+		const i64 v9 = (i64)x | (idx)p.arg1;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v9)) { return; }
+		const auto element10 = *(const Element<f64, 2> *)at0(p, check, field0, v9);
+		const f64 v11 = element10.at[0];
+		const f64 v12 = element10.at[1];
+		const f64 v13 = v7 * v11;
+		const f64 v14 = v8 * v12;
+		const f64 v15 = v13 - v14;
+		const f64 v16 = v7 * v12;
+		const f64 v17 = v8 * v11;
+		const f64 v18 = v16 + v17;
+		const i64 v19 = (i64)x & (idx)p.arg1;
+		const bool v20 = v19 == 0;
+		if (v20) {
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
+			const auto element21 = *(const Element<f64, 2> *)at0(p, check, field0, x);
+			const f64 v22 = element21.at[0];
+			const f64 v23 = element21.at[1];
+			const f64 v24 = v22 + v15;
+			const f64 v25 = v23 + v18;
+			if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
+			*(Element<f64, 2> *)at2(p, field2, x) = {{(f64)v24, (f64)v25}};
+		} else {
+			const idx v26 = (idx)((calc)x - (calc)(idx)p.arg1);
+			if (unproved(check, 0, 4) && strays(p.h, check, Quick<1>(check, 0), 0, 4, v26)) { return; }
+			const auto element27 = *(const Element<f64, 2> *)at0(p, check, field0, v26);
+			const f64 v28 = element27.at[0];
+			const f64 v29 = element27.at[1];
+			const f64 v30 = v28 - v15;
+			const f64 v31 = v29 - v18;
+			if (unproved(check, 2, 5) && strays(p.h, check, Quick<1>(check, 2), 2, 5, x)) { return; }
+			*(Element<f64, 2> *)at2(p, field2, x) = {{(f64)v30, (f64)v31}};
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_butterfly(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel census
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<u8, C * 1> row5[R];
+		EACH(r, R) row5[r] = *(const Row<u8, C * 1> *)at0(p, field0, (y + r), x);
+		u32 v6[R][C];
+		i64 v7[R][C];
+		i64 v8[R][C];
+		i64 v9[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = row5[r].at[c * 1 + 0];
+			v7[r][c] = (i64)v6[r][c];
+			v8[r][c] = partials[r * C + c].part1;
+			v9[r][c] = (i64)((u64)v8[r][c] + (u64)v7[r][c]);
+			partials[r * C + c].part1 = v9[r][c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ROOMY_ENTRY kernel_census(const Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_census_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	i64 part1;
+	DEVICE void reset() {
+		part1 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(i64 *)(p.view[1].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[1].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v2 = right.part1;
+		const i64 v3 = part1;
+		const i64 v4 = (i64)((u64)v3 + (u64)v2);
+		part1 = v4;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const u32 v5 = *(const u8 *)at0(p, check, field0, y, x);
+		const i64 v6 = (i64)v5;
+		const i64 v7 = partial.part1;
+		const i64 v8 = (i64)((u64)v7 + (u64)v6);
+		partial.part1 = v8;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base);
+	}
+};
+
+ROOMY_ENTRY kernel_census(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_census_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
+//// kernel change
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	f64 part1;
+	DEVICE void reset() {
+		part1 = from_bits(18442240474082181120ull);
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f64 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[2].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v2 = right.part1;
+		const f64 v3 = part1;
+		const bool v4 = v3 < v2;
+		const bool v5 = v2 < v3;
+		const bool v6 = v3 == v2;
+		const u64 v7 = to_bits(v3);
+		const u64 v8 = to_bits(v2);
+		const u64 v9 = (u64)v7 & v8;
+		const f64 v10 = from_bits(v9);
+		const f64 v11 = v3 + v2;
+		const f64 v12 = v6 ? v10 : v11;
+		const f64 v13 = v4 ? v2 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		part1 = v14;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		idx v15[R];
+		EACH(r, R) {
+			v15[r] = (idx)((calc)(y + r) + (calc)(-1));
+		}
+		Row<f64, C * 1> row16[R];
+		EACH(r, R) row16[r] = *(const Row<f64, C * 1> *)at0(p, field0, v15[r], x);
+		f64 v17[R][C];
+		EACH(r, R) EACH(c, C) {
+			v17[r][c] = row16[r].at[c * 1 + 0];
+		}
+		idx v18[R];
+		EACH(r, R) {
+			v18[r] = (idx)((calc)(y + r) + (calc)1);
+		}
+		Row<f64, C * 1> row19[R];
+		EACH(r, R) row19[r] = *(const Row<f64, C * 1> *)at0(p, field0, v18[r], x);
+		f64 v20[R][C];
+		EACH(r, R) EACH(c, C) {
+			v20[r][c] = row19[r].at[c * 1 + 0];
+		}
+		idx v21[C];
+		EACH(c, C) {
+			v21[c] = (idx)((calc)(x + c) + (calc)(-1));
+		}
+		Row<f64, C * 1> row22[R];
+		if (ALIGNED && C > 1) EACH(r, R) row22[r] = *(const Row<f64, C * 1> *)at0(p, field0, (y + r), x);
+		f64 v23[R][C];
+		EACH(r, R) EACH(c, C) {
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row22[r].at[(c-1) * 1 + 0] : *(const f64 *)at0(p, field0, (y + r), v21[c]);
+		}
+		idx v24[C];
+		EACH(c, C) {
+			v24[c] = (idx)((calc)(x + c) + (calc)1);
+		}
+		Row<f64, C * 1> row25[R];
+		if (ALIGNED && C > 1) EACH(r, R) row25[r] = *(const Row<f64, C * 1> *)at0(p, field0, (y + r), x);
+		f64 v26[R][C];
+		f64 v27[R][C];
+		f64 v28[R][C];
+		f64 v29[R][C];
+		f64 v30[R][C];
+		EACH(r, R) EACH(c, C) {
+			v26[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row25[r].at[(c+1) * 1 + 0] : *(const f64 *)at0(p, field0, (y + r), v24[c]);
+			v27[r][c] = v17[r][c] + v20[r][c];
+			v28[r][c] = v27[r][c] + v23[r][c];
+			v29[r][c] = v28[r][c] + v26[r][c];
+			v30[r][c] = 0x1p-02 * v29[r][c];
+		}
+		EACH(r, R) {
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v30[r][c];
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
+		}
+		Row<f64, C * 1> row31[R];
+		EACH(r, R) row31[r] = *(const Row<f64, C * 1> *)at0(p, field0, (y + r), x);
+		f64 v32[R][C];
+		f64 v33[R][C];
+		f64 v34[R][C];
+		f64 v35[R][C];
+		bool v36[R][C];
+		bool v37[R][C];
+		bool v38[R][C];
+		u64 v39[R][C];
+		u64 v40[R][C];
+		u64 v41[R][C];
+		f64 v42[R][C];
+		f64 v43[R][C];
+		f64 v44[R][C];
+		f64 v45[R][C];
+		f64 v46[R][C];
+		EACH(r, R) EACH(c, C) {
+			v32[r][c] = row31[r].at[c * 1 + 0];
+			v33[r][c] = v30[r][c] - v32[r][c];
+			v34[r][c] = fabs(v33[r][c]);
+			v35[r][c] = partials[r * C + c].part1;
+			v36[r][c] = v35[r][c] < v34[r][c];
+			v37[r][c] = v34[r][c] < v35[r][c];
+			v38[r][c] = v35[r][c] == v34[r][c];
+			v39[r][c] = to_bits(v35[r][c]);
+			v40[r][c] = to_bits(v34[r][c]);
+			v41[r][c] = (u64)v39[r][c] & v40[r][c];
+			v42[r][c] = from_bits(v41[r][c]);
+			v43[r][c] = v35[r][c] + v34[r][c];
+			v44[r][c] = v38[r][c] ? v42[r][c] : v43[r][c];
+			v45[r][c] = v36[r][c] ? v34[r][c] : v44[r][c];
+			v46[r][c] = v37[r][c] ? v35[r][c] : v45[r][c];
+			partials[r * C + c].part1 = v46[r][c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ROOMY_ENTRY kernel_change(const Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_change_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct alignas(8) Partial {
+	f64 part1;
+	DEVICE void reset() {
+		part1 = from_bits(18442240474082181120ull);
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f64 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[2].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v2 = right.part1;
+		const f64 v3 = part1;
+		const bool v4 = v3 < v2;
+		const bool v5 = v2 < v3;
+		const bool v6 = v3 == v2;
+		const u64 v7 = to_bits(v3);
+		const u64 v8 = to_bits(v2);
+		const u64 v9 = (u64)v7 & v8;
+		const f64 v10 = from_bits(v9);
+		const f64 v11 = v3 + v2;
+		const f64 v12 = v6 ? v10 : v11;
+		const f64 v13 = v4 ? v2 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		part1 = v14;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 3, y, x);
+		const idx v15 = (idx)((calc)y + (calc)(-1));
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v15, x)) { return; }
+		const f64 v16 = *(const f64 *)at0(p, check, field0, v15, x);
+		const idx v17 = (idx)((calc)y + (calc)1);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v17, x)) { return; }
+		const f64 v18 = *(const f64 *)at0(p, check, field0, v17, x);
+		const idx v19 = (idx)((calc)x + (calc)(-1));
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, y, v19)) { return; }
+		const f64 v20 = *(const f64 *)at0(p, check, field0, y, v19);
+		const idx v21 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, y, v21)) { return; }
+		const f64 v22 = *(const f64 *)at0(p, check, field0, y, v21);
+		const f64 v23 = v16 + v18;
+		const f64 v24 = v23 + v20;
+		const f64 v25 = v24 + v22;
+		const f64 v26 = 0x1p-02 * v25;
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		*(f64 *)at1(p, field1, y, x) = (f64)v26;
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, y, x)) { return; }
+		const f64 v27 = *(const f64 *)at0(p, check, field0, y, x);
+		const f64 v28 = v26 - v27;
+		const f64 v29 = fabs(v28);
+		const f64 v30 = partial.part1;
+		const bool v31 = v30 < v29;
+		const bool v32 = v29 < v30;
+		const bool v33 = v30 == v29;
+		const u64 v34 = to_bits(v30);
+		const u64 v35 = to_bits(v29);
+		const u64 v36 = (u64)v34 & v35;
+		const f64 v37 = from_bits(v36);
+		const f64 v38 = v30 + v29;
+		const f64 v39 = v33 ? v37 : v38;
+		const f64 v40 = v31 ? v29 : v39;
+		const f64 v41 = v32 ? v30 : v40;
+		partial.part1 = v41;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ROOMY_ENTRY kernel_change(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_change_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
 //// kernel coarsen
 
 #if !CHECKED
@@ -2747,6 +4032,200 @@ ROOMY_ENTRY kernel_csr(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel curve
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<1>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<1>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<1>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<u8, C * 1> row1;
+		row1 = *(const Row<u8, C * 1> *)at1(p, field1, x);
+		u32 v2[C];
+		i64 v3[C];
+		u32 v4[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = (i64)v2[c];
+			v4[c] = *(const u8 *)at0(p, field0, v3[c]);
+		}
+		{
+			Row<u8, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (u8)v4[c];
+			*(decltype(row) *)at2(p, field2, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_curve(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<1>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<1>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const u32 v1 = *(const u8 *)at1(p, check, field1, x);
+		const i64 v2 = (i64)v1;
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v2)) { return; }
+		const u32 v3 = *(const u8 *)at0(p, check, field0, v2);
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(u8 *)at2(p, field2, x) = (u8)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_curve(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel darts
+
+struct Params {
+	Header h;
+	View view[1];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[1];
+#endif
+};
+
+struct alignas(8) Partial {
+	i64 part2;
+	DEVICE void reset() {
+		part2 = 0;
+	}
+	DEVICE void load(const Params &p) {
+		part2 = *(i64 *)(p.view[0].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(i64 *)(p.view[0].base + 0) = part2;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const i64 v3 = right.part2;
+		const i64 v4 = part2;
+		const i64 v5 = (i64)((u64)v4 + (u64)v3);
+		part2 = v5;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live) {
+		u64 w6;
+		i64 w7;
+		const u64 v8 = (u64)x;
+		const u64 v9 = (u64)((u64)v8 * (u64)11400714819323198485ull);
+		const u64 v10 = (u64)((u64)v9 + (u64)1ull);
+		w6 = v10;
+		w7 = 0;
+		for (idx i11 = 0; i11 < (idx)p.arg1; i11++) {
+			const u64 v13 = w6;
+			const u64 v14 = (u64)((u64)v13 * (u64)6364136223846793005ull);
+			const u64 v15 = (u64)((u64)v14 + (u64)1442695040888963407ull);
+			w6 = v15;
+			const u64 v16 = (u64)v15 >> 11ull;
+			const f64 v17 = (f64)v16;
+			const f64 v18 = v17 / 0x1p+53;
+			const u64 v19 = (u64)((u64)v15 * (u64)6364136223846793005ull);
+			const u64 v20 = (u64)((u64)v19 + (u64)1442695040888963407ull);
+			w6 = v20;
+			const u64 v21 = (u64)v20 >> 11ull;
+			const f64 v22 = (f64)v21;
+			const f64 v23 = v22 / 0x1p+53;
+			const f64 v24 = v18 * v18;
+			const f64 v25 = v23 * v23;
+			const f64 v26 = v24 + v25;
+			const bool v27 = v26 < 0x1p+00;
+			const i64 v28 = w7;
+			const i64 v29 = (i64)((u64)v28 + (u64)1);
+			const i64 v30 = v27 ? v29 : v28;
+			w7 = v30;
+		}
+		const i64 v31 = w7;
+		const i64 v32 = partial.part2;
+		const i64 v33 = (i64)((u64)v32 + (u64)v31);
+		partial.part2 = v33;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live);
+	}
+};
+
+ROOMY_ENTRY kernel_darts(const Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_darts_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+
 //// kernel edges
 
 #if !CHECKED
@@ -3028,6 +4507,335 @@ struct Thread {
 };
 
 ENTRY kernel_edges(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel elements
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		for (idx i1 = 0; i1 < 8; i1++) {
+			const f64 v3 = *(const f64 *)at0(p, field0, i1, 0);
+			const f64 v4 = *(const f64 *)at1(p, field1, x, 0);
+			const f64 v5 = v3 * v4;
+			const f64 v6 = 0x0p+00 + v5;
+			const f64 v7 = *(const f64 *)at0(p, field0, i1, 1);
+			const f64 v8 = *(const f64 *)at1(p, field1, x, 1);
+			const f64 v9 = v7 * v8;
+			const f64 v10 = v6 + v9;
+			const f64 v11 = *(const f64 *)at0(p, field0, i1, 2);
+			const f64 v12 = *(const f64 *)at1(p, field1, x, 2);
+			const f64 v13 = v11 * v12;
+			const f64 v14 = v10 + v13;
+			const f64 v15 = *(const f64 *)at0(p, field0, i1, 3);
+			const f64 v16 = *(const f64 *)at1(p, field1, x, 3);
+			const f64 v17 = v15 * v16;
+			const f64 v18 = v14 + v17;
+			const f64 v19 = *(const f64 *)at0(p, field0, i1, 4);
+			const f64 v20 = *(const f64 *)at1(p, field1, x, 4);
+			const f64 v21 = v19 * v20;
+			const f64 v22 = v18 + v21;
+			const f64 v23 = *(const f64 *)at0(p, field0, i1, 5);
+			const f64 v24 = *(const f64 *)at1(p, field1, x, 5);
+			const f64 v25 = v23 * v24;
+			const f64 v26 = v22 + v25;
+			const f64 v27 = *(const f64 *)at0(p, field0, i1, 6);
+			const f64 v28 = *(const f64 *)at1(p, field1, x, 6);
+			const f64 v29 = v27 * v28;
+			const f64 v30 = v26 + v29;
+			const f64 v31 = *(const f64 *)at0(p, field0, i1, 7);
+			const f64 v32 = *(const f64 *)at1(p, field1, x, 7);
+			const f64 v33 = v31 * v32;
+			const f64 v34 = v30 + v33;
+			*(f64 *)at2(p, field2, x, i1) = (f64)v34;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_elements(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick2(check, 2);
+		for (idx i1 = 0; i1 < 8; i1++) {
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, i1, 0)) { return; }
+			const f64 v3 = *(const f64 *)at0(p, check, field0, i1, 0);
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, x, 0)) { return; }
+			const f64 v4 = *(const f64 *)at1(p, check, field1, x, 0);
+			const f64 v5 = v3 * v4;
+			const f64 v6 = 0x0p+00 + v5;
+			if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i1, 1)) { return; }
+			const f64 v7 = *(const f64 *)at0(p, check, field0, i1, 1);
+			if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, x, 1)) { return; }
+			const f64 v8 = *(const f64 *)at1(p, check, field1, x, 1);
+			const f64 v9 = v7 * v8;
+			const f64 v10 = v6 + v9;
+			if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, i1, 2)) { return; }
+			const f64 v11 = *(const f64 *)at0(p, check, field0, i1, 2);
+			if (unproved(check, 1, 5) && strays(p.h, check, quick1, 1, 5, x, 2)) { return; }
+			const f64 v12 = *(const f64 *)at1(p, check, field1, x, 2);
+			const f64 v13 = v11 * v12;
+			const f64 v14 = v10 + v13;
+			if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, i1, 3)) { return; }
+			const f64 v15 = *(const f64 *)at0(p, check, field0, i1, 3);
+			if (unproved(check, 1, 7) && strays(p.h, check, quick1, 1, 7, x, 3)) { return; }
+			const f64 v16 = *(const f64 *)at1(p, check, field1, x, 3);
+			const f64 v17 = v15 * v16;
+			const f64 v18 = v14 + v17;
+			if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, i1, 4)) { return; }
+			const f64 v19 = *(const f64 *)at0(p, check, field0, i1, 4);
+			if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, x, 4)) { return; }
+			const f64 v20 = *(const f64 *)at1(p, check, field1, x, 4);
+			const f64 v21 = v19 * v20;
+			const f64 v22 = v18 + v21;
+			if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, i1, 5)) { return; }
+			const f64 v23 = *(const f64 *)at0(p, check, field0, i1, 5);
+			if (unproved(check, 1, 11) && strays(p.h, check, quick1, 1, 11, x, 5)) { return; }
+			const f64 v24 = *(const f64 *)at1(p, check, field1, x, 5);
+			const f64 v25 = v23 * v24;
+			const f64 v26 = v22 + v25;
+			if (unproved(check, 0, 12) && strays(p.h, check, quick0, 0, 12, i1, 6)) { return; }
+			const f64 v27 = *(const f64 *)at0(p, check, field0, i1, 6);
+			if (unproved(check, 1, 13) && strays(p.h, check, quick1, 1, 13, x, 6)) { return; }
+			const f64 v28 = *(const f64 *)at1(p, check, field1, x, 6);
+			const f64 v29 = v27 * v28;
+			const f64 v30 = v26 + v29;
+			if (unproved(check, 0, 14) && strays(p.h, check, quick0, 0, 14, i1, 7)) { return; }
+			const f64 v31 = *(const f64 *)at0(p, check, field0, i1, 7);
+			if (unproved(check, 1, 15) && strays(p.h, check, quick1, 1, 15, x, 7)) { return; }
+			const f64 v32 = *(const f64 *)at1(p, check, field1, x, 7);
+			const f64 v33 = v31 * v32;
+			const f64 v34 = v30 + v33;
+			if (unproved(check, 2, 16) && strays(p.h, check, quick2, 2, 16, x, i1)) { return; }
+			*(f64 *)at2(p, field2, x, i1) = (f64)v34;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_elements(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel ellpack
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		f64 w1;
+		w1 = 0x0p+00;
+#pragma unroll 4
+		for (idx i2 = 0; i2 < p.view[1].len[0]; i2++) {
+			const f64 v4 = *(const f64 *)at1(p, field1, i2, x);
+			const i32 v5 = *(const i32 *)at0(p, field0, i2, x);
+			const idx v6 = (idx)v5;
+			const f64 v7 = *(const f64 *)at2(p, field2, v6);
+			const f64 v8 = v4 * v7;
+			const f64 v9 = w1;
+			const f64 v10 = v9 + v8;
+			w1 = v10;
+		}
+		const f64 v11 = w1;
+		*(f64 *)at3(p, field3, x) = (f64)v11;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_ellpack(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		const Quick<2> quick1(check, 1);
+		const Quick<2> quick0(check, 0);
+		const Quick<1> quick2(check, 2);
+		f64 w1;
+		w1 = 0x0p+00;
+		{
+			idx i2 = 0;
+			idx end = batches_end<idx>(i2, p.view[1].len[0], 4);
+			if (OWNERS || (i2 < end && !(quick1.passes(i2, x) && quick1.passes((end - 1), x) && quick0.passes(i2, x) && quick0.passes((end - 1), x) && quick2.passes_any()))) end = i2;
+			const f64 before3 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i2 < end); i2 += 4) {
+				EACH(u, 4) {
+					const f64 v4 = *(const f64 *)at1(p, check, field1, (i2 + u), x);
+					const i32 v5 = *(const i32 *)at0(p, check, field0, (i2 + u), x);
+					const idx v6 = (idx)v5;
+					quick2.confine(passed, 0, v6);
+					const f64 v7 = *(const f64 *)at2(p, check, field2, quick2.confine(passed, 0, v6));
+					const f64 v8 = v4 * v7;
+					const f64 v9 = w1;
+					const f64 v10 = v9 + v8;
+					w1 = v10;
+				}
+			}
+			if (!passed) { i2 = 0; w1 = before3; }
+#pragma unroll 1
+			for (; i2 < p.view[1].len[0]; i2++) {
+				if (unproved(check, 1, 0) && strays(p.h, check, quick1, 1, 0, i2, x)) { return; }
+				const f64 v11 = *(const f64 *)at1(p, check, field1, i2, x);
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, i2, x)) { return; }
+				const i32 v12 = *(const i32 *)at0(p, check, field0, i2, x);
+				const idx v13 = (idx)v12;
+				if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, v13)) { return; }
+				const f64 v14 = *(const f64 *)at2(p, check, field2, v13);
+				const f64 v15 = v11 * v14;
+				const f64 v16 = w1;
+				const f64 v17 = v16 + v15;
+				w1 = v17;
+			}
+		}
+		const f64 v18 = w1;
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
+		*(f64 *)at3(p, field3, x) = (f64)v18;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_ellpack(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -4015,6 +5823,160 @@ ROOMY_ENTRY kernel_filter(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel flat
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const bool v2 = (idx)p.arg1 == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = (idx)p.arg1 == (-1);
+		const idx v4 = v3 ? 1 : (idx)p.arg1;
+		const idx v5 = (idx)x / v4;
+		const idx v6 = (idx)(0 - (calc)x);
+		const idx v7 = v3 ? v6 : v5;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v8 = (idx)x % v4;
+		const bool v9 = 0 < v7;
+		const idx v10 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
+		const bool v11 = v7 < v10;
+		const bool v12 = (bool)v9 & v11;
+		const bool v13 = 0 < v8;
+		const bool v14 = (bool)v12 & v13;
+		const bool v15 = v8 < v10;
+		const bool v16 = (bool)v14 & v15;
+		if (v16) {
+			const idx v17 = (idx)((calc)x - (calc)(idx)p.arg1);
+			const f64 v18 = *(const f64 *)at0(p, field0, v17);
+			const idx v19 = (idx)((calc)x + (calc)(idx)p.arg1);
+			const f64 v20 = *(const f64 *)at0(p, field0, v19);
+			const idx v21 = (idx)((calc)x + (calc)(-1));
+			const f64 v22 = *(const f64 *)at0(p, field0, v21);
+			const idx v23 = (idx)((calc)x + (calc)1);
+			const f64 v24 = *(const f64 *)at0(p, field0, v23);
+			const f64 v25 = v18 + v20;
+			const f64 v26 = v25 + v22;
+			const f64 v27 = v26 + v24;
+			const f64 v28 = 0x1p-02 * v27;
+			*(f64 *)at1(p, field1, x) = (f64)v28;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_flat(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const bool v2 = (idx)p.arg1 == 0;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v3 = (idx)p.arg1 == (-1);
+		const idx v4 = v3 ? 1 : (idx)p.arg1;
+		const idx v5 = (idx)x / v4;
+		const idx v6 = (idx)(0 - (calc)x);
+		const idx v7 = v3 ? v6 : v5;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v8 = (idx)x % v4;
+		const bool v9 = 0 < v7;
+		const idx v10 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
+		const bool v11 = v7 < v10;
+		const bool v12 = (bool)v9 & v11;
+		const bool v13 = 0 < v8;
+		const bool v14 = (bool)v12 & v13;
+		const bool v15 = v8 < v10;
+		const bool v16 = (bool)v14 & v15;
+		if (v16) {
+			const idx v17 = (idx)((calc)x - (calc)(idx)p.arg1);
+			if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, v17)) { return; }
+			const f64 v18 = *(const f64 *)at0(p, check, field0, v17);
+			const idx v19 = (idx)((calc)x + (calc)(idx)p.arg1);
+			if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, v19)) { return; }
+			const f64 v20 = *(const f64 *)at0(p, check, field0, v19);
+			const idx v21 = (idx)((calc)x + (calc)(-1));
+			if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v21)) { return; }
+			const f64 v22 = *(const f64 *)at0(p, check, field0, v21);
+			const idx v23 = (idx)((calc)x + (calc)1);
+			if (unproved(check, 0, 3) && strays(p.h, check, Quick<1>(check, 0), 0, 3, v23)) { return; }
+			const f64 v24 = *(const f64 *)at0(p, check, field0, v23);
+			const f64 v25 = v18 + v20;
+			const f64 v26 = v25 + v22;
+			const f64 v27 = v26 + v24;
+			const f64 v28 = 0x1p-02 * v27;
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<1>(check, 1), 1, 4, x)) { return; }
+			*(f64 *)at1(p, field1, x) = (f64)v28;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_flat(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel floyd
 
 #if !CHECKED
@@ -4124,6 +6086,346 @@ struct Thread {
 };
 
 ENTRY kernel_floyd(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel grayScott
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
+		Row<f32, C * 1> row1[R];
+		EACH(r, R) row1[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
+		Row<f32, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at1(p, field1, (y + r), x);
+		f32 v3[R][C];
+		f32 v4[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row1[r].at[c * 1 + 0];
+			v4[r][c] = row2[r].at[c * 1 + 0];
+		}
+		idx v5[R];
+		idx v6[R];
+		EACH(r, R) {
+			v5[r] = (idx)((calc)(y + r) + (calc)(-1));
+			v6[r] = wrap_near(y, r-1, R, p.view[0].len[0]);
+		}
+		idx v7[C];
+		EACH(c, C) {
+			v7[c] = wrap_near(x, c+0, C, p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row8[R];
+		EACH(r, R) row8[r] = *(const Row<f32, C * 1> *)at0(p, field0, v6[r], wrap_near(x, 0, C, p.view[0].len[1]));
+		f32 v9[R][C];
+		EACH(r, R) EACH(c, C) {
+			v9[r][c] = row8[r].at[c * 1 + 0];
+		}
+		idx v10[R];
+		idx v11[R];
+		EACH(r, R) {
+			v10[r] = (idx)((calc)(y + r) + (calc)1);
+			v11[r] = wrap_near(y, r+1, R, p.view[0].len[0]);
+		}
+		Row<f32, C * 1> row12[R];
+		EACH(r, R) row12[r] = *(const Row<f32, C * 1> *)at0(p, field0, v11[r], wrap_near(x, 0, C, p.view[0].len[1]));
+		f32 v13[R][C];
+		EACH(r, R) EACH(c, C) {
+			v13[r][c] = row12[r].at[c * 1 + 0];
+		}
+		idx v14[C];
+		EACH(c, C) {
+			v14[c] = (idx)((calc)(x + c) + (calc)(-1));
+		}
+		idx v15[R];
+		EACH(r, R) {
+			v15[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
+		}
+		idx v16[C];
+		EACH(c, C) {
+			v16[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row17[R];
+		if (ALIGNED && C > 1) EACH(r, R) row17[r] = *(const Row<f32, C * 1> *)at0(p, field0, v15[r], x);
+		f32 v18[R][C];
+		EACH(r, R) EACH(c, C) {
+			v18[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row17[r].at[(c-1) * 1 + 0] : *(const f32 *)at0(p, field0, v15[r], v16[c]);
+		}
+		idx v19[C];
+		idx v20[C];
+		EACH(c, C) {
+			v19[c] = (idx)((calc)(x + c) + (calc)1);
+			v20[c] = wrap_near(x, c+1, C, p.view[0].len[1]);
+		}
+		Row<f32, C * 1> row21[R];
+		if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<f32, C * 1> *)at0(p, field0, v15[r], x);
+		Row<f32, C * 1> row22[R];
+		EACH(r, R) row22[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
+		f32 v23[R][C];
+		f32 v24[R][C];
+		f32 v25[R][C];
+		f32 v26[R][C];
+		f32 v27[R][C];
+		f32 v28[R][C];
+		f32 v29[R][C];
+		f32 v30[R][C];
+		f32 v31[R][C];
+		f32 v32[R][C];
+		f32 v33[R][C];
+		f32 v34[R][C];
+		f32 v35[R][C];
+		f32 v36[R][C];
+		f32 v37[R][C];
+		EACH(r, R) EACH(c, C) {
+			v23[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row21[r].at[(c+1) * 1 + 0] : *(const f32 *)at0(p, field0, v15[r], v20[c]);
+			v24[r][c] = row22[r].at[c * 1 + 0];
+			v25[r][c] = v9[r][c] + v13[r][c];
+			v26[r][c] = v25[r][c] + v18[r][c];
+			v27[r][c] = v26[r][c] + v23[r][c];
+			v28[r][c] = 0x1p+02f * v24[r][c];
+			v29[r][c] = v27[r][c] - v28[r][c];
+			v30[r][c] = 0x1.99999ap-03f * v29[r][c];
+			v31[r][c] = v3[r][c] + v30[r][c];
+			v32[r][c] = v3[r][c] * v4[r][c];
+			v33[r][c] = v32[r][c] * v4[r][c];
+			v34[r][c] = v31[r][c] - v33[r][c];
+			v35[r][c] = 0x1p+00f - v3[r][c];
+			v36[r][c] = 0x1.47ae14p-05f * v35[r][c];
+			v37[r][c] = v34[r][c] + v36[r][c];
+		}
+		EACH(r, R) {
+			Row<f32, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v37[r][c];
+			*(decltype(row) *)at2(p, field2, (y + r), x) = row;
+		}
+		idx v38[R];
+		EACH(r, R) {
+			v38[r] = wrap_near(y, r-1, R, p.view[1].len[0]);
+		}
+		idx v39[C];
+		EACH(c, C) {
+			v39[c] = wrap_near(x, c+0, C, p.view[1].len[1]);
+		}
+		Row<f32, C * 1> row40[R];
+		EACH(r, R) row40[r] = *(const Row<f32, C * 1> *)at1(p, field1, v38[r], wrap_near(x, 0, C, p.view[1].len[1]));
+		f32 v41[R][C];
+		EACH(r, R) EACH(c, C) {
+			v41[r][c] = row40[r].at[c * 1 + 0];
+		}
+		idx v42[R];
+		EACH(r, R) {
+			v42[r] = wrap_near(y, r+1, R, p.view[1].len[0]);
+		}
+		Row<f32, C * 1> row43[R];
+		EACH(r, R) row43[r] = *(const Row<f32, C * 1> *)at1(p, field1, v42[r], wrap_near(x, 0, C, p.view[1].len[1]));
+		f32 v44[R][C];
+		EACH(r, R) EACH(c, C) {
+			v44[r][c] = row43[r].at[c * 1 + 0];
+		}
+		idx v45[R];
+		EACH(r, R) {
+			v45[r] = wrap_near(y, r+0, R, p.view[1].len[0]);
+		}
+		idx v46[C];
+		EACH(c, C) {
+			v46[c] = wrap_near(x, c-1, C, p.view[1].len[1]);
+		}
+		Row<f32, C * 1> row47[R];
+		if (ALIGNED && C > 1) EACH(r, R) row47[r] = *(const Row<f32, C * 1> *)at1(p, field1, v45[r], x);
+		f32 v48[R][C];
+		EACH(r, R) EACH(c, C) {
+			v48[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row47[r].at[(c-1) * 1 + 0] : *(const f32 *)at1(p, field1, v45[r], v46[c]);
+		}
+		idx v49[C];
+		EACH(c, C) {
+			v49[c] = wrap_near(x, c+1, C, p.view[1].len[1]);
+		}
+		Row<f32, C * 1> row50[R];
+		if (ALIGNED && C > 1) EACH(r, R) row50[r] = *(const Row<f32, C * 1> *)at1(p, field1, v45[r], x);
+		Row<f32, C * 1> row51[R];
+		EACH(r, R) row51[r] = *(const Row<f32, C * 1> *)at1(p, field1, (y + r), x);
+		f32 v52[R][C];
+		f32 v53[R][C];
+		f32 v54[R][C];
+		f32 v55[R][C];
+		f32 v56[R][C];
+		f32 v57[R][C];
+		f32 v58[R][C];
+		f32 v59[R][C];
+		f32 v60[R][C];
+		f32 v61[R][C];
+		f32 v62[R][C];
+		f32 v63[R][C];
+		EACH(r, R) EACH(c, C) {
+			v52[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row50[r].at[(c+1) * 1 + 0] : *(const f32 *)at1(p, field1, v45[r], v49[c]);
+			v53[r][c] = row51[r].at[c * 1 + 0];
+			v54[r][c] = v41[r][c] + v44[r][c];
+			v55[r][c] = v54[r][c] + v48[r][c];
+			v56[r][c] = v55[r][c] + v52[r][c];
+			v57[r][c] = 0x1p+02f * v53[r][c];
+			v58[r][c] = v56[r][c] - v57[r][c];
+			v59[r][c] = 0x1.99999ap-04f * v58[r][c];
+			v60[r][c] = v4[r][c] + v59[r][c];
+			v61[r][c] = v60[r][c] + v33[r][c];
+			v62[r][c] = 0x1.99999ap-04f * v4[r][c];
+			v63[r][c] = v61[r][c] - v62[r][c];
+		}
+		EACH(r, R) {
+			Row<f32, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v63[r][c];
+			*(decltype(row) *)at3(p, field3, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_grayScott(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v1 = *(const f32 *)at0(p, check, field0, y, x);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at1(p, check, field1, y, x);
+		const idx v3 = (idx)((calc)y + (calc)(-1));
+		const idx v4 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v4, v5)) { return; }
+		const f32 v6 = *(const f32 *)at0(p, check, field0, v4, v5);
+		const idx v7 = (idx)((calc)y + (calc)1);
+		const idx v8 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v8, v5)) { return; }
+		const f32 v9 = *(const f32 *)at0(p, check, field0, v8, v5);
+		const idx v10 = (idx)((calc)x + (calc)(-1));
+		const idx v11 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v12 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v11, v12)) { return; }
+		const f32 v13 = *(const f32 *)at0(p, check, field0, v11, v12);
+		const idx v14 = (idx)((calc)x + (calc)1);
+		const idx v15 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v11, v15)) { return; }
+		const f32 v16 = *(const f32 *)at0(p, check, field0, v11, v15);
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, y, x)) { return; }
+		const f32 v17 = *(const f32 *)at0(p, check, field0, y, x);
+		const f32 v18 = v6 + v9;
+		const f32 v19 = v18 + v13;
+		const f32 v20 = v19 + v16;
+		const f32 v21 = 0x1p+02f * v17;
+		const f32 v22 = v20 - v21;
+		const f32 v23 = 0x1.99999ap-03f * v22;
+		const f32 v24 = v1 + v23;
+		const f32 v25 = v1 * v2;
+		const f32 v26 = v25 * v2;
+		const f32 v27 = v24 - v26;
+		const f32 v28 = 0x1p+00f - v1;
+		const f32 v29 = 0x1.47ae14p-05f * v28;
+		const f32 v30 = v27 + v29;
+		if (unproved(check, 2, 7) && strays(p.h, check, Quick<2>(check, 2), 2, 7, y, x)) { return; }
+		*(f32 *)at2(p, field2, y, x) = (f32)v30;
+		const idx v31 = wrap_near(y, 0-1, 1, p.view[1].len[0]);
+		const idx v32 = wrap_near(x, 0+0, 1, p.view[1].len[1]);
+		if (unproved(check, 1, 8) && strays(p.h, check, Quick<2>(check, 1), 1, 8, v31, v32)) { return; }
+		const f32 v33 = *(const f32 *)at1(p, check, field1, v31, v32);
+		const idx v34 = wrap_near(y, 0+1, 1, p.view[1].len[0]);
+		if (unproved(check, 1, 9) && strays(p.h, check, Quick<2>(check, 1), 1, 9, v34, v32)) { return; }
+		const f32 v35 = *(const f32 *)at1(p, check, field1, v34, v32);
+		const idx v36 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+		const idx v37 = wrap_near(x, 0-1, 1, p.view[1].len[1]);
+		if (unproved(check, 1, 10) && strays(p.h, check, Quick<2>(check, 1), 1, 10, v36, v37)) { return; }
+		const f32 v38 = *(const f32 *)at1(p, check, field1, v36, v37);
+		const idx v39 = wrap_near(x, 0+1, 1, p.view[1].len[1]);
+		if (unproved(check, 1, 11) && strays(p.h, check, Quick<2>(check, 1), 1, 11, v36, v39)) { return; }
+		const f32 v40 = *(const f32 *)at1(p, check, field1, v36, v39);
+		if (unproved(check, 1, 12) && strays(p.h, check, Quick<2>(check, 1), 1, 12, y, x)) { return; }
+		const f32 v41 = *(const f32 *)at1(p, check, field1, y, x);
+		const f32 v42 = v33 + v35;
+		const f32 v43 = v42 + v38;
+		const f32 v44 = v43 + v40;
+		const f32 v45 = 0x1p+02f * v41;
+		const f32 v46 = v44 - v45;
+		const f32 v47 = 0x1.99999ap-04f * v46;
+		const f32 v48 = v2 + v47;
+		const f32 v49 = v48 + v26;
+		const f32 v50 = 0x1.99999ap-04f * v2;
+		const f32 v51 = v49 - v50;
+		if (unproved(check, 3, 13) && strays(p.h, check, Quick<2>(check, 3), 3, 13, y, x)) { return; }
+		*(f32 *)at3(p, field3, y, x) = (f32)v51;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_grayScott(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -4253,6 +6555,163 @@ struct Thread {
 };
 
 ENTRY kernel_grey(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel halve
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		idx v1[R];
+		EACH(r, R) {
+			v1[r] = (idx)((calc)(y + r) * (calc)2);
+		}
+		idx v2[C];
+		EACH(c, C) {
+			v2[c] = (idx)((calc)(x + c) * (calc)2);
+		}
+		u32 v3[R][C];
+		i64 v4[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = *(const u8 *)at0(p, field0, v1[r], v2[c]);
+			v4[r][c] = (i64)v3[r][c];
+		}
+		idx v5[C];
+		EACH(c, C) {
+			v5[c] = (idx)((calc)v2[c] + (calc)1);
+		}
+		u32 v6[R][C];
+		i64 v7[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = *(const u8 *)at0(p, field0, v1[r], v5[c]);
+			v7[r][c] = (i64)v6[r][c];
+		}
+		idx v8[R];
+		EACH(r, R) {
+			v8[r] = (idx)((calc)v1[r] + (calc)1);
+		}
+		u32 v9[R][C];
+		i64 v10[R][C];
+		u32 v11[R][C];
+		i64 v12[R][C];
+		i64 v13[R][C];
+		i64 v14[R][C];
+		i64 v15[R][C];
+		i64 v16[R][C];
+		i64 v17[R][C];
+		u32 v18[R][C];
+		u32 v19[R][C];
+		EACH(r, R) EACH(c, C) {
+			v9[r][c] = *(const u8 *)at0(p, field0, v8[r], v2[c]);
+			v10[r][c] = (i64)v9[r][c];
+			v11[r][c] = *(const u8 *)at0(p, field0, v8[r], v5[c]);
+			v12[r][c] = (i64)v11[r][c];
+			v13[r][c] = (i64)((u64)v4[r][c] + (u64)v7[r][c]);
+			v14[r][c] = (i64)((u64)v13[r][c] + (u64)v10[r][c]);
+			v15[r][c] = (i64)((u64)v14[r][c] + (u64)v12[r][c]);
+			v16[r][c] = (i64)((u64)v15[r][c] + (u64)2);
+			v17[r][c] = (i64)v16[r][c] / 4;
+			v18[r][c] = (u32)v17[r][c];
+			v19[r][c] = (u32)v18[r][c] & 255u;
+		}
+		EACH(r, R) {
+			Row<u8, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (u8)v19[r][c];
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_halve(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v1 = (idx)((calc)y * (calc)2);
+		const idx v2 = (idx)((calc)x * (calc)2);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v1, v2)) { return; }
+		const u32 v3 = *(const u8 *)at0(p, check, field0, v1, v2);
+		const i64 v4 = (i64)v3;
+		const idx v5 = (idx)((calc)v2 + (calc)1);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v1, v5)) { return; }
+		const u32 v6 = *(const u8 *)at0(p, check, field0, v1, v5);
+		const i64 v7 = (i64)v6;
+		const idx v8 = (idx)((calc)v1 + (calc)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v8, v2)) { return; }
+		const u32 v9 = *(const u8 *)at0(p, check, field0, v8, v2);
+		const i64 v10 = (i64)v9;
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v8, v5)) { return; }
+		const u32 v11 = *(const u8 *)at0(p, check, field0, v8, v5);
+		const i64 v12 = (i64)v11;
+		const i64 v13 = (i64)((u64)v4 + (u64)v7);
+		const i64 v14 = (i64)((u64)v13 + (u64)v10);
+		const i64 v15 = (i64)((u64)v14 + (u64)v12);
+		const i64 v16 = (i64)((u64)v15 + (u64)2);
+		const i64 v17 = (i64)v16 / 4;
+		const u32 v18 = (u32)v17;
+		const u32 v19 = (u32)v18 & 255u;
+		if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, x)) { return; }
+		*(u8 *)at1(p, field1, y, x) = (u8)v19;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_halve(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -5830,6 +8289,138 @@ ROOMY_ENTRY kernel_margins(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel masked
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<u8, C * 1> row1[R];
+		EACH(r, R) row1[r] = *(const Row<u8, C * 1> *)at0(p, field0, (y + r), x);
+		bool v2[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = row1[r].at[c * 1 + 0];
+		}
+		EACH(r, R) EACH(c, C) {
+			if (v2[r][c]) {
+			} else {
+				const idx v3 = (idx)((calc)(y + r) + (calc)(-1));
+				const f64 v4 = *(const f64 *)at1(p, field1, v3, (x + c));
+				const idx v5 = (idx)((calc)(y + r) + (calc)1);
+				const f64 v6 = *(const f64 *)at1(p, field1, v5, (x + c));
+				const idx v7 = (idx)((calc)(x + c) + (calc)(-1));
+				const f64 v8 = *(const f64 *)at1(p, field1, (y + r), v7);
+				const idx v9 = (idx)((calc)(x + c) + (calc)1);
+				const f64 v10 = *(const f64 *)at1(p, field1, (y + r), v9);
+				const f64 v11 = v4 + v6;
+				const f64 v12 = v11 + v8;
+				const f64 v13 = v12 + v10;
+				const f64 v14 = 0x1p-02 * v13;
+				*(f64 *)at2(p, field2, (y + r), (x + c)) = (f64)v14;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_masked(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const bool v1 = *(const u8 *)at0(p, check, field0, y, x);
+		if (v1) {
+		} else {
+			const idx v2 = (idx)((calc)y + (calc)(-1));
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, v2, x)) { return; }
+			const f64 v3 = *(const f64 *)at1(p, check, field1, v2, x);
+			const idx v4 = (idx)((calc)y + (calc)1);
+			if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, v4, x)) { return; }
+			const f64 v5 = *(const f64 *)at1(p, check, field1, v4, x);
+			const idx v6 = (idx)((calc)x + (calc)(-1));
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, y, v6)) { return; }
+			const f64 v7 = *(const f64 *)at1(p, check, field1, y, v6);
+			const idx v8 = (idx)((calc)x + (calc)1);
+			if (unproved(check, 1, 4) && strays(p.h, check, Quick<2>(check, 1), 1, 4, y, v8)) { return; }
+			const f64 v9 = *(const f64 *)at1(p, check, field1, y, v8);
+			const f64 v10 = v3 + v5;
+			const f64 v11 = v10 + v7;
+			const f64 v12 = v11 + v9;
+			const f64 v13 = 0x1p-02 * v12;
+			if (unproved(check, 2, 5) && strays(p.h, check, Quick<2>(check, 2), 2, 5, y, x)) { return; }
+			*(f64 *)at2(p, field2, y, x) = (f64)v13;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_masked(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel matmul
 
 #if !CHECKED
@@ -7023,6 +9614,284 @@ ENTRY kernel_minDot_finish(const Params p) {
 }
 #endif
 
+//// kernel mirror
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<f32, C * 1> row2[R];
+		EACH(r, R) row2[r] = *(const Row<f32, C * 1> *)at0(p, field0, (y + r), x);
+		f32 v3[R][C];
+		EACH(r, R) EACH(c, C) {
+			v3[r][c] = row2[r].at[c * 1 + 0];
+		}
+		const idx v4 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
+		idx v5[C];
+		EACH(c, C) {
+			v5[c] = (idx)((calc)v4 - (calc)(x + c));
+		}
+		f32 v6[R][C];
+		f32 v7[R][C];
+		f32 v8[R][C];
+		EACH(r, R) EACH(c, C) {
+			v6[r][c] = *(const f32 *)at0(p, field0, (y + r), v5[c]);
+			v7[r][c] = v3[r][c] + v6[r][c];
+			v8[r][c] = v7[r][c] / 0x1p+01f;
+		}
+		EACH(r, R) {
+			Row<f32, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f32)v8[r][c];
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_mirror(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const f32 v2 = *(const f32 *)at0(p, check, field0, y, x);
+		const idx v3 = (idx)((calc)(idx)p.arg1 + (calc)(-1));
+		const idx v4 = (idx)((calc)v3 - (calc)x);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, y, v4)) { return; }
+		const f32 v5 = *(const f32 *)at0(p, check, field0, y, v4);
+		const f32 v6 = v2 + v5;
+		const f32 v7 = v6 / 0x1p+01f;
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, y, x)) { return; }
+		*(f32 *)at1(p, field1, y, x) = (f32)v7;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_mirror(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel moments
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 8, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		{
+			idx first = 0;
+			for (; first < (p.view[1].len[0] & -4); first += 4) {
+				Row<f64, 4> row1[R];
+				EACH(r, R) row1[r] = *(const Row<f64, 4> *)at0(p, field0, (y + r), first);
+				EACH(u, 4) {
+					Row<f64, C * 1> row2[R];
+					EACH(r, R) row2[r] = *(const Row<f64, C * 1> *)at2(p, field2, (y + r), x);
+					f64 v3[R][C];
+					EACH(r, R) EACH(c, C) {
+						v3[r][c] = row2[r].at[c * 1 + 0];
+					}
+					f64 v4[R];
+					EACH(r, R) {
+						v4[r] = row1[r].at[u * 1 + 0];
+					}
+					Row<f64, C * 1> row5;
+					row5 = *(const Row<f64, C * 1> *)at1(p, field1, (first + u), x);
+					f64 v6[C];
+					EACH(c, C) {
+						v6[c] = row5.at[c * 1 + 0];
+					}
+					f64 v7[R][C];
+					f64 v8[R][C];
+					EACH(r, R) EACH(c, C) {
+						v7[r][c] = v4[r] * v6[c];
+						v8[r][c] = v3[r][c] + v7[r][c];
+					}
+					EACH(r, R) {
+						Row<f64, C * 1> row;
+						EACH(c, C) row.at[c * 1 + 0] = (f64)v8[r][c];
+						*(decltype(row) *)at2(p, field2, (y + r), x) = row;
+					}
+				}
+			}
+#pragma unroll 1
+			for (; first < p.view[1].len[0]; first++) {
+				Row<f64, C * 1> row9[R];
+				EACH(r, R) row9[r] = *(const Row<f64, C * 1> *)at2(p, field2, (y + r), x);
+				f64 v10[R][C];
+				EACH(r, R) EACH(c, C) {
+					v10[r][c] = row9[r].at[c * 1 + 0];
+				}
+				f64 v11[R];
+				EACH(r, R) {
+					v11[r] = *(const f64 *)at0(p, field0, (y + r), first);
+				}
+				Row<f64, C * 1> row12;
+				row12 = *(const Row<f64, C * 1> *)at1(p, field1, first, x);
+				f64 v13[C];
+				EACH(c, C) {
+					v13[c] = row12.at[c * 1 + 0];
+				}
+				f64 v14[R][C];
+				f64 v15[R][C];
+				EACH(r, R) EACH(c, C) {
+					v14[r][c] = v11[r] * v13[c];
+					v15[r][c] = v10[r][c] + v14[r][c];
+				}
+				EACH(r, R) {
+					Row<f64, C * 1> row;
+					EACH(c, C) row.at[c * 1 + 0] = (f64)v15[r][c];
+					*(decltype(row) *)at2(p, field2, (y + r), x) = row;
+				}
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_moments(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<2> quick2(check, 2);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+#pragma unroll 4
+		for (idx i1 = 0; i1 < p.view[1].len[0]; i1++) {
+			if (unproved(check, 2, 0) && strays(p.h, check, quick2, 2, 0, y, x)) { return; }
+			const f64 v3 = *(const f64 *)at2(p, field2, y, x);
+			if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, y, i1)) { return; }
+			const f64 v4 = *(const f64 *)at0(p, check, field0, y, i1);
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, i1, x)) { return; }
+			const f64 v5 = *(const f64 *)at1(p, check, field1, i1, x);
+			const f64 v6 = v4 * v5;
+			const f64 v7 = v3 + v6;
+			if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, y, x)) { return; }
+			*(f64 *)at2(p, field2, y, x) = (f64)v7;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_moments(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel nearest
 
 #if !CHECKED
@@ -7411,6 +10280,113 @@ struct Thread {
 };
 
 ROOMY_ENTRY kernel_normalise(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel permute
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<4>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		Row<i32, C * 1> row1;
+		row1 = *(const Row<i32, C * 1> *)at0(p, field0, x);
+		i32 v2[C];
+		idx v3[C];
+		f64 v4[C];
+		EACH(c, C) {
+			v2[c] = row1.at[c * 1 + 0];
+			v3[c] = (idx)v2[c];
+			v4[c] = *(const f64 *)at1(p, field1, v3[c]);
+		}
+		{
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v4[c];
+			*(decltype(row) *)at2(p, field2, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_permute(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
+		const i32 v1 = *(const i32 *)at0(p, check, field0, x);
+		const idx v2 = (idx)v1;
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		const f64 v3 = *(const f64 *)at1(p, check, field1, v2);
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v3;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_permute(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -8658,6 +11634,248 @@ ENTRY kernel_roots(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel running
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		i32 w1;
+		w1 = (i32)0u;
+#pragma unroll 4
+		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
+			const i32 v4 = *(const i32 *)at0(p, field0, x, i2);
+			const i32 v5 = w1;
+			const i32 v6 = (i32)((u32)v5 + (u32)v4);
+			w1 = v6;
+			*(i32 *)at1(p, field1, x, i2) = (i32)v6;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_running(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<2> quick1(check, 1);
+		i32 w1;
+		w1 = (i32)0u;
+#pragma unroll 4
+		for (idx i2 = 0; i2 < p.view[0].len[1]; i2++) {
+			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i2)) { return; }
+			const i32 v4 = *(const i32 *)at0(p, check, field0, x, i2);
+			const i32 v5 = w1;
+			const i32 v6 = (i32)((u32)v5 + (u32)v4);
+			w1 = v6;
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, x, i2)) { return; }
+			*(i32 *)at1(p, field1, x, i2) = (i32)v6;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_running(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel search
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		i64 w1;
+		i64 w2;
+		const f64 v3 = *(const f64 *)at1(p, field1, x);
+		w1 = 0;
+		w2 = p.view[0].len[0];
+		for (;;) {
+			const i64 v5 = w2;
+			const i64 v6 = w1;
+			const i64 v7 = (i64)((u64)v5 - (u64)v6);
+			const bool v8 = 1 < v7;
+			if (v8) {
+			} else {
+				goto after4;
+			}
+			const i64 v9 = (i64)((u64)v6 + (u64)v5);
+			const i64 v10 = (i64)v9 / 2;
+			const f64 v11 = *(const f64 *)at0(p, field0, v10);
+			const bool v12 = v3 < v11;
+			const i64 v13 = v12 ? v10 : v5;
+			const i64 v14 = v12 ? v6 : v10;
+			w2 = v13;
+			w1 = v14;
+		}
+		after4:;
+		const i64 v15 = w1;
+		const i32 v16 = (i32)v15;
+		*(i32 *)at2(p, field2, x) = (i32)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_search(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<1> quick0(check, 0);
+		i64 w1;
+		i64 w2;
+		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
+		const f64 v3 = *(const f64 *)at1(p, check, field1, x);
+		w1 = 0;
+		w2 = p.view[0].len[0];
+		for (;;) {
+			const i64 v5 = w2;
+			const i64 v6 = w1;
+			const i64 v7 = (i64)((u64)v5 - (u64)v6);
+			const bool v8 = 1 < v7;
+			if (v8) {
+			} else {
+				goto after4;
+			}
+			const i64 v9 = (i64)((u64)v6 + (u64)v5);
+			const i64 v10 = (i64)v9 / 2;
+			if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v10)) { return; }
+			const f64 v11 = *(const f64 *)at0(p, check, field0, v10);
+			const bool v12 = v3 < v11;
+			const i64 v13 = v12 ? v10 : v5;
+			const i64 v14 = v12 ? v6 : v10;
+			w2 = v13;
+			w1 = v14;
+		}
+		after4:;
+		const i64 v15 = w1;
+		const i32 v16 = (i32)v15;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(i32 *)at2(p, field2, x) = (i32)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_search(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel seismic
 
 #if !CHECKED
@@ -9127,6 +12345,636 @@ ENTRY kernel_shallow(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel sharpen
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i32 arg1[25];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const idx v2 = (idx)((calc)y + (calc)(-2));
+		const idx v3 = (idx)((calc)x + (calc)(-2));
+		const u32 v4 = *(const u8 *)at0(p, field0, v2, v3);
+		const i32 v5 = (i32)v4;
+		const i32 v6 = (i32)((u32)(i32)p.arg1[0] * (u32)v5);
+		const idx v7 = (idx)((calc)x + (calc)(-1));
+		const u32 v8 = *(const u8 *)at0(p, field0, v2, v7);
+		const i32 v9 = (i32)v8;
+		const i32 v10 = (i32)((u32)(i32)p.arg1[1] * (u32)v9);
+		const i32 v11 = (i32)((u32)v6 + (u32)v10);
+		const u32 v12 = *(const u8 *)at0(p, field0, v2, x);
+		const i32 v13 = (i32)v12;
+		const i32 v14 = (i32)((u32)(i32)p.arg1[2] * (u32)v13);
+		const i32 v15 = (i32)((u32)v11 + (u32)v14);
+		const idx v16 = (idx)((calc)x + (calc)1);
+		const u32 v17 = *(const u8 *)at0(p, field0, v2, v16);
+		const i32 v18 = (i32)v17;
+		const i32 v19 = (i32)((u32)(i32)p.arg1[3] * (u32)v18);
+		const i32 v20 = (i32)((u32)v15 + (u32)v19);
+		const idx v21 = (idx)((calc)x + (calc)2);
+		const u32 v22 = *(const u8 *)at0(p, field0, v2, v21);
+		const i32 v23 = (i32)v22;
+		const i32 v24 = (i32)((u32)(i32)p.arg1[4] * (u32)v23);
+		const i32 v25 = (i32)((u32)v20 + (u32)v24);
+		const idx v26 = (idx)((calc)y + (calc)(-1));
+		const u32 v27 = *(const u8 *)at0(p, field0, v26, v3);
+		const i32 v28 = (i32)v27;
+		const i32 v29 = (i32)((u32)(i32)p.arg1[5] * (u32)v28);
+		const i32 v30 = (i32)((u32)v25 + (u32)v29);
+		const u32 v31 = *(const u8 *)at0(p, field0, v26, v7);
+		const i32 v32 = (i32)v31;
+		const i32 v33 = (i32)((u32)(i32)p.arg1[6] * (u32)v32);
+		const i32 v34 = (i32)((u32)v30 + (u32)v33);
+		const u32 v35 = *(const u8 *)at0(p, field0, v26, x);
+		const i32 v36 = (i32)v35;
+		const i32 v37 = (i32)((u32)(i32)p.arg1[7] * (u32)v36);
+		const i32 v38 = (i32)((u32)v34 + (u32)v37);
+		const u32 v39 = *(const u8 *)at0(p, field0, v26, v16);
+		const i32 v40 = (i32)v39;
+		const i32 v41 = (i32)((u32)(i32)p.arg1[8] * (u32)v40);
+		const i32 v42 = (i32)((u32)v38 + (u32)v41);
+		const u32 v43 = *(const u8 *)at0(p, field0, v26, v21);
+		const i32 v44 = (i32)v43;
+		const i32 v45 = (i32)((u32)(i32)p.arg1[9] * (u32)v44);
+		const i32 v46 = (i32)((u32)v42 + (u32)v45);
+		const u32 v47 = *(const u8 *)at0(p, field0, y, v3);
+		const i32 v48 = (i32)v47;
+		const i32 v49 = (i32)((u32)(i32)p.arg1[10] * (u32)v48);
+		const i32 v50 = (i32)((u32)v46 + (u32)v49);
+		const u32 v51 = *(const u8 *)at0(p, field0, y, v7);
+		const i32 v52 = (i32)v51;
+		const i32 v53 = (i32)((u32)(i32)p.arg1[11] * (u32)v52);
+		const i32 v54 = (i32)((u32)v50 + (u32)v53);
+		const u32 v55 = *(const u8 *)at0(p, field0, y, x);
+		const i32 v56 = (i32)v55;
+		const i32 v57 = (i32)((u32)(i32)p.arg1[12] * (u32)v56);
+		const i32 v58 = (i32)((u32)v54 + (u32)v57);
+		const u32 v59 = *(const u8 *)at0(p, field0, y, v16);
+		const i32 v60 = (i32)v59;
+		const i32 v61 = (i32)((u32)(i32)p.arg1[13] * (u32)v60);
+		const i32 v62 = (i32)((u32)v58 + (u32)v61);
+		const u32 v63 = *(const u8 *)at0(p, field0, y, v21);
+		const i32 v64 = (i32)v63;
+		const i32 v65 = (i32)((u32)(i32)p.arg1[14] * (u32)v64);
+		const i32 v66 = (i32)((u32)v62 + (u32)v65);
+		const idx v67 = (idx)((calc)y + (calc)1);
+		const u32 v68 = *(const u8 *)at0(p, field0, v67, v3);
+		const i32 v69 = (i32)v68;
+		const i32 v70 = (i32)((u32)(i32)p.arg1[15] * (u32)v69);
+		const i32 v71 = (i32)((u32)v66 + (u32)v70);
+		const u32 v72 = *(const u8 *)at0(p, field0, v67, v7);
+		const i32 v73 = (i32)v72;
+		const i32 v74 = (i32)((u32)(i32)p.arg1[16] * (u32)v73);
+		const i32 v75 = (i32)((u32)v71 + (u32)v74);
+		const u32 v76 = *(const u8 *)at0(p, field0, v67, x);
+		const i32 v77 = (i32)v76;
+		const i32 v78 = (i32)((u32)(i32)p.arg1[17] * (u32)v77);
+		const i32 v79 = (i32)((u32)v75 + (u32)v78);
+		const u32 v80 = *(const u8 *)at0(p, field0, v67, v16);
+		const i32 v81 = (i32)v80;
+		const i32 v82 = (i32)((u32)(i32)p.arg1[18] * (u32)v81);
+		const i32 v83 = (i32)((u32)v79 + (u32)v82);
+		const u32 v84 = *(const u8 *)at0(p, field0, v67, v21);
+		const i32 v85 = (i32)v84;
+		const i32 v86 = (i32)((u32)(i32)p.arg1[19] * (u32)v85);
+		const i32 v87 = (i32)((u32)v83 + (u32)v86);
+		const idx v88 = (idx)((calc)y + (calc)2);
+		const u32 v89 = *(const u8 *)at0(p, field0, v88, v3);
+		const i32 v90 = (i32)v89;
+		const i32 v91 = (i32)((u32)(i32)p.arg1[20] * (u32)v90);
+		const i32 v92 = (i32)((u32)v87 + (u32)v91);
+		const u32 v93 = *(const u8 *)at0(p, field0, v88, v7);
+		const i32 v94 = (i32)v93;
+		const i32 v95 = (i32)((u32)(i32)p.arg1[21] * (u32)v94);
+		const i32 v96 = (i32)((u32)v92 + (u32)v95);
+		const u32 v97 = *(const u8 *)at0(p, field0, v88, x);
+		const i32 v98 = (i32)v97;
+		const i32 v99 = (i32)((u32)(i32)p.arg1[22] * (u32)v98);
+		const i32 v100 = (i32)((u32)v96 + (u32)v99);
+		const u32 v101 = *(const u8 *)at0(p, field0, v88, v16);
+		const i32 v102 = (i32)v101;
+		const i32 v103 = (i32)((u32)(i32)p.arg1[23] * (u32)v102);
+		const i32 v104 = (i32)((u32)v100 + (u32)v103);
+		const u32 v105 = *(const u8 *)at0(p, field0, v88, v21);
+		const i32 v106 = (i32)v105;
+		const i32 v107 = (i32)((u32)(i32)p.arg1[24] * (u32)v106);
+		const i32 v108 = (i32)((u32)v104 + (u32)v107);
+		const i32 v109 = (i32)v108 >> (i32)7u;
+		const bool v110 = (i32)0u < v109;
+		const i32 v111 = v110 ? v109 : (i32)0u;
+		const bool v112 = v111 < (i32)255u;
+		const i32 v113 = v112 ? v111 : (i32)255u;
+		const u32 v114 = (u32)v113;
+		const u32 v115 = (u32)v114 & 255u;
+		*(u8 *)at1(p, field1, y, x) = (u8)v115;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sharpen(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i32 arg1[25];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		const idx v2 = (idx)((calc)y + (calc)(-2));
+		const idx v3 = (idx)((calc)x + (calc)(-2));
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v2, v3)) { return; }
+		const u32 v4 = *(const u8 *)at0(p, check, field0, v2, v3);
+		const i32 v5 = (i32)v4;
+		const i32 v6 = (i32)((u32)(i32)p.arg1[0] * (u32)v5);
+		const idx v7 = (idx)((calc)x + (calc)(-1));
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v2, v7)) { return; }
+		const u32 v8 = *(const u8 *)at0(p, check, field0, v2, v7);
+		const i32 v9 = (i32)v8;
+		const i32 v10 = (i32)((u32)(i32)p.arg1[1] * (u32)v9);
+		const i32 v11 = (i32)((u32)v6 + (u32)v10);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v2, x)) { return; }
+		const u32 v12 = *(const u8 *)at0(p, check, field0, v2, x);
+		const i32 v13 = (i32)v12;
+		const i32 v14 = (i32)((u32)(i32)p.arg1[2] * (u32)v13);
+		const i32 v15 = (i32)((u32)v11 + (u32)v14);
+		const idx v16 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v2, v16)) { return; }
+		const u32 v17 = *(const u8 *)at0(p, check, field0, v2, v16);
+		const i32 v18 = (i32)v17;
+		const i32 v19 = (i32)((u32)(i32)p.arg1[3] * (u32)v18);
+		const i32 v20 = (i32)((u32)v15 + (u32)v19);
+		const idx v21 = (idx)((calc)x + (calc)2);
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v2, v21)) { return; }
+		const u32 v22 = *(const u8 *)at0(p, check, field0, v2, v21);
+		const i32 v23 = (i32)v22;
+		const i32 v24 = (i32)((u32)(i32)p.arg1[4] * (u32)v23);
+		const i32 v25 = (i32)((u32)v20 + (u32)v24);
+		const idx v26 = (idx)((calc)y + (calc)(-1));
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v26, v3)) { return; }
+		const u32 v27 = *(const u8 *)at0(p, check, field0, v26, v3);
+		const i32 v28 = (i32)v27;
+		const i32 v29 = (i32)((u32)(i32)p.arg1[5] * (u32)v28);
+		const i32 v30 = (i32)((u32)v25 + (u32)v29);
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v26, v7)) { return; }
+		const u32 v31 = *(const u8 *)at0(p, check, field0, v26, v7);
+		const i32 v32 = (i32)v31;
+		const i32 v33 = (i32)((u32)(i32)p.arg1[6] * (u32)v32);
+		const i32 v34 = (i32)((u32)v30 + (u32)v33);
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v26, x)) { return; }
+		const u32 v35 = *(const u8 *)at0(p, check, field0, v26, x);
+		const i32 v36 = (i32)v35;
+		const i32 v37 = (i32)((u32)(i32)p.arg1[7] * (u32)v36);
+		const i32 v38 = (i32)((u32)v34 + (u32)v37);
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v26, v16)) { return; }
+		const u32 v39 = *(const u8 *)at0(p, check, field0, v26, v16);
+		const i32 v40 = (i32)v39;
+		const i32 v41 = (i32)((u32)(i32)p.arg1[8] * (u32)v40);
+		const i32 v42 = (i32)((u32)v38 + (u32)v41);
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<2>(check, 0), 0, 9, v26, v21)) { return; }
+		const u32 v43 = *(const u8 *)at0(p, check, field0, v26, v21);
+		const i32 v44 = (i32)v43;
+		const i32 v45 = (i32)((u32)(i32)p.arg1[9] * (u32)v44);
+		const i32 v46 = (i32)((u32)v42 + (u32)v45);
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<2>(check, 0), 0, 10, y, v3)) { return; }
+		const u32 v47 = *(const u8 *)at0(p, check, field0, y, v3);
+		const i32 v48 = (i32)v47;
+		const i32 v49 = (i32)((u32)(i32)p.arg1[10] * (u32)v48);
+		const i32 v50 = (i32)((u32)v46 + (u32)v49);
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<2>(check, 0), 0, 11, y, v7)) { return; }
+		const u32 v51 = *(const u8 *)at0(p, check, field0, y, v7);
+		const i32 v52 = (i32)v51;
+		const i32 v53 = (i32)((u32)(i32)p.arg1[11] * (u32)v52);
+		const i32 v54 = (i32)((u32)v50 + (u32)v53);
+		if (unproved(check, 0, 12) && strays(p.h, check, Quick<2>(check, 0), 0, 12, y, x)) { return; }
+		const u32 v55 = *(const u8 *)at0(p, check, field0, y, x);
+		const i32 v56 = (i32)v55;
+		const i32 v57 = (i32)((u32)(i32)p.arg1[12] * (u32)v56);
+		const i32 v58 = (i32)((u32)v54 + (u32)v57);
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<2>(check, 0), 0, 13, y, v16)) { return; }
+		const u32 v59 = *(const u8 *)at0(p, check, field0, y, v16);
+		const i32 v60 = (i32)v59;
+		const i32 v61 = (i32)((u32)(i32)p.arg1[13] * (u32)v60);
+		const i32 v62 = (i32)((u32)v58 + (u32)v61);
+		if (unproved(check, 0, 14) && strays(p.h, check, Quick<2>(check, 0), 0, 14, y, v21)) { return; }
+		const u32 v63 = *(const u8 *)at0(p, check, field0, y, v21);
+		const i32 v64 = (i32)v63;
+		const i32 v65 = (i32)((u32)(i32)p.arg1[14] * (u32)v64);
+		const i32 v66 = (i32)((u32)v62 + (u32)v65);
+		const idx v67 = (idx)((calc)y + (calc)1);
+		if (unproved(check, 0, 15) && strays(p.h, check, Quick<2>(check, 0), 0, 15, v67, v3)) { return; }
+		const u32 v68 = *(const u8 *)at0(p, check, field0, v67, v3);
+		const i32 v69 = (i32)v68;
+		const i32 v70 = (i32)((u32)(i32)p.arg1[15] * (u32)v69);
+		const i32 v71 = (i32)((u32)v66 + (u32)v70);
+		if (unproved(check, 0, 16) && strays(p.h, check, Quick<2>(check, 0), 0, 16, v67, v7)) { return; }
+		const u32 v72 = *(const u8 *)at0(p, check, field0, v67, v7);
+		const i32 v73 = (i32)v72;
+		const i32 v74 = (i32)((u32)(i32)p.arg1[16] * (u32)v73);
+		const i32 v75 = (i32)((u32)v71 + (u32)v74);
+		if (unproved(check, 0, 17) && strays(p.h, check, Quick<2>(check, 0), 0, 17, v67, x)) { return; }
+		const u32 v76 = *(const u8 *)at0(p, check, field0, v67, x);
+		const i32 v77 = (i32)v76;
+		const i32 v78 = (i32)((u32)(i32)p.arg1[17] * (u32)v77);
+		const i32 v79 = (i32)((u32)v75 + (u32)v78);
+		if (unproved(check, 0, 18) && strays(p.h, check, Quick<2>(check, 0), 0, 18, v67, v16)) { return; }
+		const u32 v80 = *(const u8 *)at0(p, check, field0, v67, v16);
+		const i32 v81 = (i32)v80;
+		const i32 v82 = (i32)((u32)(i32)p.arg1[18] * (u32)v81);
+		const i32 v83 = (i32)((u32)v79 + (u32)v82);
+		if (unproved(check, 0, 19) && strays(p.h, check, Quick<2>(check, 0), 0, 19, v67, v21)) { return; }
+		const u32 v84 = *(const u8 *)at0(p, check, field0, v67, v21);
+		const i32 v85 = (i32)v84;
+		const i32 v86 = (i32)((u32)(i32)p.arg1[19] * (u32)v85);
+		const i32 v87 = (i32)((u32)v83 + (u32)v86);
+		const idx v88 = (idx)((calc)y + (calc)2);
+		if (unproved(check, 0, 20) && strays(p.h, check, Quick<2>(check, 0), 0, 20, v88, v3)) { return; }
+		const u32 v89 = *(const u8 *)at0(p, check, field0, v88, v3);
+		const i32 v90 = (i32)v89;
+		const i32 v91 = (i32)((u32)(i32)p.arg1[20] * (u32)v90);
+		const i32 v92 = (i32)((u32)v87 + (u32)v91);
+		if (unproved(check, 0, 21) && strays(p.h, check, Quick<2>(check, 0), 0, 21, v88, v7)) { return; }
+		const u32 v93 = *(const u8 *)at0(p, check, field0, v88, v7);
+		const i32 v94 = (i32)v93;
+		const i32 v95 = (i32)((u32)(i32)p.arg1[21] * (u32)v94);
+		const i32 v96 = (i32)((u32)v92 + (u32)v95);
+		if (unproved(check, 0, 22) && strays(p.h, check, Quick<2>(check, 0), 0, 22, v88, x)) { return; }
+		const u32 v97 = *(const u8 *)at0(p, check, field0, v88, x);
+		const i32 v98 = (i32)v97;
+		const i32 v99 = (i32)((u32)(i32)p.arg1[22] * (u32)v98);
+		const i32 v100 = (i32)((u32)v96 + (u32)v99);
+		if (unproved(check, 0, 23) && strays(p.h, check, Quick<2>(check, 0), 0, 23, v88, v16)) { return; }
+		const u32 v101 = *(const u8 *)at0(p, check, field0, v88, v16);
+		const i32 v102 = (i32)v101;
+		const i32 v103 = (i32)((u32)(i32)p.arg1[23] * (u32)v102);
+		const i32 v104 = (i32)((u32)v100 + (u32)v103);
+		if (unproved(check, 0, 24) && strays(p.h, check, Quick<2>(check, 0), 0, 24, v88, v21)) { return; }
+		const u32 v105 = *(const u8 *)at0(p, check, field0, v88, v21);
+		const i32 v106 = (i32)v105;
+		const i32 v107 = (i32)((u32)(i32)p.arg1[24] * (u32)v106);
+		const i32 v108 = (i32)((u32)v104 + (u32)v107);
+		const i32 v109 = (i32)v108 >> (i32)7u;
+		const bool v110 = (i32)0u < v109;
+		const i32 v111 = v110 ? v109 : (i32)0u;
+		const bool v112 = v111 < (i32)255u;
+		const i32 v113 = v112 ? v111 : (i32)255u;
+		const u32 v114 = (u32)v113;
+		const u32 v115 = (u32)v114 & 255u;
+		if (unproved(check, 1, 25) && strays(p.h, check, Quick<2>(check, 1), 1, 25, y, x)) { return; }
+		*(u8 *)at1(p, field1, y, x) = (u8)v115;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sharpen(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel smooth
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<8>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const idx v1 = (idx)((calc)z + (calc)(-1));
+		const idx v2 = (idx)((calc)y + (calc)(-1));
+		const idx v3 = (idx)((calc)x + (calc)(-1));
+		const idx v4 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(y, 0-1, 1, p.view[0].len[1]);
+		const idx v6 = wrap_near(x, 0-1, 1, p.view[0].len[2]);
+		const f64 v7 = *(const f64 *)at0(p, field0, v4, v5, v6);
+		const f64 v8 = 0x1p-04 * v7;
+		const f64 v9 = 0x0p+00 + v8;
+		const idx v10 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
+		const f64 v11 = *(const f64 *)at0(p, field0, v4, v5, v10);
+		const f64 v12 = 0x1p-03 * v11;
+		const f64 v13 = v9 + v12;
+		const idx v14 = (idx)((calc)x + (calc)1);
+		const idx v15 = wrap_near(x, 0+1, 1, p.view[0].len[2]);
+		const f64 v16 = *(const f64 *)at0(p, field0, v4, v5, v15);
+		const f64 v17 = 0x1p-04 * v16;
+		const f64 v18 = v13 + v17;
+		const idx v19 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+		const f64 v20 = *(const f64 *)at0(p, field0, v4, v19, v6);
+		const f64 v21 = 0x1p-03 * v20;
+		const f64 v22 = v18 + v21;
+		const f64 v23 = *(const f64 *)at0(p, field0, v4, v19, v10);
+		const f64 v24 = 0x1p-02 * v23;
+		const f64 v25 = v22 + v24;
+		const f64 v26 = *(const f64 *)at0(p, field0, v4, v19, v15);
+		const f64 v27 = 0x1p-03 * v26;
+		const f64 v28 = v25 + v27;
+		const idx v29 = (idx)((calc)y + (calc)1);
+		const idx v30 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
+		const f64 v31 = *(const f64 *)at0(p, field0, v4, v30, v6);
+		const f64 v32 = 0x1p-04 * v31;
+		const f64 v33 = v28 + v32;
+		const f64 v34 = *(const f64 *)at0(p, field0, v4, v30, v10);
+		const f64 v35 = 0x1p-03 * v34;
+		const f64 v36 = v33 + v35;
+		const f64 v37 = *(const f64 *)at0(p, field0, v4, v30, v15);
+		const f64 v38 = 0x1p-04 * v37;
+		const f64 v39 = v36 + v38;
+		const idx v40 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
+		const f64 v41 = *(const f64 *)at0(p, field0, v40, v5, v6);
+		const f64 v42 = 0x1p-03 * v41;
+		const f64 v43 = v39 + v42;
+		const f64 v44 = *(const f64 *)at0(p, field0, v40, v5, v10);
+		const f64 v45 = 0x1p-02 * v44;
+		const f64 v46 = v43 + v45;
+		const f64 v47 = *(const f64 *)at0(p, field0, v40, v5, v15);
+		const f64 v48 = 0x1p-03 * v47;
+		const f64 v49 = v46 + v48;
+		const f64 v50 = *(const f64 *)at0(p, field0, v40, v19, v6);
+		const f64 v51 = 0x1p-02 * v50;
+		const f64 v52 = v49 + v51;
+		const f64 v53 = *(const f64 *)at0(p, field0, v40, v19, v10);
+		const f64 v54 = (-0x1.4p+01) * v53;
+		const f64 v55 = v52 + v54;
+		const f64 v56 = *(const f64 *)at0(p, field0, v40, v19, v15);
+		const f64 v57 = 0x1p-02 * v56;
+		const f64 v58 = v55 + v57;
+		const f64 v59 = *(const f64 *)at0(p, field0, v40, v30, v6);
+		const f64 v60 = 0x1p-03 * v59;
+		const f64 v61 = v58 + v60;
+		const f64 v62 = *(const f64 *)at0(p, field0, v40, v30, v10);
+		const f64 v63 = 0x1p-02 * v62;
+		const f64 v64 = v61 + v63;
+		const f64 v65 = *(const f64 *)at0(p, field0, v40, v30, v15);
+		const f64 v66 = 0x1p-03 * v65;
+		const f64 v67 = v64 + v66;
+		const idx v68 = (idx)((calc)z + (calc)1);
+		const idx v69 = wrap_near(z, 0+1, 1, p.view[0].len[0]);
+		const f64 v70 = *(const f64 *)at0(p, field0, v69, v5, v6);
+		const f64 v71 = 0x1p-04 * v70;
+		const f64 v72 = v67 + v71;
+		const f64 v73 = *(const f64 *)at0(p, field0, v69, v5, v10);
+		const f64 v74 = 0x1p-03 * v73;
+		const f64 v75 = v72 + v74;
+		const f64 v76 = *(const f64 *)at0(p, field0, v69, v5, v15);
+		const f64 v77 = 0x1p-04 * v76;
+		const f64 v78 = v75 + v77;
+		const f64 v79 = *(const f64 *)at0(p, field0, v69, v19, v6);
+		const f64 v80 = 0x1p-03 * v79;
+		const f64 v81 = v78 + v80;
+		const f64 v82 = *(const f64 *)at0(p, field0, v69, v19, v10);
+		const f64 v83 = 0x1p-02 * v82;
+		const f64 v84 = v81 + v83;
+		const f64 v85 = *(const f64 *)at0(p, field0, v69, v19, v15);
+		const f64 v86 = 0x1p-03 * v85;
+		const f64 v87 = v84 + v86;
+		const f64 v88 = *(const f64 *)at0(p, field0, v69, v30, v6);
+		const f64 v89 = 0x1p-04 * v88;
+		const f64 v90 = v87 + v89;
+		const f64 v91 = *(const f64 *)at0(p, field0, v69, v30, v10);
+		const f64 v92 = 0x1p-03 * v91;
+		const f64 v93 = v90 + v92;
+		const f64 v94 = *(const f64 *)at0(p, field0, v69, v30, v15);
+		const f64 v95 = 0x1p-04 * v94;
+		const f64 v96 = v93 + v95;
+		*(f64 *)at1(p, field1, z, y, x) = (f64)v96;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_smooth(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		const idx v1 = (idx)((calc)z + (calc)(-1));
+		const idx v2 = (idx)((calc)y + (calc)(-1));
+		const idx v3 = (idx)((calc)x + (calc)(-1));
+		const idx v4 = wrap_near(z, 0-1, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(y, 0-1, 1, p.view[0].len[1]);
+		const idx v6 = wrap_near(x, 0-1, 1, p.view[0].len[2]);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, v4, v5, v6)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, check, field0, v4, v5, v6);
+		const f64 v8 = 0x1p-04 * v7;
+		const f64 v9 = 0x0p+00 + v8;
+		const idx v10 = wrap_near(x, 0+0, 1, p.view[0].len[2]);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v4, v5, v10)) { return; }
+		const f64 v11 = *(const f64 *)at0(p, check, field0, v4, v5, v10);
+		const f64 v12 = 0x1p-03 * v11;
+		const f64 v13 = v9 + v12;
+		const idx v14 = (idx)((calc)x + (calc)1);
+		const idx v15 = wrap_near(x, 0+1, 1, p.view[0].len[2]);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v4, v5, v15)) { return; }
+		const f64 v16 = *(const f64 *)at0(p, check, field0, v4, v5, v15);
+		const f64 v17 = 0x1p-04 * v16;
+		const f64 v18 = v13 + v17;
+		const idx v19 = wrap_near(y, 0+0, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, v4, v19, v6)) { return; }
+		const f64 v20 = *(const f64 *)at0(p, check, field0, v4, v19, v6);
+		const f64 v21 = 0x1p-03 * v20;
+		const f64 v22 = v18 + v21;
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, v4, v19, v10)) { return; }
+		const f64 v23 = *(const f64 *)at0(p, check, field0, v4, v19, v10);
+		const f64 v24 = 0x1p-02 * v23;
+		const f64 v25 = v22 + v24;
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<3>(check, 0), 0, 5, v4, v19, v15)) { return; }
+		const f64 v26 = *(const f64 *)at0(p, check, field0, v4, v19, v15);
+		const f64 v27 = 0x1p-03 * v26;
+		const f64 v28 = v25 + v27;
+		const idx v29 = (idx)((calc)y + (calc)1);
+		const idx v30 = wrap_near(y, 0+1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<3>(check, 0), 0, 6, v4, v30, v6)) { return; }
+		const f64 v31 = *(const f64 *)at0(p, check, field0, v4, v30, v6);
+		const f64 v32 = 0x1p-04 * v31;
+		const f64 v33 = v28 + v32;
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<3>(check, 0), 0, 7, v4, v30, v10)) { return; }
+		const f64 v34 = *(const f64 *)at0(p, check, field0, v4, v30, v10);
+		const f64 v35 = 0x1p-03 * v34;
+		const f64 v36 = v33 + v35;
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<3>(check, 0), 0, 8, v4, v30, v15)) { return; }
+		const f64 v37 = *(const f64 *)at0(p, check, field0, v4, v30, v15);
+		const f64 v38 = 0x1p-04 * v37;
+		const f64 v39 = v36 + v38;
+		const idx v40 = wrap_near(z, 0+0, 1, p.view[0].len[0]);
+		if (unproved(check, 0, 9) && strays(p.h, check, Quick<3>(check, 0), 0, 9, v40, v5, v6)) { return; }
+		const f64 v41 = *(const f64 *)at0(p, check, field0, v40, v5, v6);
+		const f64 v42 = 0x1p-03 * v41;
+		const f64 v43 = v39 + v42;
+		if (unproved(check, 0, 10) && strays(p.h, check, Quick<3>(check, 0), 0, 10, v40, v5, v10)) { return; }
+		const f64 v44 = *(const f64 *)at0(p, check, field0, v40, v5, v10);
+		const f64 v45 = 0x1p-02 * v44;
+		const f64 v46 = v43 + v45;
+		if (unproved(check, 0, 11) && strays(p.h, check, Quick<3>(check, 0), 0, 11, v40, v5, v15)) { return; }
+		const f64 v47 = *(const f64 *)at0(p, check, field0, v40, v5, v15);
+		const f64 v48 = 0x1p-03 * v47;
+		const f64 v49 = v46 + v48;
+		if (unproved(check, 0, 12) && strays(p.h, check, Quick<3>(check, 0), 0, 12, v40, v19, v6)) { return; }
+		const f64 v50 = *(const f64 *)at0(p, check, field0, v40, v19, v6);
+		const f64 v51 = 0x1p-02 * v50;
+		const f64 v52 = v49 + v51;
+		if (unproved(check, 0, 13) && strays(p.h, check, Quick<3>(check, 0), 0, 13, v40, v19, v10)) { return; }
+		const f64 v53 = *(const f64 *)at0(p, check, field0, v40, v19, v10);
+		const f64 v54 = (-0x1.4p+01) * v53;
+		const f64 v55 = v52 + v54;
+		if (unproved(check, 0, 14) && strays(p.h, check, Quick<3>(check, 0), 0, 14, v40, v19, v15)) { return; }
+		const f64 v56 = *(const f64 *)at0(p, check, field0, v40, v19, v15);
+		const f64 v57 = 0x1p-02 * v56;
+		const f64 v58 = v55 + v57;
+		if (unproved(check, 0, 15) && strays(p.h, check, Quick<3>(check, 0), 0, 15, v40, v30, v6)) { return; }
+		const f64 v59 = *(const f64 *)at0(p, check, field0, v40, v30, v6);
+		const f64 v60 = 0x1p-03 * v59;
+		const f64 v61 = v58 + v60;
+		if (unproved(check, 0, 16) && strays(p.h, check, Quick<3>(check, 0), 0, 16, v40, v30, v10)) { return; }
+		const f64 v62 = *(const f64 *)at0(p, check, field0, v40, v30, v10);
+		const f64 v63 = 0x1p-02 * v62;
+		const f64 v64 = v61 + v63;
+		if (unproved(check, 0, 17) && strays(p.h, check, Quick<3>(check, 0), 0, 17, v40, v30, v15)) { return; }
+		const f64 v65 = *(const f64 *)at0(p, check, field0, v40, v30, v15);
+		const f64 v66 = 0x1p-03 * v65;
+		const f64 v67 = v64 + v66;
+		const idx v68 = (idx)((calc)z + (calc)1);
+		const idx v69 = wrap_near(z, 0+1, 1, p.view[0].len[0]);
+		if (unproved(check, 0, 18) && strays(p.h, check, Quick<3>(check, 0), 0, 18, v69, v5, v6)) { return; }
+		const f64 v70 = *(const f64 *)at0(p, check, field0, v69, v5, v6);
+		const f64 v71 = 0x1p-04 * v70;
+		const f64 v72 = v67 + v71;
+		if (unproved(check, 0, 19) && strays(p.h, check, Quick<3>(check, 0), 0, 19, v69, v5, v10)) { return; }
+		const f64 v73 = *(const f64 *)at0(p, check, field0, v69, v5, v10);
+		const f64 v74 = 0x1p-03 * v73;
+		const f64 v75 = v72 + v74;
+		if (unproved(check, 0, 20) && strays(p.h, check, Quick<3>(check, 0), 0, 20, v69, v5, v15)) { return; }
+		const f64 v76 = *(const f64 *)at0(p, check, field0, v69, v5, v15);
+		const f64 v77 = 0x1p-04 * v76;
+		const f64 v78 = v75 + v77;
+		if (unproved(check, 0, 21) && strays(p.h, check, Quick<3>(check, 0), 0, 21, v69, v19, v6)) { return; }
+		const f64 v79 = *(const f64 *)at0(p, check, field0, v69, v19, v6);
+		const f64 v80 = 0x1p-03 * v79;
+		const f64 v81 = v78 + v80;
+		if (unproved(check, 0, 22) && strays(p.h, check, Quick<3>(check, 0), 0, 22, v69, v19, v10)) { return; }
+		const f64 v82 = *(const f64 *)at0(p, check, field0, v69, v19, v10);
+		const f64 v83 = 0x1p-02 * v82;
+		const f64 v84 = v81 + v83;
+		if (unproved(check, 0, 23) && strays(p.h, check, Quick<3>(check, 0), 0, 23, v69, v19, v15)) { return; }
+		const f64 v85 = *(const f64 *)at0(p, check, field0, v69, v19, v15);
+		const f64 v86 = 0x1p-03 * v85;
+		const f64 v87 = v84 + v86;
+		if (unproved(check, 0, 24) && strays(p.h, check, Quick<3>(check, 0), 0, 24, v69, v30, v6)) { return; }
+		const f64 v88 = *(const f64 *)at0(p, check, field0, v69, v30, v6);
+		const f64 v89 = 0x1p-04 * v88;
+		const f64 v90 = v87 + v89;
+		if (unproved(check, 0, 25) && strays(p.h, check, Quick<3>(check, 0), 0, 25, v69, v30, v10)) { return; }
+		const f64 v91 = *(const f64 *)at0(p, check, field0, v69, v30, v10);
+		const f64 v92 = 0x1p-03 * v91;
+		const f64 v93 = v90 + v92;
+		if (unproved(check, 0, 26) && strays(p.h, check, Quick<3>(check, 0), 0, 26, v69, v30, v15)) { return; }
+		const f64 v94 = *(const f64 *)at0(p, check, field0, v69, v30, v15);
+		const f64 v95 = 0x1p-04 * v94;
+		const f64 v96 = v93 + v95;
+		if (unproved(check, 1, 27) && strays(p.h, check, Quick<3>(check, 1), 1, 27, z, y, x)) { return; }
+		*(f64 *)at1(p, field1, z, y, x) = (f64)v96;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_smooth(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel solveColumns
 
 #if !CHECKED
@@ -9497,6 +13345,528 @@ ENTRY kernel_solveRows(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel species
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<8>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 2, COLUMNS = 2, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		Row<f64, C * 1> row1[R];
+		EACH(r, R) row1[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, (y + r), x);
+		f64 v2[R][C];
+		EACH(r, R) EACH(c, C) {
+			v2[r][c] = row1[r].at[c * 1 + 0];
+		}
+		const idx v3 = (idx)((calc)z + (calc)(-1));
+		Row<f64, C * 1> row4[R];
+		EACH(r, R) row4[r] = *(const Row<f64, C * 1> *)at0(p, field0, v3, (y + r), x);
+		f64 v5[R][C];
+		EACH(r, R) EACH(c, C) {
+			v5[r][c] = row4[r].at[c * 1 + 0];
+		}
+		const idx v6 = (idx)((calc)z + (calc)1);
+		Row<f64, C * 1> row7[R];
+		EACH(r, R) row7[r] = *(const Row<f64, C * 1> *)at0(p, field0, v6, (y + r), x);
+		f64 v8[R][C];
+		EACH(r, R) EACH(c, C) {
+			v8[r][c] = row7[r].at[c * 1 + 0];
+		}
+		idx v9[R];
+		EACH(r, R) {
+			v9[r] = (idx)((calc)(y + r) + (calc)(-1));
+		}
+		Row<f64, C * 1> row10[R];
+		EACH(r, R) row10[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, v9[r], x);
+		f64 v11[R][C];
+		EACH(r, R) EACH(c, C) {
+			v11[r][c] = row10[r].at[c * 1 + 0];
+		}
+		idx v12[R];
+		EACH(r, R) {
+			v12[r] = (idx)((calc)(y + r) + (calc)1);
+		}
+		Row<f64, C * 1> row13[R];
+		EACH(r, R) row13[r] = *(const Row<f64, C * 1> *)at0(p, field0, z, v12[r], x);
+		f64 v14[R][C];
+		f64 v15[R][C];
+		f64 v16[R][C];
+		f64 v17[R][C];
+		f64 v18[R][C];
+		f64 v19[R][C];
+		f64 v20[R][C];
+		f64 v21[R][C];
+		EACH(r, R) EACH(c, C) {
+			v14[r][c] = row13[r].at[c * 1 + 0];
+			v15[r][c] = v5[r][c] + v8[r][c];
+			v16[r][c] = v15[r][c] + v11[r][c];
+			v17[r][c] = v16[r][c] + v14[r][c];
+			v18[r][c] = 0x1p+02 * v2[r][c];
+			v19[r][c] = v17[r][c] - v18[r][c];
+			v20[r][c] = 0x1.999999999999ap-04 * v19[r][c];
+			v21[r][c] = v2[r][c] + v20[r][c];
+		}
+		EACH(r, R) {
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v21[r][c];
+			*(decltype(row) *)at1(p, field1, z, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_species(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j, idx k) {
+	return element<8>(p, 1, base, row_of(p, 1, i, j), 2, k);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, z, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<3>(check, 0), 0, 0, z, y, x)) { return; }
+		const f64 v1 = *(const f64 *)at0(p, check, field0, z, y, x);
+		const idx v2 = (idx)((calc)z + (calc)(-1));
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<3>(check, 0), 0, 1, v2, y, x)) { return; }
+		const f64 v3 = *(const f64 *)at0(p, check, field0, v2, y, x);
+		const idx v4 = (idx)((calc)z + (calc)1);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<3>(check, 0), 0, 2, v4, y, x)) { return; }
+		const f64 v5 = *(const f64 *)at0(p, check, field0, v4, y, x);
+		const idx v6 = (idx)((calc)y + (calc)(-1));
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<3>(check, 0), 0, 3, z, v6, x)) { return; }
+		const f64 v7 = *(const f64 *)at0(p, check, field0, z, v6, x);
+		const idx v8 = (idx)((calc)y + (calc)1);
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<3>(check, 0), 0, 4, z, v8, x)) { return; }
+		const f64 v9 = *(const f64 *)at0(p, check, field0, z, v8, x);
+		const f64 v10 = v3 + v5;
+		const f64 v11 = v10 + v7;
+		const f64 v12 = v11 + v9;
+		const f64 v13 = 0x1p+02 * v1;
+		const f64 v14 = v12 - v13;
+		const f64 v15 = 0x1.999999999999ap-04 * v14;
+		const f64 v16 = v1 + v15;
+		if (unproved(check, 1, 5) && strays(p.h, check, Quick<3>(check, 1), 1, 5, z, y, x)) { return; }
+		*(f64 *)at1(p, field1, z, y, x) = (f64)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_species(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel tally
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	Binned binned1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const u32 v1 = *(const u8 *)at0(p, field0, y, x);
+		const i64 v2 = (i64)v1;
+		bins1.add(at1(p, field1, v2), (i32)(i32)1u);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_tally(const Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	Binned binned1;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u32> bins1;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const u32 v1 = *(const u8 *)at0(p, check, field0, y, x);
+		const i64 v2 = (i64)v1;
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v2)) { return; }
+		bins1.add(at1(p, field1, v2), (i32)(i32)1u);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_tally(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins1[2048];
+	thread.bins1.start(shared_bins1, p.binned1);
+	sweep(thread, p);
+	thread.bins1.finish();
+}
+#endif
+
+//// kernel torus
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		u32 w1[R][C];
+		idx v2[R];
+		EACH(r, R) {
+			v2[r] = (idx)((calc)(y + r) + (calc)(-1));
+		}
+		idx v3[C];
+		EACH(c, C) {
+			v3[c] = (idx)((calc)(x + c) + (calc)(-1));
+		}
+		idx v4[R];
+		EACH(r, R) {
+			v4[r] = wrap_near(y, r-1, R, p.view[0].len[0]);
+		}
+		idx v5[C];
+		EACH(c, C) {
+			v5[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
+		}
+		Row<u8, C * 1> row6[R];
+		if (ALIGNED && C > 1) EACH(r, R) row6[r] = *(const Row<u8, C * 1> *)at0(p, field0, v4[r], x);
+		u32 v7[R][C];
+		i64 v8[R][C];
+		EACH(r, R) EACH(c, C) {
+			v7[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row6[r].at[(c-1) * 1 + 0] : *(const u8 *)at0(p, field0, v4[r], v5[c]);
+			v8[r][c] = (i64)v7[r][c];
+		}
+		idx v9[C];
+		EACH(c, C) {
+			v9[c] = wrap_near(x, c+0, C, p.view[0].len[1]);
+		}
+		Row<u8, C * 1> row10[R];
+		EACH(r, R) row10[r] = *(const Row<u8, C * 1> *)at0(p, field0, v4[r], wrap_near(x, 0, C, p.view[0].len[1]));
+		u32 v11[R][C];
+		i64 v12[R][C];
+		i64 v13[R][C];
+		EACH(r, R) EACH(c, C) {
+			v11[r][c] = row10[r].at[c * 1 + 0];
+			v12[r][c] = (i64)v11[r][c];
+			v13[r][c] = (i64)((u64)v8[r][c] + (u64)v12[r][c]);
+		}
+		idx v14[C];
+		idx v15[C];
+		EACH(c, C) {
+			v14[c] = (idx)((calc)(x + c) + (calc)1);
+			v15[c] = wrap_near(x, c+1, C, p.view[0].len[1]);
+		}
+		Row<u8, C * 1> row16[R];
+		if (ALIGNED && C > 1) EACH(r, R) row16[r] = *(const Row<u8, C * 1> *)at0(p, field0, v4[r], x);
+		u32 v17[R][C];
+		i64 v18[R][C];
+		i64 v19[R][C];
+		EACH(r, R) EACH(c, C) {
+			v17[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row16[r].at[(c+1) * 1 + 0] : *(const u8 *)at0(p, field0, v4[r], v15[c]);
+			v18[r][c] = (i64)v17[r][c];
+			v19[r][c] = (i64)((u64)v13[r][c] + (u64)v18[r][c]);
+		}
+		idx v20[R];
+		EACH(r, R) {
+			v20[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
+		}
+		Row<u8, C * 1> row21[R];
+		if (ALIGNED && C > 1) EACH(r, R) row21[r] = *(const Row<u8, C * 1> *)at0(p, field0, v20[r], x);
+		Row<u8, C * 1> row22[R];
+		EACH(r, R) row22[r] = *(const Row<u8, C * 1> *)at0(p, field0, v20[r], wrap_near(x, 0, C, p.view[0].len[1]));
+		u32 v23[R][C];
+		i64 v24[R][C];
+		i64 v25[R][C];
+		u32 v26[R][C];
+		i64 v27[R][C];
+		i64 v28[R][C];
+		u32 v29[R][C];
+		i64 v30[R][C];
+		i64 v31[R][C];
+		EACH(r, R) EACH(c, C) {
+			v23[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row21[r].at[(c-1) * 1 + 0] : *(const u8 *)at0(p, field0, v20[r], v5[c]);
+			v24[r][c] = (i64)v23[r][c];
+			v25[r][c] = (i64)((u64)v19[r][c] + (u64)v24[r][c]);
+			v26[r][c] = row22[r].at[c * 1 + 0];
+			v27[r][c] = (i64)v26[r][c];
+			v28[r][c] = (i64)((u64)v25[r][c] + (u64)v27[r][c]);
+			v29[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row21[r].at[(c+1) * 1 + 0] : *(const u8 *)at0(p, field0, v20[r], v15[c]);
+			v30[r][c] = (i64)v29[r][c];
+			v31[r][c] = (i64)((u64)v28[r][c] + (u64)v30[r][c]);
+		}
+		idx v32[R];
+		idx v33[R];
+		EACH(r, R) {
+			v32[r] = (idx)((calc)(y + r) + (calc)1);
+			v33[r] = wrap_near(y, r+1, R, p.view[0].len[0]);
+		}
+		Row<u8, C * 1> row34[R];
+		if (ALIGNED && C > 1) EACH(r, R) row34[r] = *(const Row<u8, C * 1> *)at0(p, field0, v33[r], x);
+		Row<u8, C * 1> row35[R];
+		EACH(r, R) row35[r] = *(const Row<u8, C * 1> *)at0(p, field0, v33[r], wrap_near(x, 0, C, p.view[0].len[1]));
+		u32 v36[R][C];
+		i64 v37[R][C];
+		i64 v38[R][C];
+		u32 v39[R][C];
+		i64 v40[R][C];
+		i64 v41[R][C];
+		u32 v42[R][C];
+		i64 v43[R][C];
+		i64 v44[R][C];
+		bool v45[R][C];
+		EACH(r, R) EACH(c, C) {
+			v36[r][c] = ALIGNED && c-1 >= 0 && c-1 < C ? row34[r].at[(c-1) * 1 + 0] : *(const u8 *)at0(p, field0, v33[r], v5[c]);
+			v37[r][c] = (i64)v36[r][c];
+			v38[r][c] = (i64)((u64)v31[r][c] + (u64)v37[r][c]);
+			v39[r][c] = row35[r].at[c * 1 + 0];
+			v40[r][c] = (i64)v39[r][c];
+			v41[r][c] = (i64)((u64)v38[r][c] + (u64)v40[r][c]);
+			v42[r][c] = ALIGNED && c+1 >= 0 && c+1 < C ? row34[r].at[(c+1) * 1 + 0] : *(const u8 *)at0(p, field0, v33[r], v15[c]);
+			v43[r][c] = (i64)v42[r][c];
+			v44[r][c] = (i64)((u64)v41[r][c] + (u64)v43[r][c]);
+			w1[r][c] = 0u;
+			v45[r][c] = v44[r][c] == 3;
+		}
+		EACH(r, R) EACH(c, C) {
+			if (v45[r][c]) {
+				w1[r][c] = 1u;
+			} else {
+				const bool v46 = v44[r][c] == 4;
+				if (v46) {
+					const u32 v47 = *(const u8 *)at0(p, field0, (y + r), (x + c));
+					w1[r][c] = v47;
+				}
+			}
+		}
+		u32 v48[R][C];
+		EACH(r, R) EACH(c, C) {
+			v48[r][c] = w1[r][c];
+		}
+		EACH(r, R) {
+			Row<u8, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (u8)v48[r][c];
+			*(decltype(row) *)at1(p, field1, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_torus(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i, idx j) {
+	return element<1>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, y, x);
+		u32 w1;
+		const idx v2 = (idx)((calc)y + (calc)(-1));
+		const idx v3 = (idx)((calc)x + (calc)(-1));
+		const idx v4 = wrap_near(y, 0-1, 1, p.view[0].len[0]);
+		const idx v5 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, v4, v5)) { return; }
+		const u32 v6 = *(const u8 *)at0(p, check, field0, v4, v5);
+		const i64 v7 = (i64)v6;
+		const idx v8 = wrap_near(x, 0+0, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v4, v8)) { return; }
+		const u32 v9 = *(const u8 *)at0(p, check, field0, v4, v8);
+		const i64 v10 = (i64)v9;
+		const i64 v11 = (i64)((u64)v7 + (u64)v10);
+		const idx v12 = (idx)((calc)x + (calc)1);
+		const idx v13 = wrap_near(x, 0+1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 2) && strays(p.h, check, Quick<2>(check, 0), 0, 2, v4, v13)) { return; }
+		const u32 v14 = *(const u8 *)at0(p, check, field0, v4, v13);
+		const i64 v15 = (i64)v14;
+		const i64 v16 = (i64)((u64)v11 + (u64)v15);
+		const idx v17 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		if (unproved(check, 0, 3) && strays(p.h, check, Quick<2>(check, 0), 0, 3, v17, v5)) { return; }
+		const u32 v18 = *(const u8 *)at0(p, check, field0, v17, v5);
+		const i64 v19 = (i64)v18;
+		const i64 v20 = (i64)((u64)v16 + (u64)v19);
+		if (unproved(check, 0, 4) && strays(p.h, check, Quick<2>(check, 0), 0, 4, v17, v8)) { return; }
+		const u32 v21 = *(const u8 *)at0(p, check, field0, v17, v8);
+		const i64 v22 = (i64)v21;
+		const i64 v23 = (i64)((u64)v20 + (u64)v22);
+		if (unproved(check, 0, 5) && strays(p.h, check, Quick<2>(check, 0), 0, 5, v17, v13)) { return; }
+		const u32 v24 = *(const u8 *)at0(p, check, field0, v17, v13);
+		const i64 v25 = (i64)v24;
+		const i64 v26 = (i64)((u64)v23 + (u64)v25);
+		const idx v27 = (idx)((calc)y + (calc)1);
+		const idx v28 = wrap_near(y, 0+1, 1, p.view[0].len[0]);
+		if (unproved(check, 0, 6) && strays(p.h, check, Quick<2>(check, 0), 0, 6, v28, v5)) { return; }
+		const u32 v29 = *(const u8 *)at0(p, check, field0, v28, v5);
+		const i64 v30 = (i64)v29;
+		const i64 v31 = (i64)((u64)v26 + (u64)v30);
+		if (unproved(check, 0, 7) && strays(p.h, check, Quick<2>(check, 0), 0, 7, v28, v8)) { return; }
+		const u32 v32 = *(const u8 *)at0(p, check, field0, v28, v8);
+		const i64 v33 = (i64)v32;
+		const i64 v34 = (i64)((u64)v31 + (u64)v33);
+		if (unproved(check, 0, 8) && strays(p.h, check, Quick<2>(check, 0), 0, 8, v28, v13)) { return; }
+		const u32 v35 = *(const u8 *)at0(p, check, field0, v28, v13);
+		const i64 v36 = (i64)v35;
+		const i64 v37 = (i64)((u64)v34 + (u64)v36);
+		w1 = 0u;
+		const bool v38 = v37 == 3;
+		if (v38) {
+			w1 = 1u;
+		} else {
+			const bool v39 = v37 == 4;
+			if (v39) {
+				if (unproved(check, 0, 9) && strays(p.h, check, Quick<2>(check, 0), 0, 9, y, x)) { return; }
+				const u32 v40 = *(const u8 *)at0(p, check, field0, y, x);
+				w1 = v40;
+			}
+		}
+		const u32 v41 = w1;
+		if (unproved(check, 1, 10) && strays(p.h, check, Quick<2>(check, 1), 1, 10, y, x)) { return; }
+		*(u8 *)at1(p, field1, y, x) = (u8)v41;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_torus(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel transpose
 
 #if !CHECKED
@@ -9694,6 +14064,151 @@ struct Thread {
 };
 
 ENTRY kernel_triad(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel triangle
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		f64 w1;
+		w1 = 0x0p+00;
+		const bool v2 = x == (i64)9223372036854775807ull;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v3 = (idx)((calc)x + (calc)1);
+#pragma unroll 4
+		for (idx i4 = 0; i4 < v3; i4++) {
+			const f64 v6 = *(const f64 *)at0(p, field0, x, i4);
+			const f64 v7 = *(const f64 *)at1(p, field1, i4);
+			const f64 v8 = v6 * v7;
+			const f64 v9 = w1;
+			const f64 v10 = v9 + v8;
+			w1 = v10;
+		}
+		const f64 v11 = w1;
+		*(f64 *)at2(p, field2, x) = (f64)v11;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_triangle(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		f64 w1;
+		w1 = 0x0p+00;
+		const bool v2 = x == (i64)9223372036854775807ull;
+		if (v2) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v3 = (idx)((calc)x + (calc)1);
+		{
+			idx i4 = 0;
+			idx end = batches_end<idx>(i4, v3, 4);
+			if (OWNERS || (i4 < end && !(quick0.passes(x, i4) && quick0.passes(x, (end - 1)) && quick1.passes(i4) && quick1.passes((end - 1))))) end = i4;
+			const f64 before5 = w1;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i4 < end); i4 += 4) {
+				EACH(u, 4) {
+					const f64 v6 = *(const f64 *)at0(p, check, field0, x, (i4 + u));
+					const f64 v7 = *(const f64 *)at1(p, check, field1, (i4 + u));
+					const f64 v8 = v6 * v7;
+					const f64 v9 = w1;
+					const f64 v10 = v9 + v8;
+					w1 = v10;
+				}
+			}
+			if (!passed) { i4 = 0; w1 = before5; }
+#pragma unroll 1
+			for (; i4 < v3; i4++) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x, i4)) { return; }
+				const f64 v11 = *(const f64 *)at0(p, check, field0, x, i4);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i4)) { return; }
+				const f64 v12 = *(const f64 *)at1(p, check, field1, i4);
+				const f64 v13 = v11 * v12;
+				const f64 v14 = w1;
+				const f64 v15 = v14 + v13;
+				w1 = v15;
+			}
+		}
+		const f64 v16 = w1;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+		*(f64 *)at2(p, field2, x) = (f64)v16;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ROOMY_ENTRY kernel_triangle(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -2,7 +2,7 @@
 
 package main
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/bench/kernels","Files":["irregular.go","loops.go","narrow.go","science.go","stencils.go","streams.go","structs.go"],"Absent":["complex128","float32","float64","int","int16","int32","int64","int8","max","min","uint16","uint64","uint8"],"Tables":["binomial","cx","cy","eighthOrder","weights"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/bench/kernels","Files":["algebra.go","grids.go","images.go","irregular.go","loops.go","narrow.go","science.go","stencils.go","streams.go","structs.go"],"Absent":["bool","complex128","float32","float64","int","int16","int32","int64","int8","max","min","uint16","uint64","uint8"],"Tables":["binomial","byDistance","cx","cy","eighthOrder","weights"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -10,6 +10,7 @@ import celerityembed "embed"
 import celeritykernel "github.com/celerity-go/celerity/kernel"
 
 // The kernels mean Go's own, so the package must not declare these.
+import bool "unsafe"
 import complex128 "unsafe"
 import float32 "unsafe"
 import float64 "unsafe"
@@ -24,9 +25,10 @@ import uint16 "unsafe"
 import uint64 "unsafe"
 import uint8 "unsafe"
 
-var _ func(complex128.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, int8.Pointer, max.Pointer, min.Pointer, uint16.Pointer, uint64.Pointer, uint8.Pointer)
+var _ func(bool.Pointer, complex128.Pointer, float32.Pointer, float64.Pointer, int.Pointer, int16.Pointer, int32.Pointer, int64.Pointer, int8.Pointer, max.Pointer, min.Pointer, uint16.Pointer, uint64.Pointer, uint8.Pointer)
 
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kernels", "binomial", &binomial)
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kernels", "byDistance", &byDistance)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kernels", "cx", &cx)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kernels", "cy", &cy)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kernels", "eighthOrder", &eighthOrder)
@@ -34,7 +36,7 @@ var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/bench/kern
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "irregular.go" "loops.go" "narrow.go" "science.go" "stencils.go" "streams.go" "structs.go"
+//go:embed "algebra.go" "celerity_gen.cu" "celerity_gen.json" "grids.go" "images.go" "irregular.go" "loops.go" "narrow.go" "science.go" "stencils.go" "streams.go" "structs.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/bench/kernels", celerityFiles, "complex128", "float32", "float64", "int", "int16", "int32", "int64", "int8", "max", "min", "uint16", "uint64", "uint8")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/bench/kernels", celerityFiles, "bool", "complex128", "float32", "float64", "int", "int16", "int32", "int64", "int8", "max", "min", "uint16", "uint64", "uint8")

@@ -32,7 +32,7 @@ type pair struct {
 }
 
 func pairs() []pair {
-	return slices.Concat(narrow, irregular, structs, loops, stencils, streams, science)
+	return slices.Concat(narrow, irregular, structs, loops, stencils, streams, science, grids, images, algebra)
 }
 
 type options struct {

@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -856,12 +871,13 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
-#define LOCAL(T) \
+#define LOCAL(T, some) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
-		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
+		if (stride == sizeof(T)) return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return LEVEL > 0 ? load_apart_##T(p, stride, m) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
-LOCAL(u32) LOCAL(u64)
+LOCAL(u32, some) LOCAL(u64, some64)
 
 INLINE u64 wordOfTwoOverPi_u64_s(u64 x1) {
 	u64 x2;
@@ -1536,13 +1552,13 @@ APART int kernel0(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span4_0, &slide4_0, first, 0, 0); \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span0_0, &slide0_0, first, 0, 0); \
-	move_span1(&span3_0, &slide3_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span6_0, &slide6_0, first, 0, 0); \
-	move_span1(&span6_1, &slide6_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span4_0, &slide4_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span6_0, &slide6_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span6_1, &slide6_1, first, 0, 0); \
 	f64 x1; \
 	u64 x2; \
 	f64 x3; \
@@ -1568,7 +1584,7 @@ APART int kernel0(char *block, items range) {
 		f64 v21 = v18 * v20; \
 		u64 v22 = toint1_f64(v21); \
 		u64 v23 = v19 + v22; \
-		if (RARELY(doubtful1(span4_0, v23)) && (plain || unproved4 & 0x2ull)) STRAYS1(1, 4, 1, first, 0, 0, v23, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span4_0, v23)) && (plain || unproved4 & 0x2ull)) STRAYS1(1, 4, 1, first, 0, 0, v23, 0, 0); \
 		f64 v24 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 0); \
 		f64 v25 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 8); \
 		f64 v26 = AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v23)) + 16); \
@@ -1669,7 +1685,7 @@ APART int kernel0(char *block, items range) {
 			else { \
 				goto end113_##copy; \
 			} \
-			if (RARELY(doubtful1(span1_0, v111)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v111, 0, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span1_0, v111)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v111, 0, 0); \
 			f64 v114 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 0); \
 			f64 v115 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 8); \
 			f64 v116 = AT(f64, f1.data + 64 * (offset(f1.axes[0], !plain, v111)) + 16); \
@@ -1800,14 +1816,16 @@ APART int kernel0(char *block, items range) {
 				u64 v240 = (i64)(i32)v121; \
 				if (plain && (i64)v239 < (i64)v240) { \
 					const u64 v241 = v239; \
-					if (RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 1024, 1, 0); \
 				} \
 				if (plain && (i64)v239 < (i64)v240) { \
 					const u64 v241 = v240 - 1; \
-					if (RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 1024, 1, 0); \
 				} \
 				for (u64 v241 = v239; (i64)v241 < (i64)v240; v241++) { \
-					if (!plain && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
+					if (!plain && copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
 					f64 v242 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 0); \
 					f64 v243 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 8); \
 					f64 v244 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 16); \
@@ -1906,7 +1924,7 @@ APART int kernel0(char *block, items range) {
 			f64 v322 = v24 + v319; \
 			f64 v323 = v25 + v320; \
 			f64 v324 = v26 + v321; \
-			if (RARELY(doubtful1(span0_0, v316)) && (plain || unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v316, 0, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span0_0, v316)) && (plain || unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v316, 0, 0); \
 			f64 v325 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 24); \
 			f64 v326 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 32); \
 			f64 v327 = AT(f64, f0.data + 72 * (offset(f0.axes[0], !plain, v316)) + 40); \
@@ -1962,13 +1980,13 @@ APART int kernel0(char *block, items range) {
 			u32 v377 = v376 + 1u; \
 			u32 v378 = v375 ? v377 : v376; \
 			u64 v379 = (i64)(i32)v378; \
-			if (RARELY(doubtful1(span3_0, v379)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, v379, 0, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span3_0, v379)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, v379, 0, 0); \
 			u32 v380 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v379)) + 0); \
 			u64 v381 = (i64)(i32)v380; \
 			x7 = v381; \
 			for (;;) { \
 				u64 v382 = x7; \
-				if (RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, v382, 0, 0); \
+				if (copy != PROVED && RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, v382, 0, 0); \
 				u32 v383 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 16); \
 				u32 v384 = (i32)v383 < (i32)0u; \
 				if (v384) { \
@@ -1976,7 +1994,7 @@ APART int kernel0(char *block, items range) {
 				else { \
 					goto end385_##copy; \
 				} \
-				if (RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x80ull)) STRAYS1(7, 2, 1, first, 0, 0, v382, 0, 0); \
+				if (copy != PROVED && RARELY(doubtful1(span2_0, v382)) && (plain || unproved2 & 0x80ull)) STRAYS1(7, 2, 1, first, 0, 0, v382, 0, 0); \
 				f64 v386 = AT(f64, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 0); \
 				u32 v387 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 8); \
 				u32 v388 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v382)) + 12); \
@@ -1992,7 +2010,7 @@ APART int kernel0(char *block, items range) {
 			} \
 			end385_##copy:; \
 			u64 v397 = x7; \
-			if (RARELY(doubtful1(span2_0, v397)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 1, first, 0, 0, v397, 0, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span2_0, v397)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 1, first, 0, 0, v397, 0, 0); \
 			u32 v398 = AT(i32, f2.data + 24 * (offset(f2.axes[0], !plain, v397)) + 16); \
 			u64 v399 = (i64)(i32)v398; \
 			x2 = v399; \
@@ -2007,13 +2025,13 @@ APART int kernel0(char *block, items range) {
 			x1 = v404; \
 		} \
 		else { \
-			if (RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x200ull)) STRAYS1(9, 6, 2, first, 0, 0, first, v400, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x200ull)) STRAYS1(9, 6, 2, first, 0, 0, first, v400, 0); \
 			f32 v405 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0); \
 			f32 v406 = AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4); \
 			f32 v407 = v405 + (0x1p+00f); \
 			f32 v408 = (f32)v401; \
 			f32 v409 = v406 + v408; \
-			if (RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x400ull)) STRAYS1(10, 6, 2, first, 0, 0, first, v400, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span6_0, first) || doubtful1(span6_1, v400)) && (plain || unproved6 & 0x400ull)) STRAYS1(10, 6, 2, first, 0, 0, first, v400, 0); \
 			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 0) = (f32)v407; \
 			AT(f32, f6.data + 8 * (offset(f6.axes[0], !plain, first) + offset(f6.axes[1], !plain, v400)) + 4) = (f32)v409; \
 		} \
@@ -2044,7 +2062,7 @@ APART int kernel0(char *block, items range) {
 	f64 v428 = v427 / p16; \
 	terms7 = stage(&sum7, terms7, f7.data, v428); \
 }
-APART int kernel1(char *block, items range) {
+WALKING APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 8 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2092,14 +2110,18 @@ APART int kernel1(char *block, items range) {
 	const slide1 slide6_1 = start_slide1(&span6_1, &check, 6, 1);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f4.axes[0].gap && !f1.axes[0].gap && !f0.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !f6.axes[0].gap && !f6.axes[1].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved5 & 0x1ull) && !(unproved6 & 0x1800ull);
-	const int is_large = f5.axes[0].extent * f5.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f5.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f5.data + 16 * (o0);
 		const u64 a0s = 16 * f5.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving || slide1_0.moving || slide2_0.moving || slide3_0.moving || slide4_0.moving || slide6_0.moving || slide6_1.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -2174,23 +2196,23 @@ APART int kernel2(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {

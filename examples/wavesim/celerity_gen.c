@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -949,11 +961,10 @@ APART int kernel0(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -962,13 +973,13 @@ APART int kernel0(char *block, items range) {
 			const u64 a0s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -1055,6 +1066,71 @@ APART int kernel0(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x800ull) && strays(&check, 11, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a9 + t * step * a9s, n - t, bitcast_u32(v47)) : store_u32(a9 + t * step * a9s + 0, step * a9s, m, quick, bitcast_u32(v47)); \
 }
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	f32 x1; \
+	x1 = (0x0p+00f); \
+	if (p0) { \
+		f32 v2 = AT(f32, a1 + t * step * a1s + 0); \
+		u64 v3 = pinned(i0, plain) + (-1ull); \
+		u64 v4 = wrap1(pinned(v3, plain), f0.axes[0].extent); \
+		u64 v48 = wrap1(pinned(first, plain), f0.axes[1].extent); \
+		f32 v5 = AT(f32, a2 + t * step * a2s + 0); \
+		u64 v6 = pinned(i0, plain) + 1ull; \
+		u64 v7 = wrap1(pinned(v6, plain), f0.axes[0].extent); \
+		f32 v8 = AT(f32, a0 + t * step * a0s + 0); \
+		f32 v9 = v8 - v2; \
+		f32 v10 = v2 - v5; \
+		f32 v11 = v9 - v10; \
+		u64 v12 = pinned(first, plain) + (-1ull); \
+		u64 v13 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+		u64 v49 = wrap1(pinned(v12, plain), f0.axes[1].extent); \
+		f32 v14 = AT(f32, (plain ? a3 + -8 : (a3 + 4 * (o7 - o6))) + t * step * a3s + (t < o7f.at ? 4 * o7f.shift : 0) + 0); \
+		u64 v15 = pinned(first, plain) + 1ull; \
+		u64 v50 = wrap1(pinned(v15, plain), f0.axes[1].extent); \
+		f32 v16 = AT(f32, a3 + t * step * a3s + (t >= o6f.at ? 4 * o6f.shift : 0) + 0); \
+		f32 v17 = v16 - v2; \
+		f32 v18 = v2 - v14; \
+		f32 v19 = v17 - v18; \
+		f32 v20 = p1 * v11; \
+		f32 v21 = p1 * v19; \
+		f32 v22 = v20 + v21; \
+		x1 = v22; \
+	} \
+	else { \
+		f32 v23 = AT(f32, a1 + t * step * a1s + 0); \
+		u64 v24 = pinned(i0, plain) + (-1ull); \
+		u64 v25 = clamp1(pinned(v24, plain), f0.axes[0].extent); \
+		u64 v51 = clamp1(pinned(first, plain), f0.axes[1].extent); \
+		f32 v26 = AT(f32, a6 + t * step * a6s + 0); \
+		u64 v27 = pinned(i0, plain) + 1ull; \
+		u64 v28 = clamp1(pinned(v27, plain), f0.axes[0].extent); \
+		f32 v29 = AT(f32, a5 + t * step * a5s + 0); \
+		f32 v30 = v29 - v23; \
+		f32 v31 = v23 - v26; \
+		f32 v32 = v30 - v31; \
+		u64 v33 = pinned(first, plain) + (-1ull); \
+		u64 v34 = clamp1(pinned(i0, plain), f0.axes[0].extent); \
+		u64 v52 = clamp1(pinned(v33, plain), f0.axes[1].extent); \
+		f32 v35 = AT(f32, (plain ? a7 + -8 : (a7 + 4 * (o13 - o12))) + t * step * a7s + (t < o13f.at ? 4 * o13f.shift - t * step * a7s : 0) + 0); \
+		u64 v36 = pinned(first, plain) + 1ull; \
+		u64 v53 = clamp1(pinned(v36, plain), f0.axes[1].extent); \
+		f32 v37 = AT(f32, a7 + t * step * a7s + (t >= o12f.at ? 4 * o12f.shift - t * step * a7s : 0) + 0); \
+		f32 v38 = v37 - v23; \
+		f32 v39 = v23 - v35; \
+		f32 v40 = v38 - v39; \
+		f32 v41 = p1 * v32; \
+		f32 v42 = p1 * v40; \
+		f32 v43 = v41 + v42; \
+		x1 = v43; \
+	} \
+	f32 v44 = AT(f32, a1 + t * step * a1s + 0); \
+	f32 v45 = x1; \
+	f32 v46 = (0x1p-01f) * v45; \
+	f32 v47 = v44 + v46; \
+	AT(f32, a9 + t * step * a9s + 0) = (f32)v47; \
+}
 APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
@@ -1085,7 +1161,7 @@ APART int kernel1(char *block, items range) {
 		const u64 o13 = along_low(f0.axes[1], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n, &o13f);
 		const u64 o15 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o7 - o6 == (u64)-2 && o13 - o12 == (u64)-2;
-		const cuts cut = cut_run(run_is_plain, most(most(0, o7f.at), o13f.at), least(least(n, o6f.at), o12f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, most(most(0, o7f.at), o13f.at), least(least(n, o6f.at), o12f.at), n, 1 && views[0].data != views[1].data, (LEVEL < 2));
 		const vbool o6m = ~lanes_below(o6f.at - cut.tail);
 		const vbool o7m = lanes_below(o7f.at);
 		const vbool o12m = ~lanes_below(o12f.at - cut.tail);
@@ -1118,42 +1194,47 @@ APART int kernel1(char *block, items range) {
 			char *a9 = f1.data + 4 * (o14 + o15);
 			const u64 a9s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride), a6 += row_step * (4 * f0.axes[0].stride), a7 += row_step * (4 * f0.axes[0].stride), a9 += row_step * (4 * f1.axes[0].stride)) {
-				u64 t = 0, few = a9s == 4 ? (-(uintptr_t)a9 & cut.align) / 4 : 0;
-				if (cut.head && !few) {
-					ITEMS(HEAD, ALL)
-					t = W;
-				}
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a5 + t * a5s + 4096, 4);
-							prefetch(a9 + t * a9s + 4096, 4);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+				{
+					const u64 n = cut.end;
+					u64 t = cut.begin, few = a9s == 4 ? (-(uintptr_t)(a9 + 4 * t) & cut.align) / 4 : 0;
+					if (cut.head && !few && !(LEVEL < 2)) {
+						ITEMS(HEAD, ALL)
+						t = W;
 					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a5 + t * a5s + 4096, 32, 4);
+								prefetch(a9 + t * a9s + 4096, 32, 4);
+								end = least(end, t + 32);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few && !(LEVEL < 2)) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
 					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
+				for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
 			}
 		}
 	}
 	return 0;
 }
 #undef ITEMS
+#undef FRINGE
 
 // measure
 #define ITEMS(copy, active) { \
@@ -1208,25 +1289,25 @@ APART int kernel2(char *block, items range) {
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 			const int run_is_plain = is_plain;
-			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 			char *a0 = f0.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1346,7 +1427,7 @@ APART int kernel3(char *block, items range) {
 		fringe o9f;
 		const u64 o9 = along_low(f0.axes[1], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o9f);
 		const int run_is_plain = is_plain && o9 - o8 == (u64)-2;
-		const cuts cut = cut_run(run_is_plain, most(0, o9f.at), least(n, o8f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(0, o9f.at), least(n, o8f.at), n, 0, 0);
 		const vbool o8m = ~lanes_below(o8f.at - cut.tail);
 		const vbool o9m = lanes_below(o9f.at);
 		const u64 row_step = range.step[0];
@@ -1368,7 +1449,7 @@ APART int kernel3(char *block, items range) {
 			char *a4 = f0.data + 4 * (o7 + o8);
 			const u64 a4s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -1377,16 +1458,16 @@ APART int kernel3(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1442,7 +1523,7 @@ APART int kernel4(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1450,20 +1531,20 @@ APART int kernel4(char *block, items range) {
 			char *a0 = f0.data + 4 * (o0 + o1);
 			const u64 a0s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1546,7 +1627,7 @@ APART int kernel5(char *block, items range) {
 		fringe o9f;
 		const u64 o9 = along_low(f0.axes[1], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n, &o9f);
 		const int run_is_plain = is_plain && o9 - o8 == (u64)-2;
-		const cuts cut = cut_run(run_is_plain, most(0, o9f.at), least(n, o8f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(0, o9f.at), least(n, o8f.at), n, 0, 0);
 		const vbool o8m = ~lanes_below(o8f.at - cut.tail);
 		const vbool o9m = lanes_below(o9f.at);
 		const u64 row_step = range.step[0];
@@ -1568,7 +1649,7 @@ APART int kernel5(char *block, items range) {
 			char *a4 = f0.data + 4 * (o7 + o8);
 			const u64 a4s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -1577,16 +1658,16 @@ APART int kernel5(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {

@@ -114,13 +114,12 @@ func (x *exchanger) shared(block ir.Block) (out ir.Block) {
 		v, isValue := s.(*ir.Value)
 		set, isSet := s.(*ir.Set)
 		_, isBreak := s.(*ir.Break)
-		_, isFault := s.(*ir.Fault)
 		switch {
-		case isValue && x.shape(v) == uniform && v.Op != ir.Load && !slices.ContainsFunc(v.Args, x.inStretch):
+		case isValue && x.shape(v) == uniform && v.Op != ir.Load && (v.Op == ir.Quotient || !slices.ContainsFunc(v.Args, x.inStretch)):
 			out = append(out, s)
 		case isSet && !x.isVector(set.Var):
 			sets = append(sets, s)
-		case isBreak, isFault, ir.Blocks(s) != nil && !x.splits[s]:
+		case isBreak, ir.IsFault(s), ir.Blocks(s) != nil && !x.splits[s]:
 			end()
 			outside(s)
 			for _, inner := range ir.Blocks(s) {

@@ -45,7 +45,7 @@ func (e *emitter) moveSpans(body ir.Block) {
 		moved[touch.Field], e.checks[f].inLine = true, true
 		for axis := range touch.Index {
 			if e.single {
-				e.line("move_span1(&span%d_%d, &slide%[1]d_%d, %s);", f, axis, item)
+				e.line("if (copy < STILL) move_span1(&span%d_%d, &slide%[1]d_%d, %s);", f, axis, item)
 			} else {
 				e.line("move_span(&span%d_%d, &slide%[1]d_%d, %s, %d, %s);", f, axis, item, laneAxis, step)
 			}
@@ -61,8 +61,10 @@ func (e *emitter) touch(s *ir.Touch) {
 	f, bit := s.Field.Index, uint64(1)<<(s.Site%64)
 	needed := fmt.Sprintf("unproved%d & %#xull", f, bit)
 	switch {
+	case e.inFringeCopy(): // it is plain, and has no test in line
+		return
 	case e.testsInLine(s) && e.single:
-		needed = fmt.Sprintf("RARELY(%s) && (plain || %s)", e.quickTests(s), needed)
+		needed = fmt.Sprintf("copy != PROVED && RARELY(%s) && (plain || %s)", e.quickTests(s), needed)
 		if slices.Contains(e.testedBefore, s) {
 			needed = "!plain && " + needed
 		}
@@ -82,11 +84,14 @@ func (e *emitter) touch(s *ir.Touch) {
 		needed, s.Site, f, len(s.Index), strings.Join(apply(e.vector, s.Index), ", "), item, step)
 }
 
+// walkAhead is how many bytes beyond the ends of a walk are prefetched. The rows of a sparse
+// matrix follow each other in memory.
+const walkAhead = 1024
+
 // testEnds comes before a loop of a single item. If the loop walks along a buffer and always
 // comes to its end, the plain copy tests only the first and the last index of that walk.
 func (e *emitter) testEnds(loop *ir.Loop) {
-	faults := func(s ir.Stmt) bool { _, is := s.(*ir.Fault); return is }
-	if len(ir.Escapes(&ir.Scope{Body: loop.Body})) > 0 || loop.Body.Contains(faults) {
+	if len(ir.Escapes(&ir.Scope{Body: loop.Body})) > 0 || loop.Body.Contains(ir.IsFault) {
 		return
 	}
 	isInside := func(v *ir.Value) bool { return slices.Contains(loop.Body, ir.Stmt(v)) }
@@ -100,6 +105,9 @@ func (e *emitter) testEnds(loop *ir.Loop) {
 			e.open(fmt.Sprintf("if (plain && (i64)%s < (i64)%s) ", from, to), func() {
 				e.line("const u64 %s = %s;", e.scalar(loop.Counter), end)
 				e.touch(touch)
+				if touch.Index[len(touch.Index)-1] == loop.Counter {
+					e.line("prefetch(%s + %d, 1, 0);", e.locate(touch.Field, touch.Index).base, walkAhead)
+				}
 			})
 		}
 		e.testedBefore = append(e.testedBefore, touch)
@@ -133,17 +141,39 @@ func (e *emitter) quickTests(s *ir.Touch) string {
 	return strings.Join(doubts, " || ")
 }
 
-// fromData reports whether a value depends on memory or on a variable.
+// fromData reports whether a value depends on memory or on a variable, or is as hard to foresee.
 func (e *emitter) fromData(v *ir.Value) bool {
 	from, known := e.ofData[v]
 	if !known {
-		from = !v.Free() && (v.Op == ir.Load || v.Var != nil || v.Type.Float() || slices.ContainsFunc(v.Args, e.fromData))
+		from = !v.Free() && (v.Op == ir.Load || v.Var != nil || v.Type.Float() || isTangled(v) || slices.ContainsFunc(v.Args, e.fromData))
 		if loop := e.loops[v]; loop != nil {
 			from = e.fromData(loop.From) || e.fromData(loop.To)
 		}
 		e.ofData[v] = from
 	}
 	return from
+}
+
+// isTangled reports whether an operation mixes numbers in a way that a submit seldom sees through,
+// as do i*(i+1) and i^k.Mask.
+func isTangled(v *ir.Value) bool {
+	switch {
+	case !v.Type.Integer():
+		return false
+	case v.Op == ir.Or || v.Op == ir.Xor:
+		return varies(v, 0)
+	case v.Op == ir.Mul || v.Op == ir.And:
+		return varies(v.Args[0], 0) && varies(v.Args[1], 0)
+	case v.Op == ir.Div || v.Op == ir.Rem || v.Op == ir.Shl || v.Op == ir.Shr:
+		return varies(v.Args[1], 0)
+	}
+	return v.Op == ir.Call || v.Op >= ir.MulHigh && v.Op <= ir.OnesCount
+}
+
+// varies reports whether a value may depend on the item or on a loop's counter.
+func varies(v *ir.Value, depth int) bool {
+	const maxDepth = 8
+	return v.Op == ir.Index || v.Op == ir.Counter || depth > maxDepth || slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return varies(arg, depth+1) })
 }
 
 // beginChecks declares what the tests need. It comes after the body has been written.

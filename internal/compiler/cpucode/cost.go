@@ -8,8 +8,12 @@ const (
 	usualLanes = 8
 	usualTurns = 16  // of a loop whose length is not known
 	idleLanes  = 1.5 // how many times as long a vector's longest loop is as its mean one
-	leastGain  = 1.3 // that vectors must promise: they run short of registers sooner, and their ends are dear
-	mispredict = 4   // the share of a wrong guess that a branch on data costs
+	// Vectors must promise to be leastGain times as fast as single items, since they run short
+	// of registers sooner, and the ends of their rows are dear.
+	leastGain = 1.4
+	tinyCost  = 16 // of an item beside which one test of an index matters
+	// A branch on data costs mispredict: the price of a wrong guess, times how often one is made.
+	mispredict = 4
 )
 
 func (e *emitter) cost(block ir.Block) (total float64) {
@@ -27,7 +31,7 @@ func (e *emitter) cost(block ir.Block) (total float64) {
 				total += float64(len(s.Index)) * e.either(2, 8)
 			}
 		case *ir.Store:
-			total += e.either(3, 3*usualLanes)
+			total += e.either(3, 4*usualLanes)
 		case *ir.Accumulate:
 			total += e.either(6, 24)
 		case *ir.If:
@@ -62,7 +66,7 @@ func registers(t ir.Type) float64 { return float64(max(t.Size()/4, 1)) }
 func (e *emitter) costOfValue(v *ir.Value) float64 {
 	each := 1.0
 	switch {
-	case e.needed[v] != inEvery || v.Op == ir.Get && len(v.Args) == 0 || v.Op == ir.Bitcast:
+	case e.needed[v] != inEvery || v.Op == ir.Get && len(v.Args) == 0 || v.Op == ir.Bitcast || v.Op == ir.Quotient:
 		return 0
 	case v.Op == ir.Call:
 		each = float64(v.Function.Body.Size())

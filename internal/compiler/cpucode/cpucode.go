@@ -11,6 +11,7 @@
 // A kernel's body is a macro with several copies. ANY takes any mask, step and
 // view. The others are "plain", for neighbouring items: a short kernel has INNER,
 // and a very short one also TAIL and perhaps HEAD, for the last and first vector of a row.
+// A wide stencil has FRINGE, for single items at the ends of a row (fringe.go).
 // INNER and HEAD are "quick", since all their lanes are active. A copy is "hot" if
 // most items are expected to run in it, so that it is worth long code.
 package cpucode
@@ -96,20 +97,20 @@ type emitter struct {
 	plan
 	rowAxis int // along which the sweep runs: the last, or noAxis with work groups
 
-	params                map[*ir.Var]int // where each lies after the views
-	paramsSize            int
-	paramsRead            map[string]bool
-	prologue              text
-	streams               []*stream
-	terms                 []*term
-	wrapped               map[string]bool        // the axes with a Wrap
-	innerCopy, edgeCopies bool                   // which plain copies there are
-	plainIf               []string               // when those may run
-	checks                []fieldChecks          // by field
-	tested                []quickTest            // in the blocks that are being written
-	testedBefore          []*ir.Touch            // see testEnds
-	ofData                map[*ir.Value]bool     // see fromData
-	loops                 map[*ir.Value]*ir.Loop // by their counters
+	params                            map[*ir.Var]int // where each lies after the views
+	paramsSize                        int
+	paramsRead                        map[string]bool
+	prologue                          text
+	streams                           []*stream
+	terms                             []*term
+	wrapped                           map[string]bool        // the axes with a Wrap
+	innerCopy, edgeCopies, fringeCopy bool                   // which plain copies there are
+	plainIf                           []string               // when those may run
+	checks                            []fieldChecks          // by field
+	tested                            []quickTest            // in the blocks that are being written
+	testedBefore                      []*ir.Touch            // see testEnds
+	ofData                            map[*ir.Value]bool     // see fromData
+	loops                             map[*ir.Value]*ir.Loop // by their counters
 }
 
 func newEmitter(k *ir.Kernel, functions *library) *emitter {
@@ -122,15 +123,24 @@ func newEmitter(k *ir.Kernel, functions *library) *emitter {
 // planCopies gives plain copies to a body that does so little for each access that
 // masks would slow it down. A long one takes long to compile, and gains nothing.
 func (e *emitter) planCopies(body ir.Block) {
-	const short, perAccess = 150, 12
+	const short, perAccess, wide = 150, 12, 10
 	size, accesses := body.Size(), 0
 	body.Walk(func(s ir.Stmt) {
 		if v, ok := s.(*ir.Value); ok && v.Op == ir.Load {
 			accesses++
 		}
 	})
-	e.innerCopy = size <= short+perAccess*min(accesses, 40) || e.way != inVectors
-	e.edgeCopies = size <= short && e.way == inVectors
+	if e.way != inVectors {
+		e.innerCopy = true
+		return
+	}
+	e.sharings = e.findSharings(body)
+	e.innerCopy = size <= short+perAccess*min(accesses, 40) || e.sharings != nil && size <= 8*short
+	e.edgeCopies = size <= short
+	e.fringeCopy = e.innerCopy && e.suitsFringeCopy(body) && (!e.edgeCopies || accesses >= wide && e.repeatable() != "0")
+	if !e.innerCopy {
+		e.sharings = nil
+	}
 }
 
 func (e *emitter) layOutParams() (runs []abi.Param) {
@@ -174,6 +184,12 @@ func (e *emitter) emit(number int) []string {
 	})
 	if e.byCompiler {
 		e.straighten(body)
+	}
+	if e.sharings != nil {
+		e.writeSharings(body)
+	}
+	if e.fringeCopy {
+		e.writeFringeCopy(body)
 	}
 	e.function(number, body, e.sweep)
 	e.explain(body)

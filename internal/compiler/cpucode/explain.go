@@ -54,13 +54,22 @@ func (e *emitter) describeWay() string {
 	if e.inStrips() {
 		way += fmt.Sprintf(", in strips of %d columns", stripItems)
 	}
+	if e.sharings != nil {
+		way += ", and share what they would each work out"
+	}
+	if e.fringeCopy {
+		way += ", but the items whose indices wrap or are clamped may run singly"
+	}
+	if e.mayJoinRows() {
+		way += ". Rows that follow each other in memory run as one"
+	}
 	return way
 }
 
 func (e *emitter) explainAccess(s *ir.Touch) {
 	line, field := e.kernel.Sites[s.Site].Line, s.Field.Path
 	if e.testsInLine(s) {
-		e.note(line, "%s has an index from data or from a variable. It is tested at each access, unless the submit proves it valid.", field)
+		e.note(line, "%s has an index from data or from a variable, or one that is not linear. It is tested at each access, unless the submit proves it valid.", field)
 	}
 	if e.widest(s.Index...) == uniform || s.Field.Kind == ir.ArraySum {
 		return
@@ -83,6 +92,8 @@ func (e *emitter) explainAccess(s *ir.Touch) {
 
 func (e *emitter) explainValue(v *ir.Value) {
 	switch {
+	case v.Op == ir.Quotient:
+		e.note("", "It divides once for each run of items that have the same quotient.")
 	case e.needed[v] != inEvery || e.shape(v) != varying:
 	case (v.Op == ir.Div || v.Op == ir.Rem) && !hasVectorOp(v):
 		e.note("", "It divides integers one lane at a time. A constant divisor would be faster.")

@@ -78,10 +78,7 @@ func joinNeighbours(block ir.Block, a *analysis) ir.Block {
 }
 
 // isBarrier matches the statements that no load may be moved across.
-func isBarrier(s ir.Stmt) bool {
-	_, stores := s.(*ir.Store)
-	return stores || ir.Blocks(s) != nil
-}
+func isBarrier(s ir.Stmt) bool { return ir.IsStore(s) || ir.Blocks(s) != nil }
 
 // prepares reports whether a statement is the load's last index, or a check of its element.
 func (n neighbour) prepares(s ir.Stmt) bool {

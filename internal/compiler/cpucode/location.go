@@ -40,9 +40,9 @@ func address(f *ir.Field, offsets []string) string {
 type location struct {
 	base, stride, even string
 	origin, offsets    string
-	fringe             string // see stream
-	spacing            int    // see stream
-	across             bool   // the lanes lie in different rows of the buffer
+	fringe             *fringe // see stream
+	spacing            int     // see stream
+	across             bool    // the lanes lie in different rows of the buffer
 	// phase is set if the elements at base serve two lanes each. It is the C of a number
 	// that is odd if the first one serves only the first lane.
 	phase string
@@ -150,11 +150,17 @@ func (e *emitter) need(where need, values ...*ir.Value) {
 	for _, v := range values {
 		if e.needed[v] < where {
 			e.needed[v] = where
-			if _, isBorder := borderOf(v, e.rowAxis); !isBorder && (v.Op != ir.Load || e.stream(v.Field, v.Args) == nil) {
+			if !e.isOfRun(v) && (v.Op != ir.Load || e.stream(v.Field, v.Args) == nil) {
 				e.need(where, v.Args...)
 			}
 		}
 	}
+}
+
+// isOfRun reports whether a value is worked out once for each run, so that no item needs its arguments.
+func (e *emitter) isOfRun(v *ir.Value) bool {
+	_, isBorder := borderOf(v, e.rowAxis)
+	return isBorder || v.Op == ir.Quotient
 }
 
 // findNeeded goes through a block before it is written, and finds its streams and its needs.

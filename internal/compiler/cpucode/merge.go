@@ -45,7 +45,7 @@ func sinkStores(branch *ir.If) (after ir.Block) {
 // lastStore returns the position of a store after which a block moves no element, or −1.
 func lastStore(block ir.Block) int {
 	for i, s := range slices.Backward(block) {
-		if _, isStore := s.(*ir.Store); isStore {
+		if ir.IsStore(s) {
 			return i
 		}
 		if (ir.Block{s}).Contains(movesElement) {

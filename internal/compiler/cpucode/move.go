@@ -63,14 +63,15 @@ func (e *emitter) move(evenly, anyhow string, mem ir.Type, at location, offset i
 	}
 	even, uneven := call(evenly, at.base, at.stride), call(anyhow, at.origin, at.offsets)
 	switch {
-	case at.fringe != "":
-		return fmt.Sprintf("load_fringed_%s(%s + %d, %s, m, %s, %s)", moved(mem), at.base, offset, at.stride, e.full(), at.fringe)
+	case at.fringe != nil:
+		return fmt.Sprintf("load_fringed_%s(%s + %d, %s, m, %s, %s)", moved(mem), at.base, offset, at.stride, e.full(), at.fringe.arguments())
 	case at.offsets == "":
 		return even
 	case at.base == "" || at.phase != "" && extra != "":
 		return uneven
 	case at.phase != "":
-		return fmt.Sprintf("%s && %s ? halved_%s(%s + %d, %s, %s) : %s", e.full(), at.even, moved(mem), at.base, offset, at.stride, at.phase, uneven)
+		return fmt.Sprintf("%s && readable(%s + %d, W / 2 * %s + %d, %s) ? halved_%s(%[2]s + %d, %s, %[8]s) : %s",
+			at.even, at.base, offset, at.stride, mem.Size(), e.full(), moved(mem), at.phase, uneven)
 	}
 	return fmt.Sprintf("%s ? %s : %s", at.even, even, uneven)
 }
@@ -84,6 +85,9 @@ func (e *emitter) load(v *ir.Value) string {
 	at := e.locate(v.Field, v.Args)
 	if e.shape(v) != uniform {
 		return fromMemory(v.Type, e.loadLanes(v.Field, v.Mem, at, v.Offset))
+	}
+	if at.fringe != nil {
+		at.base += " + " + at.fringe.ofItem()
 	}
 	return fmt.Sprintf("AT(%s, %s + %d)", stored(v.Mem), at.base, v.Offset)
 }
@@ -146,7 +150,7 @@ func (e *emitter) moveTogether(block ir.Block) int {
 		return 0
 	}
 	at, name := e.locate(first.field, first.index), e.names.of("parts", block[0])
-	if inPiece := 16 / first.mem.Size(); count >= inPiece && at.fringe == "" {
+	if inPiece := 16 / first.mem.Size(); count >= inPiece && at.fringe == nil {
 		e.movePieces(block[:inPiece], first, at, name)
 		return inPiece
 	}
@@ -210,7 +214,7 @@ func (e *emitter) store(s *ir.Store) {
 		}
 		value := toMemory(s.Mem, e.vector(s.Value))
 		store := e.move(evenly, anyhow, s.Mem, at, s.Offset, ", "+value)
-		if size := s.Mem.Size(); e.edgeCopies && len(e.waits) == 0 && size >= 4 && at.spacing == size && at.fringe == "" {
+		if size := s.Mem.Size(); e.edgeCopies && len(e.waits) == 0 && size >= 4 && at.spacing == size && at.fringe == nil {
 			store = fmt.Sprintf("copy == TAIL && LEVEL == 1 ? store_first_%s(%s, n - t, %s) : %s", moved(s.Mem), at.base, value, store)
 		}
 		e.line("%s;", store)

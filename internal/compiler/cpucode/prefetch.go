@@ -20,26 +20,44 @@ func (e *emitter) isLarge() string {
 	return fmt.Sprintf("%s.extent * %[1]s.stride >= %d", axisOf(f, 0), uncached/max(len(fields)/2, 1)/f.ElemSize)
 }
 
-// prefetch asks for the leading streams' memory before it is needed, which the
+// prefetched returns how many items one prefetch serves: a power of two that fills two cache
+// lines or more of the widest stream.
+func (e *emitter) prefetched() int {
+	const leastItems, bytes = 16, 128
+	widest := slices.MaxFunc(e.streams, func(a, b *stream) int { return a.field.ElemSize - b.field.ElemSize }).field.ElemSize
+	items := leastItems
+	for items*max(widest, 1) < bytes {
+		items *= 2
+	}
+	return items
+}
+
+// prefetch asks for the foremost streams' memory before it is needed, which the
 // hardware does too late to saturate the bus from one core. Many streams look
 // less far ahead, lest they push each other out of the cache.
 func (e *emitter) prefetch() {
 	const fewPlanes, fewStreams, far, near = 6, 12, 4096, 1024 // the last two in bytes
-	leaders := slices.DeleteFunc(slices.Clone(e.streams), func(s *stream) bool {
-		return slices.ContainsFunc(e.streams, func(other *stream) bool { return e.comesAfter(s, other) })
+	foremost := slices.DeleteFunc(slices.Clone(e.streams), func(s *stream) bool {
+		staysInRow := e.kernel.Dims > 1 && !slices.ContainsFunc(s.index, e.changesWithRows)
+		return staysInRow || slices.ContainsFunc(e.streams, func(other *stream) bool { return e.comesAfter(s, other) })
 	})
-	if len(leaders) > fewPlanes { // those behind have been fetched before, and asking again takes longer than it saves
-		leaders = slices.DeleteFunc(leaders, func(s *stream) bool {
+	if len(foremost) > fewPlanes { // those behind have been fetched before, and asking again takes longer than it saves
+		foremost = slices.DeleteFunc(foremost, func(s *stream) bool {
 			return slices.ContainsFunc(e.streams, func(other *stream) bool { return other.field == s.field && isPlanesAhead(other, s) })
 		})
 	}
-	ahead := far
-	if len(leaders) > fewStreams {
-		ahead = near
+	distance := far
+	if len(foremost) > fewStreams {
+		distance = near
 	}
-	for _, s := range leaders {
-		e.line("prefetch(%s + t * %ss + %d, %d);", s.first(), s.name, ahead, s.spacing)
+	for _, s := range foremost {
+		e.line("prefetch(%s + t * %ss + %d, %d, %d);", s.first(), s.name, distance, e.prefetched(), s.spacing)
 	}
+}
+
+func (e *emitter) changesWithRows(index *ir.Value) bool {
+	inner, _, _ := e.folded(index)
+	return dependsOn(inner, 0, e.rowAxis)
 }
 
 // isPlanesAhead reports whether two streams of a 3D range follow its first axis, and a is further on.
@@ -51,20 +69,20 @@ func isPlanesAhead(a, b *stream) bool {
 	return len(a.index) == 3 && okX && okY && x.Factors == [3]int64{1} && y.Factors == x.Factors && x.Const > y.Const
 }
 
-// comesAfter reports whether s comes to elements that leader has had a few items or
+// comesAfter reports whether s comes to elements that another has had a few items or
 // rows before, and so finds them in the cache.
-func (e *emitter) comesAfter(s, leader *stream) bool {
+func (e *emitter) comesAfter(s, other *stream) bool {
 	const few = 4
-	if s.row != "" && s.row == leader.row {
-		return s.column < leader.column
+	if s.row != "" && s.row == other.row {
+		return s.column < other.column
 	}
-	if s.field != leader.field || len(s.index) != len(leader.index) {
+	if s.field != other.field || len(s.index) != len(other.index) {
 		return false
 	}
 	var lag int64 // on the first axis where there is one
 	for axis := range s.index {
 		mine, _ := unmoved(s.index[axis])
-		theirs, _ := unmoved(leader.index[axis])
+		theirs, _ := unmoved(other.index[axis])
 		a, okA := ir.AffineOf(mine)
 		b, okB := ir.AffineOf(theirs)
 		if !okA || !okB || a.Factors != b.Factors {

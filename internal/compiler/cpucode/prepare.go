@@ -25,6 +25,12 @@ func prepare(k *ir.Kernel, lanes bool) ir.Block {
 	return ir.Optimise(mergeStores(p.Rewrite(k.Body)))
 }
 
+func (p *preparer) countTurns(loop *ir.Loop) bool {
+	return p.CountTurns(loop, func(counter, from, to *ir.Value) {
+		p.bounds[counter] = interval{p.bounds.of(from).lo, max(p.bounds.of(from).lo, p.bounds.of(to).hi)}
+	})
+}
+
 // comparesWithLane reports whether v compares a counter with the lanes' index.
 func (p *preparer) comparesWithLane(v, counter *ir.Value) bool {
 	isLane := func(v *ir.Value) bool { return v.Op == ir.Index && v.Axis == p.kernel.Dims-1 }
@@ -56,6 +62,13 @@ func (p *preparer) replace(v ir.Value) *ir.Value {
 	case v.Op == ir.Select:
 		if idiom := p.idiom(v.Args[0], v.Args[1], v.Args[2]); idiom != nil {
 			return idiom
+		}
+		if whole := p.wholeQuotient(v.Args[0], v.Args[1], v.Args[2]); whole != nil {
+			return whole
+		}
+	case (v.Op == ir.Div || v.Op == ir.Rem) && v.Type.Integer():
+		if cut := p.byQuotient(v); cut != nil {
+			return cut
 		}
 	case v.Type.Float() && p.kernel.FastMath && len(v.Args) == 2:
 		return p.relax(v)

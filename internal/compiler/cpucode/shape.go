@@ -157,7 +157,7 @@ func (a *analysis) derive(v *ir.Value) shape {
 		return varying
 	case v.Op == ir.Item && v.Axis == 1:
 		return linear
-	case v.Op == ir.Near:
+	case v.Op == ir.Near, v.Op == ir.Quotient:
 		return uniform
 	case widest != linear:
 		return widest

@@ -30,21 +30,50 @@ func (e *emitter) itemByItem() {
 		case e.colour != nil:
 			e.eachOfColour()
 		case e.byCompiler:
-			// The compiler would run the last items singly, so a whole stretch is repeated if it may be.
+			// The compiler would run the last items singly, so the last 64 are repeated if they may be.
 			e.open(fmt.Sprintf("for (u64 from = 0, to = n >= 64 && %s ? n / 64 * 64 : n;; from = n - 64, to = n) ", e.repeatable()), func() {
 				e.line("INDEPENDENT for (u64 t = from; t < to; t++) STRAIGHT()")
 				e.line("if (to == n) break;")
 			})
 		default:
-			e.line("for (u64 t = 0; t < n; t++) ITEMS(INNER, )")
+			e.eachItem()
 		}
 	})
 	e.line("else for (u64 t = 0; t < n; t++) ITEMS(ANY, )")
 }
 
+// eachItem writes the plain loop over a row. Tests in line weigh on a scalar loop, so there are
+// copies for the launches that can do with less of them.
+func (e *emitter) eachItem() {
+	var unproved, moving []string
+	for f, checks := range e.checks {
+		for axis := 0; checks.inLine && axis < e.kernel.Fields[f].Dims; axis++ {
+			moving = append(moving, fmt.Sprintf("slide%d_%d.moving", f, axis))
+		}
+		if checks.inLine {
+			unproved = append(unproved, fmt.Sprint("unproved", f))
+		}
+	}
+	loop := func(head, copy string) {
+		e.open(head, func() { e.line("for (u64 t = 0; t < n; t++) ITEMS(%s, )", copy) })
+	}
+	if moving == nil {
+		loop("", "INNER")
+		return
+	}
+	loop(fmt.Sprintf("if (%s) ", strings.Join(moving, " || ")), "INNER")
+	if e.tiny {
+		loop(fmt.Sprintf("else if (!(%s)) ", strings.Join(unproved, " | ")), "PROVED")
+	}
+	loop("else ", "STILL")
+}
+
 func (e *emitter) attributes() string {
 	if e.byCompiler {
 		return "VECTORISED "
+	}
+	if e.testedBefore != nil {
+		return "WALKING "
 	}
 	return ""
 }

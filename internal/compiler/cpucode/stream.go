@@ -17,9 +17,9 @@ type stream struct {
 	index  []*ir.Value
 	name   string // of its address at the start of the run, or of its leader's
 	start  string
-	stride string // in bytes, for a step of 1
-	pitch  string // in bytes, from row to row; empty if it stays
-	fringe string // the last arguments of load_fringed, if it has one
+	stride string  // in bytes, for a step of 1
+	pitch  string  // in bytes, from row to row; empty if it stays
+	fringe *fringe // or nil
 	stores bool
 	// spacing is the stride, if only the buffer's last index moves, and else 0.
 	spacing int
@@ -59,13 +59,6 @@ type term struct {
 	side        side // of its fringe, if it has one
 }
 
-// A side is the end of a run that has a fringe: items whose index is clamped or
-// wrapped there. They stay in the run and are loaded apart, so that a stencil's
-// row is one run of whole, aligned vectors.
-type side string
-
-const low, high side = "low", "high"
-
 const maxSlope = 1 << 16
 
 // isOfItem reports whether a value follows from the item's indices and the kernel's fields, with
@@ -86,6 +79,8 @@ func (e *emitter) atRunStart(v *ir.Value) string {
 		return "start"
 	case v.Free():
 		return e.scalar(v)
+	case v.Op == ir.Quotient:
+		return e.quotient(v)
 	}
 	return fmt.Sprintf("(%s)(%s)", held(v.Type), scalarOp(v, apply(e.atRunStart, v.Args)))
 }
@@ -107,7 +102,7 @@ func slopeOf(v *ir.Value, axis int) (slope int64, ok bool) {
 		}
 	}
 	switch {
-	case slopes == [3]int64{}:
+	case slopes == [3]int64{}, v.Op == ir.Quotient:
 	case v.Op == ir.Add:
 		slope = slopes[0] + slopes[1]
 	case v.Op == ir.Sub && slopes[1] == 0:
@@ -157,8 +152,6 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 		s.spacing = int(slopes[len(index)-1]) * f.ElemSize
 	}
 	var offsets, strides, pitches []string
-	var fringed *term
-	var fringeHow string
 	for a, i := range index {
 		inner, along, how := e.folded(i)
 		axis := axisOf(f, a)
@@ -170,7 +163,7 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 			t.value = fmt.Sprintf("%s(%s, %s, %s, %d * stride, &n)", along, axis, how, starts[a], slopes[a])
 			strides = append(strides, bytes(slopes[a]))
 			t.mixed = dependsOn(inner, 0, e.rowAxis)
-			if moving == 1 && !e.single {
+			if moving == 1 && (!e.single || e.inFringeCopy()) {
 				t.side = sideOf(i)
 			}
 		case down > 0 && evenDown:
@@ -184,7 +177,7 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 		known := e.term(t)
 		offsets = append(offsets, known.name)
 		if known.side != "" {
-			fringed, fringeHow = known, how
+			s.fringe = &fringe{known, how, s}
 		}
 	}
 	s.transposed = s.spacing == 0 && slopes[len(index)-1] == 0 && e.movesWithRows(index[len(index)-1])
@@ -195,9 +188,6 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 	if s.spacing > 0 {
 		e.findLeader(s, offsets)
 	}
-	if fringed != nil {
-		s.fringe = fringed.fringeArguments(s, fringeHow)
-	}
 	e.streams = append(e.streams, s)
 	return s
 }
@@ -205,11 +195,15 @@ func (e *emitter) stream(f *ir.Field, index []*ir.Value) *stream {
 // folded is unmoved for a stream, which also follows an index that the kernel wraps by itself,
 // as in (i+1) % n. It returns the function of the prelude that does so, and its second argument.
 func (e *emitter) folded(index *ir.Value) (inner *ir.Value, along, how string) {
-	if index.Op == ir.Rem && index.Args[0].Op == ir.Add && isLongPeriod(index.Args[1]) && !dependsOn(index.Args[1], 0, e.kernel.Dims) {
+	if isWrappedByHand(index) && !dependsOn(index.Args[1], 0, e.kernel.Dims) {
 		return index.Args[0], "along_rem", e.atRunStart(index.Args[1])
 	}
 	inner, how = unmoved(index)
 	return inner, "along", how
+}
+
+func isWrappedByHand(index *ir.Value) bool {
+	return index.Op == ir.Rem && index.Args[0].Op == ir.Add && isLongPeriod(index.Args[1])
 }
 
 // findLeader lets a stream along the buffer's last axis share the address of an earlier one.
@@ -249,28 +243,4 @@ func (e *emitter) term(t term) *term {
 	t.name = fmt.Sprint("o", len(e.terms))
 	e.terms = append(e.terms, &t)
 	return &t
-}
-
-// sideOf returns the end of its axis that an index is expected to pass.
-func sideOf(index *ir.Value) side {
-	inner, _ := unmoved(index)
-	switch form, ok := ir.AffineOf(inner); {
-	case !ok || inner == index || form.Const == 0 || form.Const <= -maxSlope || form.Const >= maxSlope:
-		return ""
-	case form.Const < 0:
-		return low
-	}
-	return high
-}
-
-func (t *term) fringeArguments(s *stream, how string) string {
-	own, lanes := "HEAD", fmt.Sprintf("lanes_below(%sf.at - t)", t.name)
-	if t.side == high {
-		own, lanes = "TAIL", "~"+lanes
-	}
-	shift := fmt.Sprintf("%d * %sf.shift", s.field.ElemSize, t.name)
-	if how == "CLAMP" {
-		shift += fmt.Sprintf(" - t * step * %ss", s.name)
-	}
-	return fmt.Sprintf("plain && copy != %s, %s, plain ? %sm : %s, %s", own, how, t.name, lanes, shift)
 }

@@ -14,10 +14,11 @@ import (
 func (e *emitter) sweep() {
 	e.line("const u64 stride = range.step[%d], count = items_on(&range, %[1]d);", e.rowAxis)
 	e.line("const int is_plain = %s;", strings.Join(append([]string{"COPIES", "stride == 1"}, e.plainIf...), " && "))
-	if len(e.streams) > 0 {
+	if len(e.streams) > 0 && e.way == inVectors {
 		e.line("const int is_large = %s;", e.isLarge())
 	}
-	if e.ordered() || e.anyTerm(func(t *term) bool { return t.mixed }) {
+	e.declareSharings()
+	if e.kernel.Dims > 1 && (e.ordered() || e.anyTerm(func(t *term) bool { return t.mixed })) {
 		e.bands(func() { e.runs(e.patch) })
 	} else {
 		e.runs(func() { e.bands(e.patch) })
@@ -95,8 +96,8 @@ func (e *emitter) runs(inside func()) {
 			}
 		}
 		e.line("const int run_is_plain = %s;", e.runIsPlain())
-		if !e.single {
-			e.line("const cuts cut = cut_run(run_is_plain, %s, %s, n, %s);", from, to, e.repeatable())
+		if !e.single && !e.mayJoinRows() {
+			e.line("const cuts cut = cut_run(run_is_plain, %s, %s, n, %s, %s);", from, to, e.repeatable(), e.singly())
 		}
 		for _, t := range e.terms {
 			switch t.side {
@@ -161,22 +162,67 @@ func (e *emitter) patch() {
 	if e.ordered() {
 		e.line("if (n < count) rows = 1;")
 	}
-	e.open(fmt.Sprintf("for (u64 i%d = top, left = rows; left; left--, %s) ", e.rowAxis-1, strings.Join(next, ", ")), e.row)
-}
-
-// row covers n items: a few to reach an aligned address, the vectors of the low
-// fringes, whole vectors, and the rest.
-func (e *emitter) row() {
-	if e.single {
-		e.itemByItem()
+	eachRow := func(rows string) {
+		e.open(fmt.Sprintf("for (u64 i%d = top, left = %s; left; left--, %s) ", e.rowAxis-1, rows, strings.Join(next, ", ")), e.row)
+	}
+	if !e.mayJoinRows() {
+		eachRow("rows")
 		return
 	}
+	adjoin := []string{"run_is_plain"}
+	for _, s := range e.streams {
+		if s.leader == nil {
+			adjoin = append(adjoin, fmt.Sprintf("row_step * (%s) == n * %ss", s.pitch, s.name))
+		}
+	}
+	e.line("const u64 joined = %s ? rows : 1, in_all = n * joined;", strings.Join(adjoin, " && "))
+	e.open("", func() {
+		e.line("const u64 n = in_all;")
+		if !e.single {
+			e.line("const cuts cut = cut_run(run_is_plain, 0, n, n, %s, 0);", e.repeatable())
+		}
+		eachRow("rows - joined + 1")
+	})
+}
+
+// mayJoinRows reports whether the rows of a patch can run as one long row, if they follow each other
+// in memory. That is so if a plain copy learns of its row and column only through its streams.
+func (e *emitter) mayJoinRows() bool {
+	for v, where := range e.needed {
+		if v.Op == ir.Index && v.Axis >= e.rowAxis-1 && where == inEvery {
+			return false
+		}
+	}
+	return e.kernel.Dims > 1 && len(e.streams) > 0 && !e.ordered() && e.colour == nil &&
+		!e.hasFringes() &&
+		!slices.ContainsFunc(e.checks, func(c fieldChecks) bool { return c.inLine }) &&
+		!slices.ContainsFunc(e.streams, func(s *stream) bool { return s.pitch == "" })
+}
+
+func (e *emitter) row() {
+	switch {
+	case e.single:
+		e.itemByItem()
+	case e.fringeCopy:
+		e.rowWithFringeCopy()
+	default:
+		e.vectorsOfRow()
+	}
+}
+
+// vectorsOfRow covers the items up to n: a few to reach an aligned address, the vectors of the low
+// fringes, whole vectors, and the rest.
+func (e *emitter) vectorsOfRow() {
 	if e.way == inBlocks {
 		e.line("const u64 vectors = 1;")
 	}
-	e.line("u64 t = 0, few = %s;", e.misalignment())
+	e.line("u64 t = cut.begin, few = %s;", e.misalignment())
+	edges := "!few"
+	if e.fringeCopy {
+		edges += " && !" + e.singly()
+	}
 	if e.edgeCopies && e.anyTerm(func(t *term) bool { return t.side == low }) {
-		e.open("if (cut.head && !few) ", func() {
+		e.open("if (cut.head && "+edges+") ", func() {
 			e.line("ITEMS(HEAD, ALL)")
 			e.line("t = W;")
 		})
@@ -185,12 +231,12 @@ func (e *emitter) row() {
 		if e.innerCopy {
 			e.open("if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) ", func() {
 				e.innerVectors()
-				e.line("if (few) t = few, few = 0;")
+				e.line("if (few) t = cut.begin + few, few = 0;")
 				e.line("if (t >= cut.until && t < n && cut.overlaps) t = n - W;")
 			})
 		}
 		if e.edgeCopies {
-			e.open("if (t == cut.tail && !few) ", func() {
+			e.open("if (t == cut.tail && "+edges+") ", func() {
 				e.line("ITEMS(TAIL, cut.tail_lanes)")
 				e.line("break;")
 			})
@@ -210,13 +256,21 @@ func (e *emitter) innerVectors() {
 		e.line("t += vectors * W;")
 		return
 	}
+	if e.sharings != nil {
+		e.sharingVectors()
+		return
+	}
 	e.line("u64 end = few ? 0 : cut.until;")
 	if len(e.streams) > 0 {
 		e.open("if (is_large) ", func() {
 			e.prefetch()
-			e.line("end = least(end, t + PREFETCHED);")
+			e.line("end = least(end, t + %d);", e.prefetched())
 		})
 	}
+	e.wholeVectors()
+}
+
+func (e *emitter) wholeVectors() {
 	e.open("do ", func() {
 		e.line("ITEMS(INNER, ALL)")
 		e.line("t += W;")
@@ -234,5 +288,5 @@ func (e *emitter) misalignment() string {
 	if size := s.field.ElemSize; size != 4 && size != 8 {
 		return "0"
 	}
-	return fmt.Sprintf("%ss == %d ? (-(uintptr_t)%s & cut.align) / %[2]d : 0", s.name, s.field.ElemSize, s.first())
+	return fmt.Sprintf("%ss == %d ? (-(uintptr_t)(%s + %[2]d * t) & cut.align) / %[2]d : 0", s.name, s.field.ElemSize, s.first())
 }

@@ -108,6 +108,8 @@ func (e *emitter) value(v *ir.Value) {
 	switch shape := e.shape(v); {
 	case isBorder:
 		e.define(v, e.testBorder(b))
+	case v.Op == ir.Quotient:
+		e.define(v, e.quotient(v))
 	case v.Op == ir.Load:
 		e.define(v, e.load(v))
 	case e.byCompiler && e.defineNarrowly(v):
@@ -144,7 +146,7 @@ func (e *emitter) define(v *ir.Value, expression string) {
 	if e.shape(v) == varying {
 		t = "v" + lanesOf(v.Type)
 	}
-	e.line("%s %s = %s;", t, e.names.of("v", v), expression)
+	e.line("%s %s = %s;", t, e.names.of("v", v), e.orShared(v, expression))
 }
 
 // linearStep applies the operation to the steps, but to a factor, a count or a
@@ -221,7 +223,7 @@ func hasVectorOp(v *ir.Value) bool {
 	case ir.MulHigh:
 		return from == ir.U32
 	case ir.Convert:
-		return !v.Type.Float() || from.Float() || from.Signed()
+		return !v.Type.Float() || from.Float() || from.Signed() || from == ir.U64 && v.Type == ir.F64
 	}
 	return v.Op != ir.LeadingZeros && v.Op != ir.OnesCount
 }

@@ -17,10 +17,13 @@ const (
 type plan struct {
 	way way
 
+	sharings []sharing // of inVectors
+
 	blockItems int              // of inBlocks
 	perVector  map[*ir.Var]bool // see planBlocks
 
 	colour     *colour     // of oneByOne, or nil
+	tiny       bool        // an item does so little that it has the copy PROVED
 	byCompiler bool        // the C compiler is to vectorise the loop over single items
 	early      []*ir.Value // see straighten
 }
@@ -50,7 +53,7 @@ func (e *emitter) choose() ir.Block {
 	case byCompiler:
 		e.plan, body, e.analysis = plan{way: oneByOne, byCompiler: true, early: early}, without, withoutLanes()
 	case scalar*usualLanes < leastGain*vectors.cost(withLanes):
-		e.plan, body, e.analysis = plan{way: oneByOne, colour: colour}, without, withoutLanes()
+		e.plan, body, e.analysis = plan{way: oneByOne, colour: colour, tiny: scalar <= tinyCost}, without, withoutLanes()
 	case vectors.exchangePays(withLanes):
 		jammed := vectors.jam(withLanes)
 		if exchanged := exchange(jammed, analyse(jammed, last)); !splitsReduction(exchanged) {

@@ -128,3 +128,10 @@ func (e *emitter) confined(f *ir.Field, indices []*ir.Value) (texts []string) {
 	}
 	return texts
 }
+
+func sets(v *ir.Var) func(ir.Stmt) bool {
+	return func(s ir.Stmt) bool {
+		set, ok := s.(*ir.Set)
+		return ok && set.Var == v
+	}
+}

@@ -23,7 +23,7 @@ func (e *emitter) next(b ir.Block) int {
 		e.statement(b[0])
 		return 1
 	}
-	plain := func(s ir.Stmt) bool { return !isStore(s) && !e.tiling.divergent[s] }
+	plain := func(s ir.Stmt) bool { return !ir.IsStore(s) && !e.tiling.divergent[s] }
 	for n < len(b) && e.spreadOf(b[n]) == by && plain(b[0]) && plain(b[n]) {
 		n++
 	}

@@ -109,6 +109,9 @@ const (
 	Lesser  // Args[0] if it is less than Args[1], and otherwise Args[1]; not of 64-bit integers
 	Greater // the same for greater
 	ToInt   // a float as an I64, or the least I64 if it is out of range or a NaN
+	// Quotient is a Div of I64s that is the same in all lanes of a vector. It is 0 for a divisor
+	// of 0, and wraps around for one of −1.
+	Quotient
 	// Near is a Bool that is the same in all lanes of a vector, and true at least
 	// if the two I64s are equal in any of them.
 	Near
@@ -119,7 +122,7 @@ var opNames = [...]string{
 	"add", "sub", "mul", "div", "rem", "neg", "and", "or", "xor", "not", "shl", "shr",
 	"eq", "ne", "lt", "le", "select", "convert", "bitcast",
 	"sqrt", "abs", "floor", "ceil", "trunc", "roundeven", "fma",
-	"mulhigh", "leadingzeros", "onescount", "call", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "lesser", "greater", "toint", "near",
+	"mulhigh", "leadingzeros", "onescount", "call", "item", "atomicadd", "atomicmin", "atomicmax", "muladd", "invsqrt", "lesser", "greater", "toint", "quotient", "near",
 }
 
 func (op Op) String() string { return opNames[op] }

@@ -89,6 +89,12 @@ func (b Block) Contains(match func(Stmt) bool) bool {
 	return found
 }
 
+// IsStore reports whether a statement is a Store.
+func IsStore(s Stmt) bool { _, is := s.(*Store); return is }
+
+// IsFault reports whether a statement is a Fault.
+func IsFault(s Stmt) bool { _, is := s.(*Fault); return is }
+
 // Size counts the statements at any depth, for judging how much code they make.
 // A Touch does not count, since it usually makes none that runs.
 func (b Block) Size() (n int) {

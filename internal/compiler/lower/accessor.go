@@ -205,13 +205,21 @@ func (l *lowerer) combineInto(f *accessor, state []*ir.Var, v value) {
 	})
 }
 
+// mayBe reports whether a number may have some bits. One from a table is among its elements.
+func mayBe(number *ir.Value, bits uint64) bool {
+	if number.Op == ir.Get && number.Var.Class == ir.Table {
+		return slices.Contains(number.Var.Bits, bits)
+	}
+	return number.Op != ir.Const || number.Is(bits)
+}
+
 // accessorMethod returns a method of an accessor. If it is not yet known which
-// field that is, the call tests for each field of its type.
+// field that is, the call tests for each field that it may be.
 func (l *lowerer) accessorMethod(receiver place, method *types.Func) function {
 	return func(args []value) []value {
 		number := l.load(receiver).scalars[0]
 		candidates := slices.DeleteFunc(slices.Clone(l.fields), func(f accessor) bool {
-			return !types.Identical(f.t, receiver.t) || number.Op == ir.Const && !number.Is(uint64(f.Index))
+			return !types.Identical(f.t, receiver.t) || !mayBe(number, uint64(f.Index))
 		})
 		switch len(candidates) {
 		case 0:

@@ -141,8 +141,8 @@ func (l *lowerer) forStatement(s *ast.ForStmt, label string) {
 	})})
 }
 
-// countingFor lowers `for i := a; i < b; i++`, or the same with <= and a
-// constant, if the loop changes neither i nor b.
+// countingFor lowers `for i := a; i < b; i++`, or the same with <=, if the loop
+// changes neither i nor b.
 func (l *lowerer) countingFor(s *ast.ForStmt, label string) bool {
 	counter, first, cond := l.countingForm(s)
 	if counter == nil {
@@ -158,15 +158,32 @@ func (l *lowerer) countingFor(s *ast.ForStmt, label string) bool {
 		v, ok := s.(*ir.Value)
 		return !ok || v.Op == ir.Load || v.Var != nil && v.Var.Class == ir.Local
 	})
-	if changes || cond.Op == token.LEQ && (bound.Op != ir.Const || bound == l.limit(mem, true)) {
+	// With <= and the greatest number of its type, a loop ends only if its body leaves it.
+	mayBeGreatest := cond.Op == token.LEQ && (bound.Op != ir.Const || bound == l.limit(mem, true))
+	if changes || mayBeGreatest && (mem != ir.I64 || mayLeave(s.Body)) {
 		return false
 	}
 	from, to := l.Convert(ir.I64, l.whole(first).scalars[0]), l.Convert(ir.I64, l.whole(cond.Y).scalars[0])
+	if mayBeGreatest {
+		l.faultIf(l.Op(ir.Eq, to, l.limit(mem, true)), "the loop would never end")
+	}
 	if cond.Op == token.LEQ {
 		to = l.Op(ir.Add, to, l.Int(1))
 	}
 	l.count(from, to, s.Body, label, func(i *ir.Value) { l.frame.vars[counter] = place{value: scalar(t, l.Convert(mem.Wide(), i))} })
 	return true
+}
+
+// mayLeave reports whether the body of a loop has a statement that could end the loop.
+func mayLeave(body *ast.BlockStmt) bool {
+	for n := range ast.Preorder(body) {
+		branch, branches := n.(*ast.BranchStmt)
+		_, returns := n.(*ast.ReturnStmt)
+		if returns || branches && (branch.Tok == token.BREAK || branch.Label != nil) {
+			return true
+		}
+	}
+	return false
 }
 
 // countingForm matches the syntax for countingFor, or returns a nil counter.

@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -856,12 +871,13 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
-#define LOCAL(T) \
+#define LOCAL(T, some) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
-		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
+		if (stride == sizeof(T)) return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return LEVEL > 0 ? load_apart_##T(p, stride, m) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
-LOCAL(u32) LOCAL(u64)
+LOCAL(u32, some) LOCAL(u64, some64)
 #include <sched.h>
 typedef struct { u64 slots[3], carries; } window;
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
@@ -1337,7 +1353,7 @@ APART int kernel0(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 o1 = offset(f0.axes[0], 1, 0ull);
 		const u64 o3 = offset(f0.axes[0], 1, (u64)((u64)f0.axes[0].extent + (-1ull)));
 		char *a0 = f1.data + 8 * (o0);
@@ -1346,22 +1362,22 @@ APART int kernel0(char *block, items range) {
 		const u64 a1s = 8 * f0.axes[1].stride;
 		char *a2 = f0.data + 8 * (o3 + o2);
 		const u64 a2s = 8 * f0.axes[1].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					prefetch(a2 + t * a2s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a2 + t * a2s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -1409,7 +1425,9 @@ APART int kernel1(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -1426,11 +1444,13 @@ APART int kernel1(char *block, items range) {
 	if (v1) { \
 		return 1; \
 	} \
-	u32 v2 = (u64)f0.axes[0].extent == (-1ull); \
+	u32 v2 = pinned((u64)f0.axes[0].extent, plain) == (-1ull); \
 	u64 v3 = v2 ? 1ull : (u64)f0.axes[0].extent; \
-	u64 v4 = (i64)first % (i64)v3; \
-	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v4, 0, 0); \
-	AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v4))) += (f64)p0; \
+	u64 v4 = o0; \
+	u64 v5 = pinned(v4, plain) * v3; \
+	u64 v6 = pinned(first, plain) - v5; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v6, 0, 0); \
+	AT(f64, a0 + t * step * a0s) += (f64)p0; \
 }
 APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1442,11 +1462,17 @@ APART int kernel2(char *block, items range) {
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = quotient(start, 1 * stride, (u64)((u32)((u64)f0.axes[0].extent == (-1ull)) ? 1ull : (u64)f0.axes[0].extent), &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start - (u64)(o0 * (u64)((u32)((u64)f0.axes[0].extent == (-1ull)) ? 1ull : (u64)f0.axes[0].extent))), 1 * stride, &n);
 		const int run_is_plain = is_plain;
+		char *a0 = f0.data + 8 * (o1);
+		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -1670,8 +1696,8 @@ APART int kernel3(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -1687,16 +1713,16 @@ APART int kernel3(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span2_1, &slide2_1, first, 0, 0); \
-	move_span1(&span3_0, &slide3_0, first, 0, 0); \
-	move_span1(&span3_1, &slide3_1, first, 0, 0); \
-	move_span1(&span3_2, &slide3_2, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_2, &slide3_2, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	f64 v2 = AT(f64, a0 + t * step * a0s + 8); \
-	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
 	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v1))), v2); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1711,7 +1737,7 @@ APART int kernel3(char *block, items range) {
 		return 1; \
 	} \
 	u64 v9 = (i64)v1 % (i64)v5; \
-	if (RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
 	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8) + offset(f2.axes[1], !plain, v9))), v2); \
 	if (v3) { \
 		return 2; \
@@ -1732,7 +1758,7 @@ APART int kernel3(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
-	if (RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
+	if (copy != PROVED && RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
 	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v12) + offset(f3.axes[1], !plain, v13) + offset(f3.axes[2], !plain, v9))), v2); \
 }
 APART int kernel4(char *block, items range) {
@@ -1768,14 +1794,18 @@ APART int kernel4(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving || slide2_0.moving || slide2_1.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -1788,16 +1818,16 @@ APART int kernel4(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span2_1, &slide2_1, first, 0, 0); \
-	move_span1(&span3_0, &slide3_0, first, 0, 0); \
-	move_span1(&span3_1, &slide3_1, first, 0, 0); \
-	move_span1(&span3_2, &slide3_2, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_2, &slide3_2, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	f32 v2 = AT(f32, a0 + t * step * a0s + 8); \
-	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
 	note_term(&noted, (u64)(f1.data + 32 * (offset(f1.axes[0], !plain, v1))), v2); \
 	u32 v3 = (u64)f3.axes[0].extent == 0ull; \
 	if (v3) { \
@@ -1812,7 +1842,7 @@ APART int kernel4(char *block, items range) {
 		return 1; \
 	} \
 	u64 v9 = (i64)v1 % (i64)v5; \
-	if (RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v8) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, v8, v9, 0); \
 	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8) + offset(f2.axes[1], !plain, v9))), v2); \
 	if (v3) { \
 		return 2; \
@@ -1833,7 +1863,7 @@ APART int kernel4(char *block, items range) {
 	if (v3) { \
 		return 2; \
 	} \
-	if (RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
+	if (copy != PROVED && RARELY(doubtful1(span3_0, v12) || doubtful1(span3_1, v13) || doubtful1(span3_2, v9)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, first, 0, 0, v12, v13, v9); \
 	note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v12) + offset(f3.axes[1], !plain, v13) + offset(f3.axes[2], !plain, v9))), v2); \
 }
 APART int kernel5(char *block, items range) {
@@ -1869,14 +1899,18 @@ APART int kernel5(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving || slide2_0.moving || slide2_1.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -1988,8 +2022,8 @@ APART int kernel6(char *block, items range) {
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
@@ -1998,7 +2032,7 @@ APART int kernel6(char *block, items range) {
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -2051,7 +2085,6 @@ APART int kernel7(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below > 0); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
@@ -2070,11 +2103,17 @@ APART int kernel7(char *block, items range) {
 			const u64 a1s = 8 * f0.axes[1].stride;
 			char *a2 = f0.data + 8 * (o4 + o5);
 			const u64 a2s = 8 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
-				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[0].stride) == n * a0s && row_step * (8 * f0.axes[0].stride) == n * a1s && row_step * (8 * f0.axes[0].stride) == n * a2s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						{
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -2126,28 +2165,28 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 o0 = offset(f0.axes[0], 1, (u64)((i64)p0 / (i64)2ull));
 		const u64 o2 = offset(f1.axes[0], 1, p0);
 		char *a0 = f0.data + 8 * (o0 + o1);
 		const u64 a0s = 8 * f0.axes[1].stride;
 		char *a1 = f1.data + 8 * (o2 + o3);
 		const u64 a1s = 8 * f1.axes[1].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -2169,67 +2208,97 @@ const u64 p0 = AT(i64, params + 0);
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1[plain ? 512 / W : 1]; \
-	u64 x2; \
-	u64 x3; \
-	u64 v4 = -p0; \
+	u64 v2 = -p0; \
+	u32 v3 = p0 == 9223372036854775807ull; \
 	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 		const u64 t = t0 + vector * W, first = start + t * step; \
 		vbool m = active; \
 		x1[vector] = splat_u64(0ull); \
 	} \
-	end5_##copy:; \
-	x2 = v4; \
-	for (;;) { \
-		u64 v6 = x2; \
-		u32 v7 = (i64)v6 <= (i64)p0; \
-		if (v7) { \
+	end4_##copy:; \
+	if (v3) { \
+		return 1; \
+	} \
+	u64 v5 = p0 + 1ull; \
+	for (u64 v6 = v2; (i64)v6 < (i64)v5; v6++) { \
+		if (v3) { \
+			return 2; \
 		} \
-		else { \
-			goto end8_##copy; \
-		} \
-		x3 = v4; \
-		for (;;) { \
-			u64 v9 = x3; \
-			u32 v10 = (i64)v9 <= (i64)p0; \
-			if (v10) { \
-			} \
-			else { \
-				goto end11_##copy; \
-			} \
-			u64 v12 = i0 + v6; \
-			u64 v13 = wrap1(v12, f0.axes[0].extent); \
-			u64 v14 = v9 + 1ull; \
+		u64 v7 = v5 - v2; \
+		u64 v8 = (u64)(i64)v7; \
+		u64 v9 = v8 / 4ull; \
+		u64 v10 = (i64)v9; \
+		u32 v11 = (i64)v2 < (i64)v5; \
+		u64 v12 = v11 ? v10 : 0ull; \
+		for (u64 v13 = 0ull; (i64)v13 < (i64)v12; v13++) { \
+			u64 v14 = v13 * 4ull; \
+			u64 v15 = v2 + v14; \
+			u64 v16 = i0 + v6; \
+			u64 v17 = wrap1(v16, f0.axes[0].extent); \
+			u64 v18 = v15 + 1ull; \
+			u64 v19 = v15 + 2ull; \
+			u64 v20 = v15 + 3ull; \
 			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 				const u64 t = t0 + vector * W, first = start + t * step; \
 				vbool m = active; \
-				move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-				move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
-				u64 v15 = first + v9, v15s = step + 0ull; \
-				const int doubt16 = unproved0 && doubtful(&span0_0, splat_u64(v13), m); \
-				const int doubt17 = unproved0 && doubtful(&span0_1, wrap(ramp(v15, v15s), f0.axes[1].extent), m); \
-				if (RARELY(doubt16 || doubt17) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), wrap(ramp(v15, v15s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vu64 v18 = even(f0.axes[1], 1, WRAP, v15, v15s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13) + offset(f0.axes[1], 1, v15)) + 0, 8 * f0.axes[1].stride * v15s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v13)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v15, v15s), f0.axes[1].extent)), splat_u64(8)), m); \
-				vu64 v19 = x1[vector]; \
-				vu64 v20 = mul_u64(v19, splat_u64(3ull)); \
-				vu64 v21 = add_u64(v20, v18); \
-				x1[vector] = v21; \
+				u64 v21 = first + v15, v21s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), wrap(ramp(v21, v21s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v22 = even(f0.axes[1], 1, WRAP, v21, v21s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17) + offset(f0.axes[1], 1, v21)) + 0, 8 * f0.axes[1].stride * v21s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v21, v21s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v23 = x1[vector]; \
+				vu64 v24 = mul_u64(v23, splat_u64(3ull)); \
+				vu64 v25 = add_u64(v24, v22); \
+				x1[vector] = v25; \
+				u64 v26 = first + v18, v26s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), wrap(ramp(v26, v26s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v27 = even(f0.axes[1], 1, WRAP, v26, v26s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17) + offset(f0.axes[1], 1, v26)) + 0, 8 * f0.axes[1].stride * v26s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v26, v26s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v28 = mul_u64(v25, splat_u64(3ull)); \
+				vu64 v29 = add_u64(v28, v27); \
+				x1[vector] = v29; \
+				u64 v30 = first + v19, v30s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), wrap(ramp(v30, v30s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v31 = even(f0.axes[1], 1, WRAP, v30, v30s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17) + offset(f0.axes[1], 1, v30)) + 0, 8 * f0.axes[1].stride * v30s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v30, v30s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v32 = mul_u64(v29, splat_u64(3ull)); \
+				vu64 v33 = add_u64(v32, v31); \
+				x1[vector] = v33; \
+				u64 v34 = first + v20, v34s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v17), wrap(ramp(v34, v34s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v35 = even(f0.axes[1], 1, WRAP, v34, v34s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17) + offset(f0.axes[1], 1, v34)) + 0, 8 * f0.axes[1].stride * v34s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v17)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v34, v34s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v36 = mul_u64(v33, splat_u64(3ull)); \
+				vu64 v37 = add_u64(v36, v35); \
+				x1[vector] = v37; \
 			} \
-			end22_##copy:; \
-			x3 = v14; \
+			end38_##copy:; \
 		} \
-		end11_##copy:; \
-		u64 v23 = v6 + 1ull; \
-		x2 = v23; \
+		end39_##copy:; \
+		u64 v40 = v12 * 4ull; \
+		u64 v41 = v2 + v40; \
+		for (u64 v42 = v41; (i64)v42 < (i64)v5; v42++) { \
+			u64 v43 = i0 + v6; \
+			u64 v44 = wrap1(v43, f0.axes[0].extent); \
+			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
+				const u64 t = t0 + vector * W, first = start + t * step; \
+				vbool m = active; \
+				u64 v45 = first + v42, v45s = step + 0ull; \
+				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v44), wrap(ramp(v45, v45s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+				vu64 v46 = even(f0.axes[1], 1, WRAP, v45, v45s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v44) + offset(f0.axes[1], 1, v45)) + 0, 8 * f0.axes[1].stride * v45s, m, quick) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v44)) + 0, mul_u64(offsets(f0.axes[1], 1, wrap(ramp(v45, v45s), f0.axes[1].extent)), splat_u64(8)), m); \
+				vu64 v47 = x1[vector]; \
+				vu64 v48 = mul_u64(v47, splat_u64(3ull)); \
+				vu64 v49 = add_u64(v48, v46); \
+				x1[vector] = v49; \
+			} \
+			end50_##copy:; \
+		} \
+		end51_##copy:; \
 	} \
-	end8_##copy:; \
+	end52_##copy:; \
 	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 		const u64 t = t0 + vector * W, first = start + t * step; \
 		vbool m = active; \
-		vu64 v24 = x1[vector]; \
+		vu64 v53 = x1[vector]; \
 		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v24); \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v53); \
 	} \
-	end25_##copy:; \
+	end54_##copy:; \
 }
 APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2242,20 +2311,13 @@ APART int kernel9(char *block, items range) {
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 2, 1};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -2264,13 +2326,13 @@ APART int kernel9(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -2330,7 +2392,7 @@ APART int kernel10(char *block, items range) {
 		fringe o7f;
 		const u64 o7 = along_high(f0.axes[1], CLAMP, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n, &o7f);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, least(n, o7f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, least(n, o7f.at), n, 1 && views[0].data != views[1].data, 0);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -2348,23 +2410,23 @@ APART int kernel10(char *block, items range) {
 			char *a3 = f0.data + 8 * (o6 + o7);
 			const u64 a3s = 16 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (16 * f0.axes[0].stride), a2 += row_step * (16 * f0.axes[0].stride), a3 += row_step * (16 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 16);
-							prefetch(a2 + t * a2s + 4096, 16);
-							prefetch(a3 + t * a3s + 4096, 16);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 16);
+							prefetch(a2 + t * a2s + 4096, 16, 16);
+							prefetch(a3 + t * a3s + 4096, 16, 16);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -2410,26 +2472,26 @@ APART int kernel11(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -2523,24 +2585,20 @@ APART int kernel12(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span2_0, &slide2_0, first, 0, 0, 0, step); \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v2 = mul_f64(splat_f64((0x1p+04)), v1); \
-	vu64 v3 = toint_f64(v2); \
-	const int doubt4 = unproved1 && doubtful(&span1_0, v3, m); \
-	if (RARELY(doubt4) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v3}, m, first, 0, 0, step)) return -1; \
-	vu64 x5 = mul_u64(offsets(f1.axes[0], !plain, v3), splat_u64(8)); \
-	IN_TURN(l, m, quick, AT(u64, f1.data + LANE(u64, x5, l)) += 1ull) \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v6 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v7 = mul_f64(splat_f64((0x1p+04)), v6); \
-	vu64 v8 = toint_f64(v7); \
-	const int doubt9 = unproved2 && doubtful(&span2_0, v8, m); \
-	if (RARELY(doubt9) && unproved2 & 0x8ull && strays(&check, 3, 2, 1, (const vu64[]){v8}, m, first, 0, 0, step)) return -1; \
-	note_terms(&noted, add_u64(splat_u64((u64)(f2.data)), mul_u64(offsets(f2.axes[0], !plain, v8), splat_u64(32))), f32_to_f64(splat_f32((0x1p+00f))), m, quick); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
+	f64 v1 = AT(f64, a0 + t * step * a0s + 0); \
+	f64 v2 = (0x1p+04) * v1; \
+	u64 v3 = toint1_f64(v2); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v3)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v3, 0, 0); \
+	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v3))) += (u64)1ull; \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, first, 0, 0); \
+	f64 v4 = AT(f64, a0 + t * step * a0s + 0); \
+	f64 v5 = (0x1p+04) * v4; \
+	u64 v6 = toint1_f64(v5); \
+	if (copy != PROVED && RARELY(doubtful1(span2_0, v6)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v6, 0, 0); \
+	note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v6))), (0x1p+00f)); \
 }
 APART int kernel13(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2555,48 +2613,32 @@ APART int kernel13(char *block, items range) {
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span span2_0;
-	slide slide2_0;
-	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[0]);
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
 	terms noted;
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x5ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x5ull) && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+		if (run_is_plain) {
+			if (slide1_0.moving || slide2_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
+			else if (!(unproved1 | unproved2)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
 			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -2607,15 +2649,15 @@ APART int kernel13(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v2 = AT(i64, a0 + t * step * a0s + 0); \
-	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v2, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v2, 0, 0); \
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	u64 v4 = v3 + 1ull; \
-	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v1, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v1, 0, 0); \
 	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = (i64)v4; \
 }
 APART int kernel14(char *block, items range) {
@@ -2633,14 +2675,21 @@ APART int kernel14(char *block, items range) {
 	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x3ull) && FLAG(QUICK_TESTS_SUFFICE);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -2721,28 +2770,28 @@ APART int kernel15(char *block, items range) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 			const u64 o2 = along_rem(f0.axes[1], (u64)((u32)((u64)f0.axes[1].extent == (-1ull)) ? 1ull : (u64)f0.axes[1].extent), (u64)(start + 1ull), 1 * stride, &n);
 			const int run_is_plain = is_plain && o2 - o1 == (u64)1;
-			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 			char *a0 = f0.data + 32 * (o0 + o1);
 			const u64 a0s = 32 * f0.axes[1].stride;
 			char *a2 = f0.data + 32 * (o3 + o1);
 			const u64 a2s = 32 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (32 * f0.axes[0].stride), a2 += row_step * (32 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch((a0 + 32 * (o2 - o1)) + t * a0s + 4096, 32);
-							prefetch((a2 + 32 * (o2 - o1)) + t * a2s + 4096, 32);
-							end = least(end, t + PREFETCHED);
+							prefetch((a0 + 32 * (o2 - o1)) + t * a0s + 4096, 16, 32);
+							prefetch((a2 + 32 * (o2 - o1)) + t * a2s + 4096, 16, 32);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -2788,23 +2837,23 @@ APART int kernel16(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -3013,10 +3062,10 @@ APART int kernel17(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 24 * (o0);
 		const u64 a0s = 24 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -3062,7 +3111,6 @@ const u64 p0 = AT(i64, params + 0);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x7ull) && !(unproved1 & 0x8ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3082,7 +3130,9 @@ const u64 p0 = AT(i64, params + 0);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -3096,9 +3146,9 @@ const u64 p0 = AT(i64, params + 0);
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, i0, i1, first); \
-	move_span1(&span1_1, &slide1_1, i0, i1, first); \
-	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_2, &slide1_2, i0, i1, first); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, i0, i1, first); \
 	u32 v1 = AT(i16, a0 + t * step * a0s + 0); \
 	u32 v2 = AT(i16, a0 + t * step * a0s + 2); \
@@ -3112,7 +3162,7 @@ const u64 p0 = AT(i64, params + 0);
 	u64 v10 = wrap1(v5, f1.axes[0].extent); \
 	u64 v11 = wrap1(v7, f1.axes[1].extent); \
 	u64 v12 = wrap1(v9, f1.axes[2].extent); \
-	if (RARELY(doubtful1(span1_0, v10) || doubtful1(span1_1, v11) || doubtful1(span1_2, v12)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v10, v11, v12); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v10) || doubtful1(span1_1, v11) || doubtful1(span1_2, v12)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v10, v11, v12); \
 	u32 v13 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 0); \
 	u32 v14 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 2); \
 	u32 v15 = AT(i16, f1.data + 6 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v11) + offset(f1.axes[2], 1, v12)) + 4); \
@@ -3143,7 +3193,6 @@ APART int kernel19(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[2], count = items_on(&range, 2);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 349525;
 	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o5 = along(f2.axes[2], PLAIN, start, 1 * stride, &n);
@@ -3162,7 +3211,12 @@ APART int kernel19(char *block, items range) {
 				const u64 a1s = 6 * f2.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (6 * f0.axes[1].stride), a1 += row_step * (6 * f2.axes[1].stride)) {
 					if (run_is_plain) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						if (slide1_0.moving || slide1_1.moving || slide1_2.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
 					}
 					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
@@ -3235,7 +3289,6 @@ APART int kernel21(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3249,11 +3302,17 @@ APART int kernel21(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[1].stride;
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[0].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride)) {
-				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[0].stride) == n * a0s && row_step * (8 * f0.axes[1].stride) == n * a1s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride)) {
+					if (run_is_plain) {
+						{
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -3265,11 +3324,11 @@ APART int kernel21(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u32 v1 = AT(i32, a0 + t * step * a0s + 0); \
 	u64 v2 = (i64)(i32)v1; \
-	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
 	AT(i64, a1 + t * step * a1s + 0) = (i64)v3; \
@@ -3292,7 +3351,6 @@ APART int kernel22(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3302,7 +3360,15 @@ APART int kernel22(char *block, items range) {
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -3314,10 +3380,10 @@ APART int kernel22(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
-	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
 	u64 v2 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
 	AT(i64, a1 + t * step * a1s + 0) = (i64)v2; \
@@ -3340,7 +3406,6 @@ APART int kernel23(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3350,7 +3415,15 @@ APART int kernel23(char *block, items range) {
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -3362,11 +3435,11 @@ APART int kernel23(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
 	u64 v2 = (i64)v1; \
-	if (RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v2)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v2, 0, 0); \
 	u64 v3 = AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v2)) + 0); \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
 	AT(i64, a1 + t * step * a1s + 0) = (i64)v3; \
@@ -3389,7 +3462,6 @@ APART int kernel24(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -3399,7 +3471,15 @@ APART int kernel24(char *block, items range) {
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -3605,7 +3685,7 @@ APART int kernel25(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	u32 v2 = (u64)f1.axes[0].extent == 0ull; \
@@ -3615,7 +3695,7 @@ APART int kernel25(char *block, items range) {
 	u32 v3 = (u64)f1.axes[0].extent == (-1ull); \
 	u64 v4 = v3 ? 1ull : (u64)f1.axes[0].extent; \
 	u64 v5 = (i64)v1 % (i64)v4; \
-	if (RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v5, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v5, 0, 0); \
 	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v5))) += (u32)1u; \
 }
 APART int kernel26(char *block, items range) {
@@ -3633,14 +3713,21 @@ APART int kernel26(char *block, items range) {
 	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4083,12 +4170,12 @@ APART int kernel27(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -4265,7 +4352,7 @@ APART int kernel29(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4273,20 +4360,20 @@ APART int kernel29(char *block, items range) {
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -4337,7 +4424,6 @@ APART int kernel30(char *block, items range) {
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
@@ -4349,7 +4435,9 @@ APART int kernel30(char *block, items range) {
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -4363,12 +4451,13 @@ APART int kernel30(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
 	u64 v1 = first ^ p0; \
 	u32 v2 = (i64)first < (i64)v1; \
 	if (v2) { \
 		if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 		u64 v3 = AT(i64, a0 + t * step * a0s + 0); \
-		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v1, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v1)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v1, 0, 0); \
 		u64 v4 = AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0); \
 		u32 v5 = (i64)v4 < (i64)v3; \
 		u64 v6 = first & p8; \
@@ -4377,7 +4466,7 @@ APART int kernel30(char *block, items range) {
 		if (v8) { \
 			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, first, 0, 0); \
 			AT(i64, a0 + t * step * a0s + 0) = (i64)v4; \
-			if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v1, 0, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span0_0, v1)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v1, 0, 0); \
 			AT(i64, f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0) = (i64)v3; \
 		} \
 	} \
@@ -4392,16 +4481,22 @@ APART int kernel31(char *block, items range) {
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 1, 0};
 	const u64 unproved0 = check.table[0];
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0xfull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved0 & 0x5ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4455,25 +4550,25 @@ APART int kernel32(char *block, items range) {
 		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 			const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 			const int run_is_plain = is_plain;
-			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -4519,168 +4614,162 @@ APART int kernel32(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
 	u64 x1; \
-	u64 x2; \
-	u32 x3; \
+	u32 x2; \
 	x1 = 0ull; \
-	u32 v4 = p0 == 0ull; \
-	if (v4) { \
-		u64 v5 = pinned(first, plain) + 1ull; \
-		u32 v6 = o5; \
-		if (v6) { \
-			if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v5, 0, 0); \
-			u64 v7 = AT(i64, a0 + t * step * a0s + 0); \
-			x1 = v7; \
+	u32 v3 = p0 == 0ull; \
+	if (v3) { \
+		u64 v4 = pinned(first, plain) + 1ull; \
+		u32 v5 = o5; \
+		if (v5) { \
+			if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v4, 0, 0); \
+			u64 v6 = AT(i64, a0 + t * step * a0s + 0); \
+			x1 = v6; \
 		} \
 	} \
 	else { \
-		u32 v8 = p0 == 1ull; \
-		if (v8) { \
-			u64 v9 = pinned(first, plain) + 1ull; \
-			u32 v10 = (u64)f0.axes[0].extent == 0ull; \
-			if (v10) { \
+		u32 v7 = p0 == 1ull; \
+		if (v7) { \
+			u64 v8 = pinned(first, plain) + 1ull; \
+			u32 v9 = (u64)f0.axes[0].extent == 0ull; \
+			if (v9) { \
 				return 1; \
 			} \
-			u32 v11 = pinned((u64)f0.axes[0].extent, plain) == (-1ull); \
-			u64 v12 = v11 ? 1ull : (u64)f0.axes[0].extent; \
-			u64 v13 = (i64)pinned(v9, plain) % (i64)v12; \
-			if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v13, 0, 0); \
-			u64 v14 = AT(i64, (plain ? a0 + 0 : (a0 + 8 * (o1 - o0))) + t * step * a0s + 0); \
-			x1 = v14; \
+			u32 v10 = pinned((u64)f0.axes[0].extent, plain) == (-1ull); \
+			u64 v11 = v10 ? 1ull : (u64)f0.axes[0].extent; \
+			u64 v12 = (i64)pinned(v8, plain) % (i64)v11; \
+			if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, v12, 0, 0); \
+			u64 v13 = AT(i64, (plain ? a0 + 0 : (a0 + 8 * (o1 - o0))) + t * step * a0s + 0); \
+			x1 = v13; \
 		} \
 		else { \
-			u32 v15 = p0 == 2ull; \
-			if (v15) { \
-				u64 v16 = first ^ 1ull; \
-				if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v16, 0, 0); \
-				u64 v17 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v16)) + 0); \
-				x1 = v17; \
+			u32 v14 = p0 == 2ull; \
+			if (v14) { \
+				u64 v15 = first ^ 1ull; \
+				if (copy != PROVED && RARELY(doubtful1(span0_0, v15)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v15, 0, 0); \
+				u64 v16 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v15)) + 0); \
+				x1 = v16; \
 			} \
 			else { \
-				u32 v18 = p0 == 3ull; \
-				if (v18) { \
-					u64 v19 = first + 1ull; \
-					u64 v20 = (u64)f0.axes[0].extent + (-1ull); \
-					u32 v21 = o6; \
-					u64 v22 = v21 ? v19 : v20; \
-					if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v22, 0, 0); \
-					u64 v23 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v22)) + 0); \
-					x1 = v23; \
+				u32 v17 = p0 == 3ull; \
+				if (v17) { \
+					u64 v18 = first + 1ull; \
+					u64 v19 = (u64)f0.axes[0].extent + (-1ull); \
+					u32 v20 = o6; \
+					u64 v21 = v20 ? v18 : v19; \
+					if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v21, 0, 0); \
+					u64 v22 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v21)) + 0); \
+					x1 = v22; \
 				} \
 				else { \
-					u32 v24 = p0 == 4ull; \
-					if (v24) { \
-						u64 v25 = pinned(first, plain) + p16; \
-						u64 v26 = clamp1(pinned(v25, plain), f0.axes[0].extent); \
-						if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v26, 0, 0); \
-						u64 v27 = AT(i64, a2 + t * step * a2s + 0); \
-						x1 = v27; \
+					u32 v23 = p0 == 4ull; \
+					if (v23) { \
+						u64 v24 = pinned(first, plain) + p16; \
+						u64 v25 = clamp1(pinned(v24, plain), f0.axes[0].extent); \
+						if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v25, 0, 0); \
+						u64 v26 = AT(i64, a2 + t * step * a2s + 0); \
+						x1 = v26; \
 					} \
 					else { \
-						u32 v28 = p0 == 5ull; \
-						if (v28) { \
-							u64 v29 = pinned(first, plain) - p16; \
-							u64 v30 = wrap1(pinned(v29, plain), f0.axes[0].extent); \
-							if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 1, first, 0, 0, v30, 0, 0); \
-							u64 v31 = AT(i64, a3 + t * step * a3s + 0); \
-							x1 = v31; \
+						u32 v27 = p0 == 5ull; \
+						if (v27) { \
+							u64 v28 = pinned(first, plain) - p16; \
+							u64 v29 = wrap1(pinned(v28, plain), f0.axes[0].extent); \
+							if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 1, first, 0, 0, v29, 0, 0); \
+							u64 v30 = AT(i64, a3 + t * step * a3s + 0); \
+							x1 = v30; \
 						} \
 						else { \
-							u32 v32 = p0 == 6ull; \
-							if (v32) { \
-								u64 v33 = p8 + (-1ull); \
-								u64 v34 = v33 - first; \
-								if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 1, first, 0, 0, v34, 0, 0); \
-								u64 v35 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v34)) + 0); \
-								x1 = v35; \
+							u32 v31 = p0 == 6ull; \
+							if (v31) { \
+								u64 v32 = p8 + (-1ull); \
+								u64 v33 = v32 - first; \
+								if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 1, first, 0, 0, v33, 0, 0); \
+								u64 v34 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v33)) + 0); \
+								x1 = v34; \
 							} \
 							else { \
-								u32 v36 = p0 == 7ull; \
-								if (v36) { \
-									for (u64 v37 = 0ull; (i64)v37 < (i64)(u64)f0.axes[0].extent; v37++) { \
-										if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 1, first, 0, 0, v37, 0, 0); \
-										u64 v38 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v37)) + 0); \
-										u64 v39 = x1; \
-										u64 v40 = v39 + v38; \
-										x1 = v40; \
+								u32 v35 = p0 == 7ull; \
+								if (v35) { \
+									for (u64 v36 = 0ull; (i64)v36 < (i64)(u64)f0.axes[0].extent; v36++) { \
+										if (!plain && RARELY(unproved0 & 0x80ull)) STRAYS1(7, 0, 1, first, 0, 0, v36, 0, 0); \
+										u64 v37 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v36)) + 0); \
+										u64 v38 = x1; \
+										u64 v39 = v38 + v37; \
+										x1 = v39; \
 									} \
-									end41_##copy:; \
+									end40_##copy:; \
 								} \
 								else { \
-									u32 v42 = p0 == 8ull; \
-									if (v42) { \
-										u64 v43 = first - p16; \
-										u32 v44 = !o7; \
-										u64 v45 = v44 ? v43 : 0ull; \
-										x2 = v45; \
-										for (;;) { \
-											u64 v46 = x2; \
-											u32 v47 = (i64)v46 <= (i64)first; \
-											if (v47) { \
-											} \
-											else { \
-												goto end48_##copy; \
-											} \
-											if (RARELY(doubtful1(span0_0, v46)) && (plain || unproved0 & 0x100ull)) STRAYS1(8, 0, 1, first, 0, 0, v46, 0, 0); \
-											u64 v49 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v46)) + 0); \
-											u64 v50 = x1; \
-											u64 v51 = v50 + v49; \
-											x1 = v51; \
-											u64 v52 = v46 + 1ull; \
-											x2 = v52; \
+									u32 v41 = p0 == 8ull; \
+									if (v41) { \
+										u64 v42 = first - p16; \
+										u32 v43 = !o7; \
+										u64 v44 = v43 ? v42 : 0ull; \
+										u32 v45 = o8; \
+										if (v45) { \
+											return 2; \
 										} \
-										end48_##copy:; \
+										u64 v46 = first + 1ull; \
+										for (u64 v47 = v44; (i64)v47 < (i64)v46; v47++) { \
+											if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 1, first, 0, 0, v47, 0, 0); \
+											u64 v48 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v47)) + 0); \
+											u64 v49 = x1; \
+											u64 v50 = v49 + v48; \
+											x1 = v50; \
+										} \
+										end51_##copy:; \
 									} \
 									else { \
-										u32 v53 = p0 == 9ull; \
-										if (v53) { \
+										u32 v52 = p0 == 9ull; \
+										if (v52) { \
 											x1 = first; \
 											for (;;) { \
-												u64 v54 = x1; \
-												u64 v55 = p8 + (-1ull); \
-												u32 v56 = (i64)v54 < (i64)v55; \
-												x3 = v56; \
-												if (v56) { \
-													if (RARELY(doubtful1(span0_0, v54)) && (plain || unproved0 & 0x200ull)) STRAYS1(9, 0, 1, first, 0, 0, v54, 0, 0); \
-													u64 v57 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v54)) + 0); \
-													u64 v58 = (i64)v57 % (i64)8ull; \
-													u32 v59 = v58 == 0ull; \
-													u32 v60 = !v59; \
-													x3 = v60; \
+												u64 v53 = x1; \
+												u64 v54 = p8 + (-1ull); \
+												u32 v55 = (i64)v53 < (i64)v54; \
+												x2 = v55; \
+												if (v55) { \
+													if (copy != PROVED && RARELY(doubtful1(span0_0, v53)) && (plain || unproved0 & 0x200ull)) STRAYS1(9, 0, 1, first, 0, 0, v53, 0, 0); \
+													u64 v56 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v53)) + 0); \
+													u64 v57 = (i64)v56 % (i64)8ull; \
+													u32 v58 = v57 == 0ull; \
+													u32 v59 = !v58; \
+													x2 = v59; \
 												} \
-												u32 v61 = x3; \
-												if (v61) { \
+												u32 v60 = x2; \
+												if (v60) { \
 												} \
 												else { \
-													goto end62_##copy; \
+													goto end61_##copy; \
 												} \
-												u64 v63 = v54 + 1ull; \
-												x1 = v63; \
+												u64 v62 = v53 + 1ull; \
+												x1 = v62; \
 											} \
-											end62_##copy:; \
+											end61_##copy:; \
 										} \
 										else { \
-											u32 v64 = p0 == 10ull; \
-											if (v64) { \
-												u64 v65 = first + 256ull; \
-												u64 v66 = v65 + p16; \
-												u32 v67 = (u32)(i64)v66; \
-												u32 v68 = v67 & 255u; \
-												u64 v69 = (i64)v68; \
-												if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 1, first, 0, 0, v69, 0, 0); \
-												u64 v70 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v69)) + 0); \
-												x1 = v70; \
+											u32 v63 = p0 == 10ull; \
+											if (v63) { \
+												u64 v64 = first + 256ull; \
+												u64 v65 = v64 + p16; \
+												u32 v66 = (u32)(i64)v65; \
+												u32 v67 = v66 & 255u; \
+												u64 v68 = (i64)v67; \
+												if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 1, first, 0, 0, v68, 0, 0); \
+												u64 v69 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v68)) + 0); \
+												x1 = v69; \
 											} \
 											else { \
-												u32 v71 = p0 == 11ull; \
-												if (v71) { \
-													f64 v72 = (f64)(i64)first; \
-													f64 v73 = (0x1p-01) * v72; \
-													u64 v74 = toint1_f64(v73); \
-													if (RARELY(doubtful1(span0_0, v74)) && (plain || unproved0 & 0x800ull)) STRAYS1(11, 0, 1, first, 0, 0, v74, 0, 0); \
-													u64 v75 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v74)) + 0); \
-													x1 = v75; \
+												u32 v70 = p0 == 11ull; \
+												if (v70) { \
+													f64 v71 = (f64)(i64)first; \
+													f64 v72 = (0x1p-01) * v71; \
+													u64 v73 = toint1_f64(v72); \
+													if (copy != PROVED && RARELY(doubtful1(span0_0, v73)) && (plain || unproved0 & 0x800ull)) STRAYS1(11, 0, 1, first, 0, 0, v73, 0, 0); \
+													u64 v74 = AT(i64, f0.data + 8 * (offset(f0.axes[0], 1, v73)) + 0); \
+													x1 = v74; \
 												} \
 											} \
 										} \
@@ -4693,9 +4782,9 @@ APART int kernel32(char *block, items range) {
 			} \
 		} \
 	} \
-	u64 v76 = x1; \
+	u64 v75 = x1; \
 	if (!plain && RARELY(unproved1 & 0x1000ull)) STRAYS1(12, 1, 1, first, 0, 0, first, 0, 0); \
-	AT(i64, a4 + t * step * a4s + 0) = (i64)v76; \
+	AT(i64, a4 + t * step * a4s + 0) = (i64)v75; \
 }
 APART int kernel33(char *block, items range) {
 	const view *views = (const view *)block;
@@ -4714,8 +4803,7 @@ const u64 p16 = AT(i64, params + 16);
 	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && FLAG(QUICK_TESTS_SUFFICE) && !(unproved0 & 0x4ffull) && !(unproved1 & 0x1000ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	const int is_plain = COPIES && stride == 1 && FLAG(QUICK_TESTS_SUFFICE) && !(unproved0 & 0x5fbull) && !(unproved1 & 0x1000ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const u64 o1 = along_rem(f0.axes[0], (u64)((u32)((u64)f0.axes[0].extent == (-1ull)) ? 1ull : (u64)f0.axes[0].extent), (u64)(start + 1ull), 1 * stride, &n);
@@ -4725,6 +4813,7 @@ const u64 p16 = AT(i64, params + 16);
 		const u64 o5 = border_lt((u64)(start + 1ull), 1 * stride, p8, &n);
 		const u64 o6 = border_lt((u64)(start + 1ull), 1 * stride, (u64)((u64)f0.axes[0].extent + (-1ull)), &n);
 		const u64 o7 = border_le((u64)(start - p16), 1 * stride, 0ull, &n);
+		const u64 o8 = border_eq(start, 1 * stride, 9223372036854775807ull, &n);
 		const int run_is_plain = is_plain && o1 - o0 == (u64)0;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
@@ -4735,7 +4824,12 @@ const u64 p16 = AT(i64, params + 16);
 		char *a4 = f1.data + 8 * (o4);
 		const u64 a4s = 8 * f1.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4753,7 +4847,7 @@ const u64 p16 = AT(i64, params + 16);
 	u64 v2 = (i64)i0 / (i64)2ull; \
 	vu64 v3 = BY_CONSTANT_64(i64, ramp(first, step), /, 2ull); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v2), v3}, m, i0, first, 0, step)) return -1; \
-	vu64 v4 = quick && step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2, 1) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, first / 2)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 0, mul_u64(offsets(f0.axes[1], !plain, v3), splat_u64(8)), m); \
+	vu64 v4 = step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2, 1) && readable(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, first / 2)) + 0, W / 2 * 8 * f0.axes[1].stride * 1 + 8, quick) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2) + offset(f0.axes[1], !plain, first / 2)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v2)) + 0, mul_u64(offsets(f0.axes[1], !plain, v3), splat_u64(8)), m); \
 	vu64 v5 = add_u64(v1, v4); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v5) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v5); \
@@ -4775,7 +4869,7 @@ APART int kernel34(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4783,20 +4877,20 @@ APART int kernel34(char *block, items range) {
 			char *a0 = f1.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -4858,7 +4952,6 @@ APART int kernel35(char *block, items range) {
 		const u64 o6 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
 		const u64 o7 = along(f0.axes[1], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
 		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4874,31 +4967,36 @@ APART int kernel35(char *block, items range) {
 			const u64 a2s = 4 * f0.axes[1].stride;
 			char *a3 = f0.data + 4 * (o5 + o6);
 			const u64 a3s = 4 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+			const u64 joined = run_is_plain && row_step * (4 * f1.axes[0].stride) == n * a0s && row_step * (4 * f0.axes[0].stride) == n * a1s && row_step * (4 * f0.axes[0].stride) == n * a2s && row_step * (4 * f0.axes[0].stride) == n * a3s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride)) {
+					u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a2 + t * a2s + 4096, 32, 4);
+								end = least(end, t + 32);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
+						if (t == cut.tail && !few) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
 						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
 					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
 			}
 		}
@@ -4943,7 +5041,6 @@ APART int kernel36(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x2ull) && !(unproved1 & 0x5ull) && !(unproved2 & 0x8ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -4953,7 +5050,9 @@ APART int kernel36(char *block, items range) {
 		char *a1 = f2.data + 8 * (o1);
 		const u64 a1s = 8 * f2.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5171,7 +5270,9 @@ APART int kernel38(char *block, items range) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -5185,10 +5286,10 @@ APART int kernel38(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
-	if (RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v1)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v1, 0, 0); \
 	AT(i64, f1.data + 8 * (offset(f1.axes[0], !plain, v1)) + 0) = (i64)first; \
 }
 APART int kernel39(char *block, items range) {
@@ -5206,14 +5307,21 @@ APART int kernel39(char *block, items range) {
 	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5243,7 +5351,6 @@ APART int kernel40(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -5257,11 +5364,17 @@ APART int kernel40(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[0].stride;
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
-				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[1].stride) == n * a0s && row_step * (8 * f0.axes[0].stride) == n * a1s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
+					if (run_is_plain) {
+						{
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -5299,23 +5412,23 @@ APART int kernel41(char *block, items range) {
 		const u64 o1 = border_le(start, 1 * stride, 0ull, &n);
 		const u64 o2 = border_lt(start, 1 * stride, (u64)((u64)f0.axes[0].extent + (-1ull)), &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5361,26 +5474,26 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start - p0), 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5425,26 +5538,26 @@ APART int kernel43(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + (-3ull)), 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5496,7 +5609,7 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5510,22 +5623,21 @@ const u64 p0 = AT(i64, params + 0);
 			char *a2 = f0.data + 8 * (o4 + o3);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -5586,7 +5698,7 @@ const u64 p0 = AT(i64, params + 0);
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5597,21 +5709,20 @@ const u64 p0 = AT(i64, params + 0);
 			char *a1 = f1.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -5633,8 +5744,8 @@ const u64 p0 = AT(i64, params + 0);
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
 	u64 x1; \
 	x1 = 0ull; \
 	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
@@ -5646,17 +5757,19 @@ const u64 p0 = AT(i64, params + 0);
 	u64 v6 = (i64)(i32)v5; \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
-		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
-		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
 	} \
 	for (u64 v7 = v3; (i64)v7 < (i64)v6; v7++) { \
-		if (!plain && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
 		u32 v8 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 0); \
 		u64 v9 = (i64)(i32)v8; \
-		if (RARELY(doubtful1(span2_0, v9)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, first, 0, 0, v9, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v9)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, first, 0, 0, v9, 0, 0); \
 		u64 v10 = AT(i64, f2.data + 8 * (offset(f2.axes[0], !plain, v9)) + 0); \
 		u64 v11 = v7 + 1ull; \
 		u64 v12 = v11 * v10; \
@@ -5669,7 +5782,7 @@ const u64 p0 = AT(i64, params + 0);
 	if (!plain && RARELY(unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, first, 0, 0); \
 	AT(i64, a2 + t * step * a2s + 0) = (i64)v16; \
 }
-APART int kernel46(char *block, items range) {
+WALKING APART int kernel46(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // Starts
@@ -5692,7 +5805,6 @@ APART int kernel46(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved3 & 0x20ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
@@ -5703,7 +5815,12 @@ APART int kernel46(char *block, items range) {
 		char *a2 = f3.data + 8 * (o2);
 		const u64 a2s = 8 * f3.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving || slide2_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5783,7 +5900,6 @@ APART int kernel47(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x55ull) && !(unproved1 & 0xaaull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
@@ -5800,7 +5916,9 @@ APART int kernel47(char *block, items range) {
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (32 * f1.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -5965,23 +6083,23 @@ APART int kernel48(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = border_lt(start, 1 * stride, 0ull, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6330,6 +6448,169 @@ APART int kernel48(char *block, items range) {
 	if (!plain && RARELY(unproved37 & 0x2000000000ull) && strays(&check, 37, 37, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	store_u32(a37 + t * step * a37s + 0, step * a37s, m, quick, bitcast_u32(v121)); \
 }
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	u64 v1 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v2 = wrap1(pinned(i1, plain), f0.axes[1].extent); \
+	u64 v122 = wrap1(pinned(first, plain), f0.axes[2].extent); \
+	f32 v3 = AT(f32, a1 + t * step * a1s + 0); \
+	f32 v4 = (0x0p+00f) + v3; \
+	u64 v5 = pinned(i0, plain) + (-1ull); \
+	u64 v6 = wrap1(pinned(v5, plain), f1.axes[0].extent); \
+	u64 v7 = wrap1(pinned(i1, plain), f1.axes[1].extent); \
+	u64 v123 = wrap1(pinned(first, plain), f1.axes[2].extent); \
+	f32 v8 = AT(f32, a2 + t * step * a2s + 0); \
+	f32 v9 = v4 + v8; \
+	u64 v10 = pinned(i0, plain) + 1ull; \
+	u64 v11 = wrap1(pinned(v10, plain), f2.axes[0].extent); \
+	u64 v12 = wrap1(pinned(i1, plain), f2.axes[1].extent); \
+	u64 v124 = wrap1(pinned(first, plain), f2.axes[2].extent); \
+	f32 v13 = AT(f32, a3 + t * step * a3s + 0); \
+	f32 v14 = v9 + v13; \
+	u64 v15 = pinned(i1, plain) + (-1ull); \
+	u64 v16 = wrap1(pinned(i0, plain), f3.axes[0].extent); \
+	u64 v17 = wrap1(pinned(v15, plain), f3.axes[1].extent); \
+	u64 v125 = wrap1(pinned(first, plain), f3.axes[2].extent); \
+	f32 v18 = AT(f32, a4 + t * step * a4s + 0); \
+	f32 v19 = v14 + v18; \
+	u64 v20 = pinned(i1, plain) + 1ull; \
+	u64 v21 = wrap1(pinned(i0, plain), f4.axes[0].extent); \
+	u64 v22 = wrap1(pinned(v20, plain), f4.axes[1].extent); \
+	u64 v126 = wrap1(pinned(first, plain), f4.axes[2].extent); \
+	f32 v23 = AT(f32, a5 + t * step * a5s + 0); \
+	f32 v24 = v19 + v23; \
+	u64 v25 = pinned(first, plain) + (-1ull); \
+	u64 v26 = wrap1(pinned(i0, plain), f5.axes[0].extent); \
+	u64 v27 = wrap1(pinned(i1, plain), f5.axes[1].extent); \
+	u64 v127 = wrap1(pinned(v25, plain), f5.axes[2].extent); \
+	f32 v28 = AT(f32, a6 + t * step * a6s + (t < o20f.at ? 4 * o20f.shift : 0) + 0); \
+	f32 v29 = v24 + v28; \
+	u64 v30 = pinned(first, plain) + 1ull; \
+	u64 v31 = wrap1(pinned(i0, plain), f6.axes[0].extent); \
+	u64 v32 = wrap1(pinned(i1, plain), f6.axes[1].extent); \
+	u64 v128 = wrap1(pinned(v30, plain), f6.axes[2].extent); \
+	f32 v33 = AT(f32, a7 + t * step * a7s + (t >= o23f.at ? 4 * o23f.shift : 0) + 0); \
+	f32 v34 = v29 + v33; \
+	u64 v35 = wrap1(pinned(v5, plain), f7.axes[0].extent); \
+	u64 v36 = wrap1(pinned(v15, plain), f7.axes[1].extent); \
+	u64 v129 = wrap1(pinned(first, plain), f7.axes[2].extent); \
+	f32 v37 = AT(f32, a8 + t * step * a8s + 0); \
+	f32 v38 = v34 + v37; \
+	u64 v39 = wrap1(pinned(v10, plain), f8.axes[0].extent); \
+	u64 v40 = wrap1(pinned(v20, plain), f8.axes[1].extent); \
+	u64 v130 = wrap1(pinned(first, plain), f8.axes[2].extent); \
+	f32 v41 = AT(f32, a9 + t * step * a9s + 0); \
+	f32 v42 = v38 + v41; \
+	u64 v43 = wrap1(pinned(v5, plain), f9.axes[0].extent); \
+	u64 v44 = wrap1(pinned(v20, plain), f9.axes[1].extent); \
+	u64 v131 = wrap1(pinned(first, plain), f9.axes[2].extent); \
+	f32 v45 = AT(f32, a10 + t * step * a10s + 0); \
+	f32 v46 = v42 + v45; \
+	u64 v47 = wrap1(pinned(v10, plain), f10.axes[0].extent); \
+	u64 v48 = wrap1(pinned(v15, plain), f10.axes[1].extent); \
+	u64 v132 = wrap1(pinned(first, plain), f10.axes[2].extent); \
+	f32 v49 = AT(f32, a11 + t * step * a11s + 0); \
+	f32 v50 = v46 + v49; \
+	u64 v51 = wrap1(pinned(v5, plain), f11.axes[0].extent); \
+	u64 v52 = wrap1(pinned(i1, plain), f11.axes[1].extent); \
+	u64 v133 = wrap1(pinned(v25, plain), f11.axes[2].extent); \
+	f32 v53 = AT(f32, a12 + t * step * a12s + (t < o38f.at ? 4 * o38f.shift : 0) + 0); \
+	f32 v54 = v50 + v53; \
+	u64 v55 = wrap1(pinned(v10, plain), f12.axes[0].extent); \
+	u64 v56 = wrap1(pinned(i1, plain), f12.axes[1].extent); \
+	u64 v134 = wrap1(pinned(v30, plain), f12.axes[2].extent); \
+	f32 v57 = AT(f32, a13 + t * step * a13s + (t >= o41f.at ? 4 * o41f.shift : 0) + 0); \
+	f32 v58 = v54 + v57; \
+	u64 v59 = wrap1(pinned(v5, plain), f13.axes[0].extent); \
+	u64 v60 = wrap1(pinned(i1, plain), f13.axes[1].extent); \
+	u64 v135 = wrap1(pinned(v30, plain), f13.axes[2].extent); \
+	f32 v61 = AT(f32, a14 + t * step * a14s + (t >= o44f.at ? 4 * o44f.shift : 0) + 0); \
+	f32 v62 = v58 + v61; \
+	u64 v63 = wrap1(pinned(v10, plain), f14.axes[0].extent); \
+	u64 v64 = wrap1(pinned(i1, plain), f14.axes[1].extent); \
+	u64 v136 = wrap1(pinned(v25, plain), f14.axes[2].extent); \
+	f32 v65 = AT(f32, a15 + t * step * a15s + (t < o47f.at ? 4 * o47f.shift : 0) + 0); \
+	f32 v66 = v62 + v65; \
+	u64 v67 = wrap1(pinned(i0, plain), f15.axes[0].extent); \
+	u64 v68 = wrap1(pinned(v15, plain), f15.axes[1].extent); \
+	u64 v137 = wrap1(pinned(v25, plain), f15.axes[2].extent); \
+	f32 v69 = AT(f32, a16 + t * step * a16s + (t < o50f.at ? 4 * o50f.shift : 0) + 0); \
+	f32 v70 = v66 + v69; \
+	u64 v71 = wrap1(pinned(i0, plain), f16.axes[0].extent); \
+	u64 v72 = wrap1(pinned(v20, plain), f16.axes[1].extent); \
+	u64 v138 = wrap1(pinned(v30, plain), f16.axes[2].extent); \
+	f32 v73 = AT(f32, a17 + t * step * a17s + (t >= o53f.at ? 4 * o53f.shift : 0) + 0); \
+	f32 v74 = v70 + v73; \
+	u64 v75 = wrap1(pinned(i0, plain), f17.axes[0].extent); \
+	u64 v76 = wrap1(pinned(v15, plain), f17.axes[1].extent); \
+	u64 v139 = wrap1(pinned(v30, plain), f17.axes[2].extent); \
+	f32 v77 = AT(f32, a18 + t * step * a18s + (t >= o56f.at ? 4 * o56f.shift : 0) + 0); \
+	f32 v78 = v74 + v77; \
+	u64 v79 = wrap1(pinned(i0, plain), f18.axes[0].extent); \
+	u64 v80 = wrap1(pinned(v20, plain), f18.axes[1].extent); \
+	u64 v140 = wrap1(pinned(v25, plain), f18.axes[2].extent); \
+	f32 v81 = AT(f32, a19 + t * step * a19s + (t < o59f.at ? 4 * o59f.shift : 0) + 0); \
+	f32 v82 = v78 + v81; \
+	f32 v83 = v82 / (0x1p+04f); \
+	f32 v84 = v3 + v83; \
+	f32 v85 = v84 / (0x1p+01f); \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v85; \
+	f32 v86 = v8 + v83; \
+	f32 v87 = v86 / (0x1p+01f); \
+	AT(f32, a20 + t * step * a20s + 0) = (f32)v87; \
+	f32 v88 = v13 + v83; \
+	f32 v89 = v88 / (0x1p+01f); \
+	AT(f32, a21 + t * step * a21s + 0) = (f32)v89; \
+	f32 v90 = v18 + v83; \
+	f32 v91 = v90 / (0x1p+01f); \
+	AT(f32, a22 + t * step * a22s + 0) = (f32)v91; \
+	f32 v92 = v23 + v83; \
+	f32 v93 = v92 / (0x1p+01f); \
+	AT(f32, a23 + t * step * a23s + 0) = (f32)v93; \
+	f32 v94 = v28 + v83; \
+	f32 v95 = v94 / (0x1p+01f); \
+	AT(f32, a24 + t * step * a24s + 0) = (f32)v95; \
+	f32 v96 = v33 + v83; \
+	f32 v97 = v96 / (0x1p+01f); \
+	AT(f32, a25 + t * step * a25s + 0) = (f32)v97; \
+	f32 v98 = v37 + v83; \
+	f32 v99 = v98 / (0x1p+01f); \
+	AT(f32, a26 + t * step * a26s + 0) = (f32)v99; \
+	f32 v100 = v41 + v83; \
+	f32 v101 = v100 / (0x1p+01f); \
+	AT(f32, a27 + t * step * a27s + 0) = (f32)v101; \
+	f32 v102 = v45 + v83; \
+	f32 v103 = v102 / (0x1p+01f); \
+	AT(f32, a28 + t * step * a28s + 0) = (f32)v103; \
+	f32 v104 = v49 + v83; \
+	f32 v105 = v104 / (0x1p+01f); \
+	AT(f32, a29 + t * step * a29s + 0) = (f32)v105; \
+	f32 v106 = v53 + v83; \
+	f32 v107 = v106 / (0x1p+01f); \
+	AT(f32, a30 + t * step * a30s + 0) = (f32)v107; \
+	f32 v108 = v57 + v83; \
+	f32 v109 = v108 / (0x1p+01f); \
+	AT(f32, a31 + t * step * a31s + 0) = (f32)v109; \
+	f32 v110 = v61 + v83; \
+	f32 v111 = v110 / (0x1p+01f); \
+	AT(f32, a32 + t * step * a32s + 0) = (f32)v111; \
+	f32 v112 = v65 + v83; \
+	f32 v113 = v112 / (0x1p+01f); \
+	AT(f32, a33 + t * step * a33s + 0) = (f32)v113; \
+	f32 v114 = v69 + v83; \
+	f32 v115 = v114 / (0x1p+01f); \
+	AT(f32, a34 + t * step * a34s + 0) = (f32)v115; \
+	f32 v116 = v73 + v83; \
+	f32 v117 = v116 / (0x1p+01f); \
+	AT(f32, a35 + t * step * a35s + 0) = (f32)v117; \
+	f32 v118 = v77 + v83; \
+	f32 v119 = v118 / (0x1p+01f); \
+	AT(f32, a36 + t * step * a36s + 0) = (f32)v119; \
+	f32 v120 = v81 + v83; \
+	f32 v121 = v120 / (0x1p+01f); \
+	AT(f32, a37 + t * step * a37s + 0) = (f32)v121; \
+}
 APART int kernel49(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 38 * sizeof(view);
@@ -6502,7 +6783,7 @@ APART int kernel49(char *block, items range) {
 		const u64 o110 = along(f36.axes[2], PLAIN, start, 1 * stride, &n);
 		const u64 o113 = along(f37.axes[2], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(most(most(most(most(0, o20f.at), o38f.at), o47f.at), o50f.at), o59f.at), least(least(least(least(least(n, o23f.at), o41f.at), o44f.at), o53f.at), o56f.at), n, 1 && views[0].data != views[19].data && views[1].data != views[19].data && views[2].data != views[19].data && views[3].data != views[19].data && views[4].data != views[19].data && views[5].data != views[19].data && views[6].data != views[19].data && views[7].data != views[19].data && views[8].data != views[19].data && views[9].data != views[19].data && views[10].data != views[19].data && views[11].data != views[19].data && views[12].data != views[19].data && views[13].data != views[19].data && views[14].data != views[19].data && views[15].data != views[19].data && views[16].data != views[19].data && views[17].data != views[19].data && views[18].data != views[19].data && views[0].data != views[20].data && views[1].data != views[20].data && views[2].data != views[20].data && views[3].data != views[20].data && views[4].data != views[20].data && views[5].data != views[20].data && views[6].data != views[20].data && views[7].data != views[20].data && views[8].data != views[20].data && views[9].data != views[20].data && views[10].data != views[20].data && views[11].data != views[20].data && views[12].data != views[20].data && views[13].data != views[20].data && views[14].data != views[20].data && views[15].data != views[20].data && views[16].data != views[20].data && views[17].data != views[20].data && views[18].data != views[20].data && views[0].data != views[21].data && views[1].data != views[21].data && views[2].data != views[21].data && views[3].data != views[21].data && views[4].data != views[21].data && views[5].data != views[21].data && views[6].data != views[21].data && views[7].data != views[21].data && views[8].data != views[21].data && views[9].data != views[21].data && views[10].data != views[21].data && views[11].data != views[21].data && views[12].data != views[21].data && views[13].data != views[21].data && views[14].data != views[21].data && views[15].data != views[21].data && views[16].data != views[21].data && views[17].data != views[21].data && views[18].data != views[21].data && views[0].data != views[22].data && views[1].data != views[22].data && views[2].data != views[22].data && views[3].data != views[22].data && views[4].data != views[22].data && views[5].data != views[22].data && views[6].data != views[22].data && views[7].data != views[22].data && views[8].data != views[22].data && views[9].data != views[22].data && views[10].data != views[22].data && views[11].data != views[22].data && views[12].data != views[22].data && views[13].data != views[22].data && views[14].data != views[22].data && views[15].data != views[22].data && views[16].data != views[22].data && views[17].data != views[22].data && views[18].data != views[22].data && views[0].data != views[23].data && views[1].data != views[23].data && views[2].data != views[23].data && views[3].data != views[23].data && views[4].data != views[23].data && views[5].data != views[23].data && views[6].data != views[23].data && views[7].data != views[23].data && views[8].data != views[23].data && views[9].data != views[23].data && views[10].data != views[23].data && views[11].data != views[23].data && views[12].data != views[23].data && views[13].data != views[23].data && views[14].data != views[23].data && views[15].data != views[23].data && views[16].data != views[23].data && views[17].data != views[23].data && views[18].data != views[23].data && views[0].data != views[24].data && views[1].data != views[24].data && views[2].data != views[24].data && views[3].data != views[24].data && views[4].data != views[24].data && views[5].data != views[24].data && views[6].data != views[24].data && views[7].data != views[24].data && views[8].data != views[24].data && views[9].data != views[24].data && views[10].data != views[24].data && views[11].data != views[24].data && views[12].data != views[24].data && views[13].data != views[24].data && views[14].data != views[24].data && views[15].data != views[24].data && views[16].data != views[24].data && views[17].data != views[24].data && views[18].data != views[24].data && views[0].data != views[25].data && views[1].data != views[25].data && views[2].data != views[25].data && views[3].data != views[25].data && views[4].data != views[25].data && views[5].data != views[25].data && views[6].data != views[25].data && views[7].data != views[25].data && views[8].data != views[25].data && views[9].data != views[25].data && views[10].data != views[25].data && views[11].data != views[25].data && views[12].data != views[25].data && views[13].data != views[25].data && views[14].data != views[25].data && views[15].data != views[25].data && views[16].data != views[25].data && views[17].data != views[25].data && views[18].data != views[25].data && views[0].data != views[26].data && views[1].data != views[26].data && views[2].data != views[26].data && views[3].data != views[26].data && views[4].data != views[26].data && views[5].data != views[26].data && views[6].data != views[26].data && views[7].data != views[26].data && views[8].data != views[26].data && views[9].data != views[26].data && views[10].data != views[26].data && views[11].data != views[26].data && views[12].data != views[26].data && views[13].data != views[26].data && views[14].data != views[26].data && views[15].data != views[26].data && views[16].data != views[26].data && views[17].data != views[26].data && views[18].data != views[26].data && views[0].data != views[27].data && views[1].data != views[27].data && views[2].data != views[27].data && views[3].data != views[27].data && views[4].data != views[27].data && views[5].data != views[27].data && views[6].data != views[27].data && views[7].data != views[27].data && views[8].data != views[27].data && views[9].data != views[27].data && views[10].data != views[27].data && views[11].data != views[27].data && views[12].data != views[27].data && views[13].data != views[27].data && views[14].data != views[27].data && views[15].data != views[27].data && views[16].data != views[27].data && views[17].data != views[27].data && views[18].data != views[27].data && views[0].data != views[28].data && views[1].data != views[28].data && views[2].data != views[28].data && views[3].data != views[28].data && views[4].data != views[28].data && views[5].data != views[28].data && views[6].data != views[28].data && views[7].data != views[28].data && views[8].data != views[28].data && views[9].data != views[28].data && views[10].data != views[28].data && views[11].data != views[28].data && views[12].data != views[28].data && views[13].data != views[28].data && views[14].data != views[28].data && views[15].data != views[28].data && views[16].data != views[28].data && views[17].data != views[28].data && views[18].data != views[28].data && views[0].data != views[29].data && views[1].data != views[29].data && views[2].data != views[29].data && views[3].data != views[29].data && views[4].data != views[29].data && views[5].data != views[29].data && views[6].data != views[29].data && views[7].data != views[29].data && views[8].data != views[29].data && views[9].data != views[29].data && views[10].data != views[29].data && views[11].data != views[29].data && views[12].data != views[29].data && views[13].data != views[29].data && views[14].data != views[29].data && views[15].data != views[29].data && views[16].data != views[29].data && views[17].data != views[29].data && views[18].data != views[29].data && views[0].data != views[30].data && views[1].data != views[30].data && views[2].data != views[30].data && views[3].data != views[30].data && views[4].data != views[30].data && views[5].data != views[30].data && views[6].data != views[30].data && views[7].data != views[30].data && views[8].data != views[30].data && views[9].data != views[30].data && views[10].data != views[30].data && views[11].data != views[30].data && views[12].data != views[30].data && views[13].data != views[30].data && views[14].data != views[30].data && views[15].data != views[30].data && views[16].data != views[30].data && views[17].data != views[30].data && views[18].data != views[30].data && views[0].data != views[31].data && views[1].data != views[31].data && views[2].data != views[31].data && views[3].data != views[31].data && views[4].data != views[31].data && views[5].data != views[31].data && views[6].data != views[31].data && views[7].data != views[31].data && views[8].data != views[31].data && views[9].data != views[31].data && views[10].data != views[31].data && views[11].data != views[31].data && views[12].data != views[31].data && views[13].data != views[31].data && views[14].data != views[31].data && views[15].data != views[31].data && views[16].data != views[31].data && views[17].data != views[31].data && views[18].data != views[31].data && views[0].data != views[32].data && views[1].data != views[32].data && views[2].data != views[32].data && views[3].data != views[32].data && views[4].data != views[32].data && views[5].data != views[32].data && views[6].data != views[32].data && views[7].data != views[32].data && views[8].data != views[32].data && views[9].data != views[32].data && views[10].data != views[32].data && views[11].data != views[32].data && views[12].data != views[32].data && views[13].data != views[32].data && views[14].data != views[32].data && views[15].data != views[32].data && views[16].data != views[32].data && views[17].data != views[32].data && views[18].data != views[32].data && views[0].data != views[33].data && views[1].data != views[33].data && views[2].data != views[33].data && views[3].data != views[33].data && views[4].data != views[33].data && views[5].data != views[33].data && views[6].data != views[33].data && views[7].data != views[33].data && views[8].data != views[33].data && views[9].data != views[33].data && views[10].data != views[33].data && views[11].data != views[33].data && views[12].data != views[33].data && views[13].data != views[33].data && views[14].data != views[33].data && views[15].data != views[33].data && views[16].data != views[33].data && views[17].data != views[33].data && views[18].data != views[33].data && views[0].data != views[34].data && views[1].data != views[34].data && views[2].data != views[34].data && views[3].data != views[34].data && views[4].data != views[34].data && views[5].data != views[34].data && views[6].data != views[34].data && views[7].data != views[34].data && views[8].data != views[34].data && views[9].data != views[34].data && views[10].data != views[34].data && views[11].data != views[34].data && views[12].data != views[34].data && views[13].data != views[34].data && views[14].data != views[34].data && views[15].data != views[34].data && views[16].data != views[34].data && views[17].data != views[34].data && views[18].data != views[34].data && views[0].data != views[35].data && views[1].data != views[35].data && views[2].data != views[35].data && views[3].data != views[35].data && views[4].data != views[35].data && views[5].data != views[35].data && views[6].data != views[35].data && views[7].data != views[35].data && views[8].data != views[35].data && views[9].data != views[35].data && views[10].data != views[35].data && views[11].data != views[35].data && views[12].data != views[35].data && views[13].data != views[35].data && views[14].data != views[35].data && views[15].data != views[35].data && views[16].data != views[35].data && views[17].data != views[35].data && views[18].data != views[35].data && views[0].data != views[36].data && views[1].data != views[36].data && views[2].data != views[36].data && views[3].data != views[36].data && views[4].data != views[36].data && views[5].data != views[36].data && views[6].data != views[36].data && views[7].data != views[36].data && views[8].data != views[36].data && views[9].data != views[36].data && views[10].data != views[36].data && views[11].data != views[36].data && views[12].data != views[36].data && views[13].data != views[36].data && views[14].data != views[36].data && views[15].data != views[36].data && views[16].data != views[36].data && views[17].data != views[36].data && views[18].data != views[36].data && views[0].data != views[37].data && views[1].data != views[37].data && views[2].data != views[37].data && views[3].data != views[37].data && views[4].data != views[37].data && views[5].data != views[37].data && views[6].data != views[37].data && views[7].data != views[37].data && views[8].data != views[37].data && views[9].data != views[37].data && views[10].data != views[37].data && views[11].data != views[37].data && views[12].data != views[37].data && views[13].data != views[37].data && views[14].data != views[37].data && views[15].data != views[37].data && views[16].data != views[37].data && views[17].data != views[37].data && views[18].data != views[37].data);
+		const cuts cut = cut_run(run_is_plain, most(most(most(most(most(0, o20f.at), o38f.at), o47f.at), o50f.at), o59f.at), least(least(least(least(least(n, o23f.at), o41f.at), o44f.at), o53f.at), o56f.at), n, 1 && views[0].data != views[19].data && views[1].data != views[19].data && views[2].data != views[19].data && views[3].data != views[19].data && views[4].data != views[19].data && views[5].data != views[19].data && views[6].data != views[19].data && views[7].data != views[19].data && views[8].data != views[19].data && views[9].data != views[19].data && views[10].data != views[19].data && views[11].data != views[19].data && views[12].data != views[19].data && views[13].data != views[19].data && views[14].data != views[19].data && views[15].data != views[19].data && views[16].data != views[19].data && views[17].data != views[19].data && views[18].data != views[19].data && views[0].data != views[20].data && views[1].data != views[20].data && views[2].data != views[20].data && views[3].data != views[20].data && views[4].data != views[20].data && views[5].data != views[20].data && views[6].data != views[20].data && views[7].data != views[20].data && views[8].data != views[20].data && views[9].data != views[20].data && views[10].data != views[20].data && views[11].data != views[20].data && views[12].data != views[20].data && views[13].data != views[20].data && views[14].data != views[20].data && views[15].data != views[20].data && views[16].data != views[20].data && views[17].data != views[20].data && views[18].data != views[20].data && views[0].data != views[21].data && views[1].data != views[21].data && views[2].data != views[21].data && views[3].data != views[21].data && views[4].data != views[21].data && views[5].data != views[21].data && views[6].data != views[21].data && views[7].data != views[21].data && views[8].data != views[21].data && views[9].data != views[21].data && views[10].data != views[21].data && views[11].data != views[21].data && views[12].data != views[21].data && views[13].data != views[21].data && views[14].data != views[21].data && views[15].data != views[21].data && views[16].data != views[21].data && views[17].data != views[21].data && views[18].data != views[21].data && views[0].data != views[22].data && views[1].data != views[22].data && views[2].data != views[22].data && views[3].data != views[22].data && views[4].data != views[22].data && views[5].data != views[22].data && views[6].data != views[22].data && views[7].data != views[22].data && views[8].data != views[22].data && views[9].data != views[22].data && views[10].data != views[22].data && views[11].data != views[22].data && views[12].data != views[22].data && views[13].data != views[22].data && views[14].data != views[22].data && views[15].data != views[22].data && views[16].data != views[22].data && views[17].data != views[22].data && views[18].data != views[22].data && views[0].data != views[23].data && views[1].data != views[23].data && views[2].data != views[23].data && views[3].data != views[23].data && views[4].data != views[23].data && views[5].data != views[23].data && views[6].data != views[23].data && views[7].data != views[23].data && views[8].data != views[23].data && views[9].data != views[23].data && views[10].data != views[23].data && views[11].data != views[23].data && views[12].data != views[23].data && views[13].data != views[23].data && views[14].data != views[23].data && views[15].data != views[23].data && views[16].data != views[23].data && views[17].data != views[23].data && views[18].data != views[23].data && views[0].data != views[24].data && views[1].data != views[24].data && views[2].data != views[24].data && views[3].data != views[24].data && views[4].data != views[24].data && views[5].data != views[24].data && views[6].data != views[24].data && views[7].data != views[24].data && views[8].data != views[24].data && views[9].data != views[24].data && views[10].data != views[24].data && views[11].data != views[24].data && views[12].data != views[24].data && views[13].data != views[24].data && views[14].data != views[24].data && views[15].data != views[24].data && views[16].data != views[24].data && views[17].data != views[24].data && views[18].data != views[24].data && views[0].data != views[25].data && views[1].data != views[25].data && views[2].data != views[25].data && views[3].data != views[25].data && views[4].data != views[25].data && views[5].data != views[25].data && views[6].data != views[25].data && views[7].data != views[25].data && views[8].data != views[25].data && views[9].data != views[25].data && views[10].data != views[25].data && views[11].data != views[25].data && views[12].data != views[25].data && views[13].data != views[25].data && views[14].data != views[25].data && views[15].data != views[25].data && views[16].data != views[25].data && views[17].data != views[25].data && views[18].data != views[25].data && views[0].data != views[26].data && views[1].data != views[26].data && views[2].data != views[26].data && views[3].data != views[26].data && views[4].data != views[26].data && views[5].data != views[26].data && views[6].data != views[26].data && views[7].data != views[26].data && views[8].data != views[26].data && views[9].data != views[26].data && views[10].data != views[26].data && views[11].data != views[26].data && views[12].data != views[26].data && views[13].data != views[26].data && views[14].data != views[26].data && views[15].data != views[26].data && views[16].data != views[26].data && views[17].data != views[26].data && views[18].data != views[26].data && views[0].data != views[27].data && views[1].data != views[27].data && views[2].data != views[27].data && views[3].data != views[27].data && views[4].data != views[27].data && views[5].data != views[27].data && views[6].data != views[27].data && views[7].data != views[27].data && views[8].data != views[27].data && views[9].data != views[27].data && views[10].data != views[27].data && views[11].data != views[27].data && views[12].data != views[27].data && views[13].data != views[27].data && views[14].data != views[27].data && views[15].data != views[27].data && views[16].data != views[27].data && views[17].data != views[27].data && views[18].data != views[27].data && views[0].data != views[28].data && views[1].data != views[28].data && views[2].data != views[28].data && views[3].data != views[28].data && views[4].data != views[28].data && views[5].data != views[28].data && views[6].data != views[28].data && views[7].data != views[28].data && views[8].data != views[28].data && views[9].data != views[28].data && views[10].data != views[28].data && views[11].data != views[28].data && views[12].data != views[28].data && views[13].data != views[28].data && views[14].data != views[28].data && views[15].data != views[28].data && views[16].data != views[28].data && views[17].data != views[28].data && views[18].data != views[28].data && views[0].data != views[29].data && views[1].data != views[29].data && views[2].data != views[29].data && views[3].data != views[29].data && views[4].data != views[29].data && views[5].data != views[29].data && views[6].data != views[29].data && views[7].data != views[29].data && views[8].data != views[29].data && views[9].data != views[29].data && views[10].data != views[29].data && views[11].data != views[29].data && views[12].data != views[29].data && views[13].data != views[29].data && views[14].data != views[29].data && views[15].data != views[29].data && views[16].data != views[29].data && views[17].data != views[29].data && views[18].data != views[29].data && views[0].data != views[30].data && views[1].data != views[30].data && views[2].data != views[30].data && views[3].data != views[30].data && views[4].data != views[30].data && views[5].data != views[30].data && views[6].data != views[30].data && views[7].data != views[30].data && views[8].data != views[30].data && views[9].data != views[30].data && views[10].data != views[30].data && views[11].data != views[30].data && views[12].data != views[30].data && views[13].data != views[30].data && views[14].data != views[30].data && views[15].data != views[30].data && views[16].data != views[30].data && views[17].data != views[30].data && views[18].data != views[30].data && views[0].data != views[31].data && views[1].data != views[31].data && views[2].data != views[31].data && views[3].data != views[31].data && views[4].data != views[31].data && views[5].data != views[31].data && views[6].data != views[31].data && views[7].data != views[31].data && views[8].data != views[31].data && views[9].data != views[31].data && views[10].data != views[31].data && views[11].data != views[31].data && views[12].data != views[31].data && views[13].data != views[31].data && views[14].data != views[31].data && views[15].data != views[31].data && views[16].data != views[31].data && views[17].data != views[31].data && views[18].data != views[31].data && views[0].data != views[32].data && views[1].data != views[32].data && views[2].data != views[32].data && views[3].data != views[32].data && views[4].data != views[32].data && views[5].data != views[32].data && views[6].data != views[32].data && views[7].data != views[32].data && views[8].data != views[32].data && views[9].data != views[32].data && views[10].data != views[32].data && views[11].data != views[32].data && views[12].data != views[32].data && views[13].data != views[32].data && views[14].data != views[32].data && views[15].data != views[32].data && views[16].data != views[32].data && views[17].data != views[32].data && views[18].data != views[32].data && views[0].data != views[33].data && views[1].data != views[33].data && views[2].data != views[33].data && views[3].data != views[33].data && views[4].data != views[33].data && views[5].data != views[33].data && views[6].data != views[33].data && views[7].data != views[33].data && views[8].data != views[33].data && views[9].data != views[33].data && views[10].data != views[33].data && views[11].data != views[33].data && views[12].data != views[33].data && views[13].data != views[33].data && views[14].data != views[33].data && views[15].data != views[33].data && views[16].data != views[33].data && views[17].data != views[33].data && views[18].data != views[33].data && views[0].data != views[34].data && views[1].data != views[34].data && views[2].data != views[34].data && views[3].data != views[34].data && views[4].data != views[34].data && views[5].data != views[34].data && views[6].data != views[34].data && views[7].data != views[34].data && views[8].data != views[34].data && views[9].data != views[34].data && views[10].data != views[34].data && views[11].data != views[34].data && views[12].data != views[34].data && views[13].data != views[34].data && views[14].data != views[34].data && views[15].data != views[34].data && views[16].data != views[34].data && views[17].data != views[34].data && views[18].data != views[34].data && views[0].data != views[35].data && views[1].data != views[35].data && views[2].data != views[35].data && views[3].data != views[35].data && views[4].data != views[35].data && views[5].data != views[35].data && views[6].data != views[35].data && views[7].data != views[35].data && views[8].data != views[35].data && views[9].data != views[35].data && views[10].data != views[35].data && views[11].data != views[35].data && views[12].data != views[35].data && views[13].data != views[35].data && views[14].data != views[35].data && views[15].data != views[35].data && views[16].data != views[35].data && views[17].data != views[35].data && views[18].data != views[35].data && views[0].data != views[36].data && views[1].data != views[36].data && views[2].data != views[36].data && views[3].data != views[36].data && views[4].data != views[36].data && views[5].data != views[36].data && views[6].data != views[36].data && views[7].data != views[36].data && views[8].data != views[36].data && views[9].data != views[36].data && views[10].data != views[36].data && views[11].data != views[36].data && views[12].data != views[36].data && views[13].data != views[36].data && views[14].data != views[36].data && views[15].data != views[36].data && views[16].data != views[36].data && views[17].data != views[36].data && views[18].data != views[36].data && views[0].data != views[37].data && views[1].data != views[37].data && views[2].data != views[37].data && views[3].data != views[37].data && views[4].data != views[37].data && views[5].data != views[37].data && views[6].data != views[37].data && views[7].data != views[37].data && views[8].data != views[37].data && views[9].data != views[37].data && views[10].data != views[37].data && views[11].data != views[37].data && views[12].data != views[37].data && views[13].data != views[37].data && views[14].data != views[37].data && views[15].data != views[37].data && views[16].data != views[37].data && views[17].data != views[37].data && views[18].data != views[37].data, 1);
 		const vbool o20m = lanes_below(o20f.at);
 		const vbool o23m = ~lanes_below(o23f.at - cut.tail);
 		const vbool o38m = lanes_below(o38f.at);
@@ -6670,63 +6951,67 @@ APART int kernel49(char *block, items range) {
 				char *a37 = f37.data + 4 * (o111 + o112 + o113);
 				const u64 a37s = 4 * f37.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f19.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f1.axes[1].stride), a3 += row_step * (4 * f2.axes[1].stride), a4 += row_step * (4 * f3.axes[1].stride), a5 += row_step * (4 * f4.axes[1].stride), a6 += row_step * (4 * f5.axes[1].stride), a7 += row_step * (4 * f6.axes[1].stride), a8 += row_step * (4 * f7.axes[1].stride), a9 += row_step * (4 * f8.axes[1].stride), a10 += row_step * (4 * f9.axes[1].stride), a11 += row_step * (4 * f10.axes[1].stride), a12 += row_step * (4 * f11.axes[1].stride), a13 += row_step * (4 * f12.axes[1].stride), a14 += row_step * (4 * f13.axes[1].stride), a15 += row_step * (4 * f14.axes[1].stride), a16 += row_step * (4 * f15.axes[1].stride), a17 += row_step * (4 * f16.axes[1].stride), a18 += row_step * (4 * f17.axes[1].stride), a19 += row_step * (4 * f18.axes[1].stride), a20 += row_step * (4 * f20.axes[1].stride), a21 += row_step * (4 * f21.axes[1].stride), a22 += row_step * (4 * f22.axes[1].stride), a23 += row_step * (4 * f23.axes[1].stride), a24 += row_step * (4 * f24.axes[1].stride), a25 += row_step * (4 * f25.axes[1].stride), a26 += row_step * (4 * f26.axes[1].stride), a27 += row_step * (4 * f27.axes[1].stride), a28 += row_step * (4 * f28.axes[1].stride), a29 += row_step * (4 * f29.axes[1].stride), a30 += row_step * (4 * f30.axes[1].stride), a31 += row_step * (4 * f31.axes[1].stride), a32 += row_step * (4 * f32_.axes[1].stride), a33 += row_step * (4 * f33.axes[1].stride), a34 += row_step * (4 * f34.axes[1].stride), a35 += row_step * (4 * f35.axes[1].stride), a36 += row_step * (4 * f36.axes[1].stride), a37 += row_step * (4 * f37.axes[1].stride)) {
-					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-					for (; t < n; t += few, few = 0) {
-						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-							u64 end = few ? 0 : cut.until;
-							if (is_large) {
-								prefetch(a0 + t * a0s + 1024, 4);
-								prefetch(a1 + t * a1s + 1024, 4);
-								prefetch(a2 + t * a2s + 1024, 4);
-								prefetch(a3 + t * a3s + 1024, 4);
-								prefetch(a4 + t * a4s + 1024, 4);
-								prefetch(a5 + t * a5s + 1024, 4);
-								prefetch(a6 + t * a6s + 1024, 4);
-								prefetch(a7 + t * a7s + 1024, 4);
-								prefetch(a8 + t * a8s + 1024, 4);
-								prefetch(a9 + t * a9s + 1024, 4);
-								prefetch(a10 + t * a10s + 1024, 4);
-								prefetch(a11 + t * a11s + 1024, 4);
-								prefetch(a12 + t * a12s + 1024, 4);
-								prefetch(a13 + t * a13s + 1024, 4);
-								prefetch(a14 + t * a14s + 1024, 4);
-								prefetch(a15 + t * a15s + 1024, 4);
-								prefetch(a16 + t * a16s + 1024, 4);
-								prefetch(a17 + t * a17s + 1024, 4);
-								prefetch(a18 + t * a18s + 1024, 4);
-								prefetch(a19 + t * a19s + 1024, 4);
-								prefetch(a20 + t * a20s + 1024, 4);
-								prefetch(a21 + t * a21s + 1024, 4);
-								prefetch(a22 + t * a22s + 1024, 4);
-								prefetch(a23 + t * a23s + 1024, 4);
-								prefetch(a24 + t * a24s + 1024, 4);
-								prefetch(a25 + t * a25s + 1024, 4);
-								prefetch(a26 + t * a26s + 1024, 4);
-								prefetch(a27 + t * a27s + 1024, 4);
-								prefetch(a28 + t * a28s + 1024, 4);
-								prefetch(a29 + t * a29s + 1024, 4);
-								prefetch(a30 + t * a30s + 1024, 4);
-								prefetch(a31 + t * a31s + 1024, 4);
-								prefetch(a32 + t * a32s + 1024, 4);
-								prefetch(a33 + t * a33s + 1024, 4);
-								prefetch(a34 + t * a34s + 1024, 4);
-								prefetch(a35 + t * a35s + 1024, 4);
-								prefetch(a36 + t * a36s + 1024, 4);
-								prefetch(a37 + t * a37s + 1024, 4);
-								end = least(end, t + PREFETCHED);
+					{
+						const u64 n = cut.end;
+						u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+						for (; t < n; t += few, few = 0) {
+							if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+								u64 end = few ? 0 : cut.until;
+								if (is_large) {
+									prefetch(a0 + t * a0s + 1024, 32, 4);
+									prefetch(a1 + t * a1s + 1024, 32, 4);
+									prefetch(a2 + t * a2s + 1024, 32, 4);
+									prefetch(a3 + t * a3s + 1024, 32, 4);
+									prefetch(a4 + t * a4s + 1024, 32, 4);
+									prefetch(a5 + t * a5s + 1024, 32, 4);
+									prefetch(a6 + t * a6s + 1024, 32, 4);
+									prefetch(a7 + t * a7s + 1024, 32, 4);
+									prefetch(a8 + t * a8s + 1024, 32, 4);
+									prefetch(a9 + t * a9s + 1024, 32, 4);
+									prefetch(a10 + t * a10s + 1024, 32, 4);
+									prefetch(a11 + t * a11s + 1024, 32, 4);
+									prefetch(a12 + t * a12s + 1024, 32, 4);
+									prefetch(a13 + t * a13s + 1024, 32, 4);
+									prefetch(a14 + t * a14s + 1024, 32, 4);
+									prefetch(a15 + t * a15s + 1024, 32, 4);
+									prefetch(a16 + t * a16s + 1024, 32, 4);
+									prefetch(a17 + t * a17s + 1024, 32, 4);
+									prefetch(a18 + t * a18s + 1024, 32, 4);
+									prefetch(a19 + t * a19s + 1024, 32, 4);
+									prefetch(a20 + t * a20s + 1024, 32, 4);
+									prefetch(a21 + t * a21s + 1024, 32, 4);
+									prefetch(a22 + t * a22s + 1024, 32, 4);
+									prefetch(a23 + t * a23s + 1024, 32, 4);
+									prefetch(a24 + t * a24s + 1024, 32, 4);
+									prefetch(a25 + t * a25s + 1024, 32, 4);
+									prefetch(a26 + t * a26s + 1024, 32, 4);
+									prefetch(a27 + t * a27s + 1024, 32, 4);
+									prefetch(a28 + t * a28s + 1024, 32, 4);
+									prefetch(a29 + t * a29s + 1024, 32, 4);
+									prefetch(a30 + t * a30s + 1024, 32, 4);
+									prefetch(a31 + t * a31s + 1024, 32, 4);
+									prefetch(a32 + t * a32s + 1024, 32, 4);
+									prefetch(a33 + t * a33s + 1024, 32, 4);
+									prefetch(a34 + t * a34s + 1024, 32, 4);
+									prefetch(a35 + t * a35s + 1024, 32, 4);
+									prefetch(a36 + t * a36s + 1024, 32, 4);
+									prefetch(a37 + t * a37s + 1024, 32, 4);
+									end = least(end, t + 32);
+								}
+								do {
+									ITEMS(INNER, ALL)
+									t += W;
+								}
+								while (t < end);
+								if (few) t = cut.begin + few, few = 0;
+								if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 							}
-							do {
-								ITEMS(INNER, ALL)
-								t += W;
-							}
-							while (t < end);
-							if (few) t = few, few = 0;
-							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+							if (t == n) break;
+							if (!few) few = least(n - t, W);
+							ITEMS(ANY, mask((1 << few) - 1))
 						}
-						if (t == n) break;
-						if (!few) few = least(n - t, W);
-						ITEMS(ANY, mask((1 << few) - 1))
 					}
+					for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
 				}
 			}
 		}
@@ -6734,6 +7019,7 @@ APART int kernel49(char *block, items range) {
 	return 0;
 }
 #undef ITEMS
+#undef FRINGE
 
 // subtractComplex
 #define ITEMS(copy, active) { \
@@ -6768,23 +7054,114 @@ APART int kernel50(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
+				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+			}
+			if (t == cut.tail && !few) {
+				ITEMS(TAIL, cut.tail_lanes)
+				break;
+			}
+			if (t == n) break;
+			if (!few) few = least(n - t, W);
+			ITEMS(ANY, mask((1 << few) - 1))
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// sumAhead
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vu64 x1; \
+	x1 = splat_u64(0ull); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	vbool v3 = le_i64(v2, splat_u64(p0)); \
+	vbool before4 = m, done4 = NONE; \
+	m = before4 & v3; \
+	if (any(m)) { \
+		u32 v6 = p8 == 9223372036854775807ull; \
+		if (v6) { \
+			return 1; \
+		} \
+		u64 v7 = p8 + 1ull; \
+		for (u64 v8 = 1ull; (i64)v8 < (i64)v7; v8++) { \
+			u64 v9 = first + v8, v9s = step + 0ull; \
+			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
+			vu64 v10 = even(f0.axes[0], !plain, PLAIN, v9, v9s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v9)) + 0, 8 * f0.axes[0].stride * v9s, m, 0) : gather_u64(f0.data + 8 * ((!plain ? 0 : v8 * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v9, v9s) : ramp(first, step)), splat_u64(8)), m); \
+			vu64 v11 = x1; \
+			vu64 v12 = add_u64(v11, v10); \
+			x1 = select_u64(m, v12, x1); \
+		} \
+		end13_##copy:; \
+	} \
+	end5_##copy:; \
+	done4 = m; \
+	m = before4 & ~v3; \
+	m = before4; \
+	vu64 v14 = x1; \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, v14) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v14); \
+}
+APART int kernel51(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 2 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	view f0 = views[0]; // In
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Out
+	from_zero(&f1, 1, 8);
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 2, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
+		char *a0 = f0.data + 8 * (o0);
+		const u64 a0s = 8 * f0.axes[0].stride;
+		char *a1 = f1.data + 8 * (o1);
+		const u64 a1s = 8 * f1.axes[0].stride;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
+		for (; t < n; t += few, few = 0) {
+			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+				u64 end = few ? 0 : cut.until;
+				if (is_large) {
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
+				}
+				do {
+					ITEMS(INNER, ALL)
+					t += W;
+				}
+				while (t < end);
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6822,7 +7199,7 @@ APART int kernel50(char *block, items range) {
 	sum2 = accumulate_f32(sum2, f2.data, quick ? v5 : select_f32(m, v5, splat_f32(0))); \
 	sum2_1 = accumulate_f32(sum2_1, f2.data + 568, quick ? v6 : select_f32(m, v6, splat_f32(0))); \
 }
-APART int kernel51(char *block, items range) {
+APART int kernel52(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // In
@@ -6842,23 +7219,23 @@ APART int kernel51(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6885,7 +7262,7 @@ APART int kernel51(char *block, items range) {
 	vbool m = active; \
 	sum0 = accumulate_f32(sum0, f0.data, quick ? splat_f32(p0) : select_f32(m, splat_f32(p0), splat_f32(0))); \
 }
-APART int kernel52(char *block, items range) {
+APART int kernel53(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -6897,8 +7274,8 @@ APART int kernel52(char *block, items range) {
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
@@ -6907,7 +7284,7 @@ APART int kernel52(char *block, items range) {
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6933,7 +7310,7 @@ APART int kernel52(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel53(char *block, items range) {
+APART int kernel54(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -6949,23 +7326,23 @@ APART int kernel53(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -7000,7 +7377,7 @@ APART int kernel53(char *block, items range) {
 		store_u64(f1.data + 8 * (offset(f1.axes[0], !plain, i0)) + 0, 0, m, quick, v6); \
 	} \
 }
-APART int kernel54(char *block, items range) {
+APART int kernel55(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -7020,7 +7397,7 @@ APART int kernel54(char *block, items range) {
 		const u64 o2 = border_lt(start, 1 * stride, p0, &n);
 		const u64 o3 = border_lt(start, 1 * stride, (u64)(p0 + 2ull), &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7028,20 +7405,20 @@ APART int kernel54(char *block, items range) {
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -7088,7 +7465,7 @@ APART int kernel54(char *block, items range) {
 		AT(i64, a0 + t * step * a0s + 0) = (i64)v16; \
 	} \
 }
-APART int kernel55(char *block, items range) {
+APART int kernel56(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -7102,7 +7479,6 @@ APART int kernel55(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -7139,7 +7515,7 @@ APART int kernel55(char *block, items range) {
 #undef ITEMS
 
 // tiledProduct
-APART int kernel56(char *block, items range) {
+APART int kernel57(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -7383,7 +7759,7 @@ APART int kernel56(char *block, items range) {
 }
 
 // tree
-APART int kernel57(char *block, items range) {
+APART int kernel58(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // In
@@ -7555,7 +7931,7 @@ APART int kernel57(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v8) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v8); \
 }
-APART int kernel58(char *block, items range) {
+APART int kernel59(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -7575,7 +7951,7 @@ APART int kernel58(char *block, items range) {
 		fringe o5f;
 		const u64 o5 = along_high(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o5f);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, least(n, o5f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, least(n, o5f.at), n, 1 && views[0].data != views[1].data, 0);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -7590,21 +7966,21 @@ APART int kernel58(char *block, items range) {
 			char *a2 = f0.data + 8 * (o4 + o5);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -7623,7 +7999,7 @@ APART int kernel58(char *block, items range) {
 #undef ITEMS
 
 // walk
-APART int kernel59(char *block, items range) {
+APART int kernel60(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	static const u32 x45[3] = {0x1, 0xfffffffe, 0x5};
@@ -7782,7 +8158,7 @@ APART int kernel59(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, ramp(v3, v3s)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, ramp(v3, v3s)); \
 }
-APART int kernel60(char *block, items range) {
+APART int kernel61(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	view f0 = views[0]; // Out
@@ -7796,7 +8172,7 @@ APART int kernel60(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7804,20 +8180,20 @@ APART int kernel60(char *block, items range) {
 			char *a0 = f0.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -7899,6 +8275,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 58) return kernel58(block, *(const items *)range);
 	if (kernel == 59) return kernel59(block, *(const items *)range);
 	if (kernel == 60) return kernel60(block, *(const items *)range);
+	if (kernel == 61) return kernel61(block, *(const items *)range);
 	return 0;
 }
 

@@ -2636,45 +2636,32 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		i64 w2;
-		i64 w3;
-		i64 w4;
 		w2 = 0;
-		const i64 v5 = (i64)(0 - (u64)(i64)p.arg1);
-		w3 = v5;
-		for (;;) {
-			const i64 v7 = w3;
-			const bool v8 = v7 <= (i64)p.arg1;
-			if (v8) {
-			} else {
-				goto after6;
-			}
-			w4 = v5;
-			for (;;) {
-				const i64 v10 = w4;
-				const bool v11 = v10 <= (i64)p.arg1;
-				if (v11) {
-				} else {
-					goto after9;
-				}
-				const i64 v12 = (i64)((u64)y + (u64)v7);
-				const i64 v13 = (i64)((u64)x + (u64)v10);
-				const idx v14 = (idx)wrap_to<i64>(v12, p.view[0].len[0]);
-				const idx v15 = (idx)wrap_to<i64>(v13, p.view[0].len[1]);
-				const i64 v16 = *(const i64 *)at0(p, field0, v14, v15);
-				const i64 v17 = w2;
-				const i64 v18 = (i64)((u64)v17 * (u64)3);
-				const i64 v19 = (i64)((u64)v18 + (u64)v16);
-				w2 = v19;
-				const i64 v20 = (i64)((u64)v10 + (u64)1);
-				w4 = v20;
-			}
-			after9:;
-			const i64 v21 = (i64)((u64)v7 + (u64)1);
-			w3 = v21;
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
 		}
-		after6:;
-		const i64 v22 = w2;
-		*(i64 *)at1(p, field1, y, x) = (i64)v22;
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+		for (idx i6 = v3; i6 < v5; i6++) {
+			if (v4) {
+				{ fail(p.h, 1); return; }
+			}
+#pragma unroll 4
+			for (idx i8_ = v3; i8_ < v5; i8_++) {
+				const idx v10 = (idx)((calc)y + (calc)i6);
+				const idx v11 = (idx)((calc)x + (calc)i8_);
+				const idx v12 = (idx)wrap_to<idx>(v10, p.view[0].len[0]);
+				const idx v13 = (idx)wrap_to<idx>(v11, p.view[0].len[1]);
+				const i64 v14 = *(const i64 *)at0(p, field0, v12, v13);
+				const i64 v15 = w2;
+				const i64 v16 = (i64)((u64)v15 * (u64)3);
+				const i64 v17 = (i64)((u64)v16 + (u64)v14);
+				w2 = v17;
+			}
+		}
+		const i64 v18 = w2;
+		*(i64 *)at1(p, field1, y, x) = (i64)v18;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2717,47 +2704,57 @@ struct Thread {
 		const Checker check = checker_of(p, 2, y, x);
 		const Quick<2> quick0(check, 0);
 		i64 w2;
-		i64 w3;
-		i64 w4;
 		w2 = 0;
-		const i64 v5 = (i64)(0 - (u64)(i64)p.arg1);
-		w3 = v5;
-		for (;;) {
-			const i64 v7 = w3;
-			const bool v8 = v7 <= (i64)p.arg1;
-			if (v8) {
-			} else {
-				goto after6;
-			}
-			w4 = v5;
-			for (;;) {
-				const i64 v10 = w4;
-				const bool v11 = v10 <= (i64)p.arg1;
-				if (v11) {
-				} else {
-					goto after9;
-				}
-				const i64 v12 = (i64)((u64)y + (u64)v7);
-				const i64 v13 = (i64)((u64)x + (u64)v10);
-				const idx v14 = (idx)wrap_to<i64>(v12, p.view[0].len[0]);
-				const idx v15 = (idx)wrap_to<i64>(v13, p.view[0].len[1]);
-				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v14, v15)) { return; }
-				const i64 v16 = *(const i64 *)at0(p, check, field0, v14, v15);
-				const i64 v17 = w2;
-				const i64 v18 = (i64)((u64)v17 * (u64)3);
-				const i64 v19 = (i64)((u64)v18 + (u64)v16);
-				w2 = v19;
-				const i64 v20 = (i64)((u64)v10 + (u64)1);
-				w4 = v20;
-			}
-			after9:;
-			const i64 v21 = (i64)((u64)v7 + (u64)1);
-			w3 = v21;
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
 		}
-		after6:;
-		const i64 v22 = w2;
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+		for (idx i6 = v3; i6 < v5; i6++) {
+			if (v4) {
+				{ fail(p.h, 1); return; }
+			}
+			{
+				idx i8_ = v3;
+				idx end = batches_end<idx>(i8_, v5, 4);
+				if (OWNERS || (i8_ < end && !(quick0.passes_any()))) end = i8_;
+				const i64 before9 = w2;
+				bool passed = true;
+#pragma unroll 1
+				for (; passed & (i8_ < end); i8_ += 4) {
+					EACH(u, 4) {
+						const idx v10 = (idx)((calc)y + (calc)i6);
+						const idx v11 = (idx)((calc)x + (calc)(i8_ + u));
+						const idx v12 = (idx)wrap_to<idx>(v10, p.view[0].len[0]);
+						const idx v13 = (idx)wrap_to<idx>(v11, p.view[0].len[1]);
+						quick0.confine(passed, 0, v12), quick0.confine(passed, 1, v13);
+						const i64 v14 = *(const i64 *)at0(p, check, field0, quick0.confine(passed, 0, v12), quick0.confine(passed, 1, v13));
+						const i64 v15 = w2;
+						const i64 v16 = (i64)((u64)v15 * (u64)3);
+						const i64 v17 = (i64)((u64)v16 + (u64)v14);
+						w2 = v17;
+					}
+				}
+				if (!passed) { i8_ = v3; w2 = before9; }
+#pragma unroll 1
+				for (; i8_ < v5; i8_++) {
+					const idx v18 = (idx)((calc)y + (calc)i6);
+					const idx v19 = (idx)((calc)x + (calc)i8_);
+					const idx v20 = (idx)wrap_to<idx>(v18, p.view[0].len[0]);
+					const idx v21 = (idx)wrap_to<idx>(v19, p.view[0].len[1]);
+					if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v20, v21)) { return; }
+					const i64 v22 = *(const i64 *)at0(p, check, field0, v20, v21);
+					const i64 v23 = w2;
+					const i64 v24 = (i64)((u64)v23 * (u64)3);
+					const i64 v25 = (i64)((u64)v24 + (u64)v22);
+					w2 = v25;
+				}
+			}
+		}
+		const i64 v26 = w2;
 		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
-		*(i64 *)at1(p, field1, y, x) = (i64)v22;
+		*(i64 *)at1(p, field1, y, x) = (i64)v26;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -2765,7 +2762,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_blend(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_blend(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -6846,144 +6843,139 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
 		i64 w4;
-		i64 w5;
-		bool w6;
+		bool w5;
 		w4 = 0;
-		const bool v7 = (i64)p.arg1 == 0;
-		if (v7) {
-			const idx v8 = (idx)((calc)x + (calc)1);
-			const bool v9 = v8 < (idx)p.arg2;
-			if (v9) {
-				const i64 v10 = *(const i64 *)at0(p, field0, v8);
-				w4 = v10;
+		const bool v6 = (i64)p.arg1 == 0;
+		if (v6) {
+			const idx v7 = (idx)((calc)x + (calc)1);
+			const bool v8 = v7 < (idx)p.arg2;
+			if (v8) {
+				const i64 v9 = *(const i64 *)at0(p, field0, v7);
+				w4 = v9;
 			}
 		} else {
-			const bool v11 = (i64)p.arg1 == 1;
-			if (v11) {
-				const idx v12 = (idx)((calc)x + (calc)1);
-				const bool v13 = p.view[0].len[0] == 0;
-				if (v13) {
+			const bool v10 = (i64)p.arg1 == 1;
+			if (v10) {
+				const idx v11 = (idx)((calc)x + (calc)1);
+				const bool v12 = p.view[0].len[0] == 0;
+				if (v12) {
 					{ fail(p.h, 0); return; }
 				}
-				const bool v14 = p.view[0].len[0] == (-1);
-				const idx v15 = v14 ? 1 : p.view[0].len[0];
-				const idx v16 = (idx)v12 % v15;
-				const i64 v17 = *(const i64 *)at0(p, field0, v16);
-				w4 = v17;
+				const bool v13 = p.view[0].len[0] == (-1);
+				const idx v14 = v13 ? 1 : p.view[0].len[0];
+				const idx v15 = (idx)v11 % v14;
+				const i64 v16 = *(const i64 *)at0(p, field0, v15);
+				w4 = v16;
 			} else {
-				const bool v18 = (i64)p.arg1 == 2;
-				if (v18) {
-					const i64 v19 = (i64)x ^ 1;
-					const i64 v20 = *(const i64 *)at0(p, field0, v19);
-					w4 = v20;
+				const bool v17 = (i64)p.arg1 == 2;
+				if (v17) {
+					const i64 v18 = (i64)x ^ 1;
+					const i64 v19 = *(const i64 *)at0(p, field0, v18);
+					w4 = v19;
 				} else {
-					const bool v21 = (i64)p.arg1 == 3;
-					if (v21) {
-						const idx v22 = (idx)((calc)x + (calc)1);
-						const idx v23 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
-						const bool v24 = v22 < v23;
-						const idx v25 = v24 ? v22 : v23;
-						const i64 v26 = *(const i64 *)at0(p, field0, v25);
-						w4 = v26;
+					const bool v20 = (i64)p.arg1 == 3;
+					if (v20) {
+						const idx v21 = (idx)((calc)x + (calc)1);
+						const idx v22 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+						const bool v23 = v21 < v22;
+						const idx v24 = v23 ? v21 : v22;
+						const i64 v25 = *(const i64 *)at0(p, field0, v24);
+						w4 = v25;
 					} else {
-						const bool v27 = (i64)p.arg1 == 4;
-						if (v27) {
-							const idx v28 = (idx)((calc)x + (calc)(idx)p.arg3);
-							const idx v29 = (idx)clamp_to<idx>(v28, p.view[0].len[0]);
-							const i64 v30 = *(const i64 *)at0(p, field0, v29);
-							w4 = v30;
+						const bool v26 = (i64)p.arg1 == 4;
+						if (v26) {
+							const idx v27 = (idx)((calc)x + (calc)(idx)p.arg3);
+							const idx v28 = (idx)clamp_to<idx>(v27, p.view[0].len[0]);
+							const i64 v29 = *(const i64 *)at0(p, field0, v28);
+							w4 = v29;
 						} else {
-							const bool v31 = (i64)p.arg1 == 5;
-							if (v31) {
-								const idx v32 = (idx)((calc)x - (calc)(idx)p.arg3);
-								const idx v33 = (idx)wrap_to<idx>(v32, p.view[0].len[0]);
-								const i64 v34 = *(const i64 *)at0(p, field0, v33);
-								w4 = v34;
+							const bool v30 = (i64)p.arg1 == 5;
+							if (v30) {
+								const idx v31 = (idx)((calc)x - (calc)(idx)p.arg3);
+								const idx v32 = (idx)wrap_to<idx>(v31, p.view[0].len[0]);
+								const i64 v33 = *(const i64 *)at0(p, field0, v32);
+								w4 = v33;
 							} else {
-								const bool v35 = (i64)p.arg1 == 6;
-								if (v35) {
-									const idx v36 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
-									const idx v37 = (idx)((calc)v36 - (calc)x);
-									const i64 v38 = *(const i64 *)at0(p, field0, v37);
-									w4 = v38;
+								const bool v34 = (i64)p.arg1 == 6;
+								if (v34) {
+									const idx v35 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+									const idx v36 = (idx)((calc)v35 - (calc)x);
+									const i64 v37 = *(const i64 *)at0(p, field0, v36);
+									w4 = v37;
 								} else {
-									const bool v39 = (i64)p.arg1 == 7;
-									if (v39) {
+									const bool v38 = (i64)p.arg1 == 7;
+									if (v38) {
 #pragma unroll 4
-										for (idx i40 = 0; i40 < p.view[0].len[0]; i40++) {
-											const i64 v42 = *(const i64 *)at0(p, field0, i40);
-											const i64 v43 = w4;
-											const i64 v44 = (i64)((u64)v43 + (u64)v42);
-											w4 = v44;
+										for (idx i39 = 0; i39 < p.view[0].len[0]; i39++) {
+											const i64 v41 = *(const i64 *)at0(p, field0, i39);
+											const i64 v42 = w4;
+											const i64 v43 = (i64)((u64)v42 + (u64)v41);
+											w4 = v43;
 										}
 									} else {
-										const bool v45 = (i64)p.arg1 == 8;
-										if (v45) {
-											const idx v46 = (idx)((calc)x - (calc)(idx)p.arg3);
-											const bool v47 = 0 < v46;
-											const idx v48 = v47 ? v46 : 0;
-											w5 = v48;
-											for (;;) {
-												const i64 v50 = w5;
-												const bool v51 = v50 <= x;
-												if (v51) {
-												} else {
-													goto after49;
-												}
-												const i64 v52 = *(const i64 *)at0(p, field0, v50);
+										const bool v44 = (i64)p.arg1 == 8;
+										if (v44) {
+											const idx v45 = (idx)((calc)x - (calc)(idx)p.arg3);
+											const bool v46 = 0 < v45;
+											const idx v47 = v46 ? v45 : 0;
+											const bool v48 = x == (i64)9223372036854775807ull;
+											if (v48) {
+												{ fail(p.h, 1); return; }
+											}
+											const idx v49 = (idx)((calc)x + (calc)1);
+#pragma unroll 4
+											for (idx i50 = v47; i50 < v49; i50++) {
+												const i64 v52 = *(const i64 *)at0(p, field0, i50);
 												const i64 v53 = w4;
 												const i64 v54 = (i64)((u64)v53 + (u64)v52);
 												w4 = v54;
-												const i64 v55 = (i64)((u64)v50 + (u64)1);
-												w5 = v55;
 											}
-											after49:;
 										} else {
-											const bool v56 = (i64)p.arg1 == 9;
-											if (v56) {
+											const bool v55 = (i64)p.arg1 == 9;
+											if (v55) {
 												w4 = x;
 												for (;;) {
-													const i64 v58 = w4;
-													const idx v59 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
-													const bool v60 = v58 < v59;
-													w6 = v60;
-													if (v60) {
-														const i64 v61 = *(const i64 *)at0(p, field0, v58);
-														const i64 v62 = (i64)v61 % 8;
-														const bool v63 = v62 == 0;
-														const bool v64 = !v63;
-														w6 = v64;
+													const i64 v57 = w4;
+													const idx v58 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+													const bool v59 = v57 < v58;
+													w5 = v59;
+													if (v59) {
+														const i64 v60 = *(const i64 *)at0(p, field0, v57);
+														const i64 v61 = (i64)v60 % 8;
+														const bool v62 = v61 == 0;
+														const bool v63 = !v62;
+														w5 = v63;
 													}
-													const bool v65 = w6;
-													if (v65) {
+													const bool v64 = w5;
+													if (v64) {
 													} else {
-														goto after57;
+														goto after56;
 													}
-													const i64 v66 = (i64)((u64)v58 + (u64)1);
-													w4 = v66;
+													const i64 v65 = (i64)((u64)v57 + (u64)1);
+													w4 = v65;
 												}
-												after57:;
+												after56:;
 											} else {
-												const bool v67 = (i64)p.arg1 == 10;
-												if (v67) {
-													const idx v68 = (idx)((calc)x + (calc)256);
-													const i64 v69 = (i64)((u64)v68 + (u64)(idx)p.arg3);
-													const u32 v70 = (u32)v69;
-													const u32 v71 = (u32)v70 & 255u;
-													const i64 v72 = (i64)v71;
-													const i64 v73 = *(const i64 *)at0(p, field0, v72);
-													w4 = v73;
+												const bool v66 = (i64)p.arg1 == 10;
+												if (v66) {
+													const idx v67 = (idx)((calc)x + (calc)256);
+													const i64 v68 = (i64)((u64)v67 + (u64)(idx)p.arg3);
+													const u32 v69 = (u32)v68;
+													const u32 v70 = (u32)v69 & 255u;
+													const i64 v71 = (i64)v70;
+													const i64 v72 = *(const i64 *)at0(p, field0, v71);
+													w4 = v72;
 												} else {
-													const bool v74 = (i64)p.arg1 == 11;
-													if (v74) {
-														const f64 v75 = (f64)x;
-														const f64 v76 = 0x1p-01 * v75;
-														const f64 v77 = fabs(v76);
-														const bool v78 = v77 < 0x1p+63;
-														const i64 v79 = (i64)v76;
-														const i64 v80 = v78 ? v79 : (i64)9223372036854775808ull;
-														const i64 v81 = *(const i64 *)at0(p, field0, v80);
-														w4 = v81;
+													const bool v73 = (i64)p.arg1 == 11;
+													if (v73) {
+														const f64 v74 = (f64)x;
+														const f64 v75 = 0x1p-01 * v74;
+														const f64 v76 = fabs(v75);
+														const bool v77 = v76 < 0x1p+63;
+														const i64 v78 = (i64)v75;
+														const i64 v79 = v77 ? v78 : (i64)9223372036854775808ull;
+														const i64 v80 = *(const i64 *)at0(p, field0, v79);
+														w4 = v80;
 													}
 												}
 											}
@@ -6996,8 +6988,8 @@ struct Thread {
 				}
 			}
 		}
-		const i64 v82 = w4;
-		*(i64 *)at1(p, field1, x) = (i64)v82;
+		const i64 v81 = w4;
+		*(i64 *)at1(p, field1, x) = (i64)v81;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -7042,173 +7034,185 @@ struct Thread {
 		const Checker check = checker_of(p, 2, x);
 		const Quick<1> quick0(check, 0);
 		i64 w4;
-		i64 w5;
-		bool w6;
+		bool w5;
 		w4 = 0;
-		const bool v7 = (i64)p.arg1 == 0;
-		if (v7) {
-			const idx v8 = (idx)((calc)x + (calc)1);
-			const bool v9 = v8 < (idx)p.arg2;
-			if (v9) {
-				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v8)) { return; }
-				const i64 v10 = *(const i64 *)at0(p, check, field0, v8);
-				w4 = v10;
+		const bool v6 = (i64)p.arg1 == 0;
+		if (v6) {
+			const idx v7 = (idx)((calc)x + (calc)1);
+			const bool v8 = v7 < (idx)p.arg2;
+			if (v8) {
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v7)) { return; }
+				const i64 v9 = *(const i64 *)at0(p, check, field0, v7);
+				w4 = v9;
 			}
 		} else {
-			const bool v11 = (i64)p.arg1 == 1;
-			if (v11) {
-				const idx v12 = (idx)((calc)x + (calc)1);
-				const bool v13 = p.view[0].len[0] == 0;
-				if (v13) {
+			const bool v10 = (i64)p.arg1 == 1;
+			if (v10) {
+				const idx v11 = (idx)((calc)x + (calc)1);
+				const bool v12 = p.view[0].len[0] == 0;
+				if (v12) {
 					{ fail(p.h, 0); return; }
 				}
-				const bool v14 = p.view[0].len[0] == (-1);
-				const idx v15 = v14 ? 1 : p.view[0].len[0];
-				const idx v16 = (idx)v12 % v15;
-				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v16)) { return; }
-				const i64 v17 = *(const i64 *)at0(p, check, field0, v16);
-				w4 = v17;
+				const bool v13 = p.view[0].len[0] == (-1);
+				const idx v14 = v13 ? 1 : p.view[0].len[0];
+				const idx v15 = (idx)v11 % v14;
+				if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v15)) { return; }
+				const i64 v16 = *(const i64 *)at0(p, check, field0, v15);
+				w4 = v16;
 			} else {
-				const bool v18 = (i64)p.arg1 == 2;
-				if (v18) {
-					const i64 v19 = (i64)x ^ 1;
-					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v19)) { return; }
-					const i64 v20 = *(const i64 *)at0(p, check, field0, v19);
-					w4 = v20;
+				const bool v17 = (i64)p.arg1 == 2;
+				if (v17) {
+					const i64 v18 = (i64)x ^ 1;
+					if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, v18)) { return; }
+					const i64 v19 = *(const i64 *)at0(p, check, field0, v18);
+					w4 = v19;
 				} else {
-					const bool v21 = (i64)p.arg1 == 3;
-					if (v21) {
-						const idx v22 = (idx)((calc)x + (calc)1);
-						const idx v23 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
-						const bool v24 = v22 < v23;
-						const idx v25 = v24 ? v22 : v23;
-						if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v25)) { return; }
-						const i64 v26 = *(const i64 *)at0(p, check, field0, v25);
-						w4 = v26;
+					const bool v20 = (i64)p.arg1 == 3;
+					if (v20) {
+						const idx v21 = (idx)((calc)x + (calc)1);
+						const idx v22 = (idx)((calc)p.view[0].len[0] + (calc)(-1));
+						const bool v23 = v21 < v22;
+						const idx v24 = v23 ? v21 : v22;
+						if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v24)) { return; }
+						const i64 v25 = *(const i64 *)at0(p, check, field0, v24);
+						w4 = v25;
 					} else {
-						const bool v27 = (i64)p.arg1 == 4;
-						if (v27) {
-							const idx v28 = (idx)((calc)x + (calc)(idx)p.arg3);
-							const idx v29 = (idx)clamp_to<idx>(v28, p.view[0].len[0]);
-							if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v29)) { return; }
-							const i64 v30 = *(const i64 *)at0(p, check, field0, v29);
-							w4 = v30;
+						const bool v26 = (i64)p.arg1 == 4;
+						if (v26) {
+							const idx v27 = (idx)((calc)x + (calc)(idx)p.arg3);
+							const idx v28 = (idx)clamp_to<idx>(v27, p.view[0].len[0]);
+							if (unproved(check, 0, 4) && strays(p.h, check, quick0, 0, 4, v28)) { return; }
+							const i64 v29 = *(const i64 *)at0(p, check, field0, v28);
+							w4 = v29;
 						} else {
-							const bool v31 = (i64)p.arg1 == 5;
-							if (v31) {
-								const idx v32 = (idx)((calc)x - (calc)(idx)p.arg3);
-								const idx v33 = (idx)wrap_to<idx>(v32, p.view[0].len[0]);
-								if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, v33)) { return; }
-								const i64 v34 = *(const i64 *)at0(p, check, field0, v33);
-								w4 = v34;
+							const bool v30 = (i64)p.arg1 == 5;
+							if (v30) {
+								const idx v31 = (idx)((calc)x - (calc)(idx)p.arg3);
+								const idx v32 = (idx)wrap_to<idx>(v31, p.view[0].len[0]);
+								if (unproved(check, 0, 5) && strays(p.h, check, quick0, 0, 5, v32)) { return; }
+								const i64 v33 = *(const i64 *)at0(p, check, field0, v32);
+								w4 = v33;
 							} else {
-								const bool v35 = (i64)p.arg1 == 6;
-								if (v35) {
-									const idx v36 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
-									const idx v37 = (idx)((calc)v36 - (calc)x);
-									if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v37)) { return; }
-									const i64 v38 = *(const i64 *)at0(p, check, field0, v37);
-									w4 = v38;
+								const bool v34 = (i64)p.arg1 == 6;
+								if (v34) {
+									const idx v35 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+									const idx v36 = (idx)((calc)v35 - (calc)x);
+									if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, v36)) { return; }
+									const i64 v37 = *(const i64 *)at0(p, check, field0, v36);
+									w4 = v37;
 								} else {
-									const bool v39 = (i64)p.arg1 == 7;
-									if (v39) {
+									const bool v38 = (i64)p.arg1 == 7;
+									if (v38) {
 										{
-											idx i40 = 0;
-											idx end = batches_end<idx>(i40, p.view[0].len[0], 4);
-											if (OWNERS || (i40 < end && !(quick0.passes(i40) && quick0.passes((end - 1))))) end = i40;
-											const i64 before41 = w4;
+											idx i39 = 0;
+											idx end = batches_end<idx>(i39, p.view[0].len[0], 4);
+											if (OWNERS || (i39 < end && !(quick0.passes(i39) && quick0.passes((end - 1))))) end = i39;
+											const i64 before40 = w4;
 											bool passed = true;
 #pragma unroll 1
-											for (; passed & (i40 < end); i40 += 4) {
+											for (; passed & (i39 < end); i39 += 4) {
 												EACH(u, 4) {
-													const i64 v42 = *(const i64 *)at0(p, check, field0, (i40 + u));
-													const i64 v43 = w4;
-													const i64 v44 = (i64)((u64)v43 + (u64)v42);
-													w4 = v44;
+													const i64 v41 = *(const i64 *)at0(p, check, field0, (i39 + u));
+													const i64 v42 = w4;
+													const i64 v43 = (i64)((u64)v42 + (u64)v41);
+													w4 = v43;
 												}
 											}
-											if (!passed) { i40 = 0; w4 = before41; }
+											if (!passed) { i39 = 0; w4 = before40; }
 #pragma unroll 1
-											for (; i40 < p.view[0].len[0]; i40++) {
-												if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, i40)) { return; }
-												const i64 v45 = *(const i64 *)at0(p, check, field0, i40);
-												const i64 v46 = w4;
-												const i64 v47 = (i64)((u64)v46 + (u64)v45);
-												w4 = v47;
+											for (; i39 < p.view[0].len[0]; i39++) {
+												if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, i39)) { return; }
+												const i64 v44 = *(const i64 *)at0(p, check, field0, i39);
+												const i64 v45 = w4;
+												const i64 v46 = (i64)((u64)v45 + (u64)v44);
+												w4 = v46;
 											}
 										}
 									} else {
-										const bool v48 = (i64)p.arg1 == 8;
-										if (v48) {
-											const idx v49 = (idx)((calc)x - (calc)(idx)p.arg3);
-											const bool v50 = 0 < v49;
-											const idx v51 = v50 ? v49 : 0;
-											w5 = v51;
-											for (;;) {
-												const i64 v53 = w5;
-												const bool v54 = v53 <= x;
-												if (v54) {
-												} else {
-													goto after52;
-												}
-												if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, v53)) { return; }
-												const i64 v55 = *(const i64 *)at0(p, check, field0, v53);
-												const i64 v56 = w4;
-												const i64 v57 = (i64)((u64)v56 + (u64)v55);
-												w4 = v57;
-												const i64 v58 = (i64)((u64)v53 + (u64)1);
-												w5 = v58;
+										const bool v47 = (i64)p.arg1 == 8;
+										if (v47) {
+											const idx v48 = (idx)((calc)x - (calc)(idx)p.arg3);
+											const bool v49 = 0 < v48;
+											const idx v50 = v49 ? v48 : 0;
+											const bool v51 = x == (i64)9223372036854775807ull;
+											if (v51) {
+												{ fail(p.h, 1); return; }
 											}
-											after52:;
+											const idx v52 = (idx)((calc)x + (calc)1);
+											{
+												idx i53 = v50;
+												idx end = batches_end<idx>(i53, v52, 4);
+												if (OWNERS || (i53 < end && !(quick0.passes(i53) && quick0.passes((end - 1))))) end = i53;
+												const i64 before54 = w4;
+												bool passed = true;
+#pragma unroll 1
+												for (; passed & (i53 < end); i53 += 4) {
+													EACH(u, 4) {
+														const i64 v55 = *(const i64 *)at0(p, check, field0, (i53 + u));
+														const i64 v56 = w4;
+														const i64 v57 = (i64)((u64)v56 + (u64)v55);
+														w4 = v57;
+													}
+												}
+												if (!passed) { i53 = v50; w4 = before54; }
+#pragma unroll 1
+												for (; i53 < v52; i53++) {
+													if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, i53)) { return; }
+													const i64 v58 = *(const i64 *)at0(p, check, field0, i53);
+													const i64 v59 = w4;
+													const i64 v60 = (i64)((u64)v59 + (u64)v58);
+													w4 = v60;
+												}
+											}
 										} else {
-											const bool v59 = (i64)p.arg1 == 9;
-											if (v59) {
+											const bool v61 = (i64)p.arg1 == 9;
+											if (v61) {
 												w4 = x;
 												for (;;) {
-													const i64 v61 = w4;
-													const idx v62 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
-													const bool v63 = v61 < v62;
-													w6 = v63;
-													if (v63) {
-														if (unproved(check, 0, 9) && strays(p.h, check, quick0, 0, 9, v61)) { return; }
-														const i64 v64 = *(const i64 *)at0(p, check, field0, v61);
-														const i64 v65 = (i64)v64 % 8;
-														const bool v66 = v65 == 0;
-														const bool v67 = !v66;
-														w6 = v67;
+													const i64 v63 = w4;
+													const idx v64 = (idx)((calc)(idx)p.arg2 + (calc)(-1));
+													const bool v65 = v63 < v64;
+													w5 = v65;
+													if (v65) {
+														if (unproved(check, 0, 9) && strays(p.h, check, quick0, 0, 9, v63)) { return; }
+														const i64 v66 = *(const i64 *)at0(p, check, field0, v63);
+														const i64 v67 = (i64)v66 % 8;
+														const bool v68 = v67 == 0;
+														const bool v69 = !v68;
+														w5 = v69;
 													}
-													const bool v68 = w6;
-													if (v68) {
+													const bool v70 = w5;
+													if (v70) {
 													} else {
-														goto after60;
+														goto after62;
 													}
-													const i64 v69 = (i64)((u64)v61 + (u64)1);
-													w4 = v69;
+													const i64 v71 = (i64)((u64)v63 + (u64)1);
+													w4 = v71;
 												}
-												after60:;
+												after62:;
 											} else {
-												const bool v70 = (i64)p.arg1 == 10;
-												if (v70) {
-													const idx v71 = (idx)((calc)x + (calc)256);
-													const i64 v72 = (i64)((u64)v71 + (u64)(idx)p.arg3);
-													const u32 v73 = (u32)v72;
-													const u32 v74 = (u32)v73 & 255u;
-													const i64 v75 = (i64)v74;
-													if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, v75)) { return; }
-													const i64 v76 = *(const i64 *)at0(p, check, field0, v75);
-													w4 = v76;
+												const bool v72 = (i64)p.arg1 == 10;
+												if (v72) {
+													const idx v73 = (idx)((calc)x + (calc)256);
+													const i64 v74 = (i64)((u64)v73 + (u64)(idx)p.arg3);
+													const u32 v75 = (u32)v74;
+													const u32 v76 = (u32)v75 & 255u;
+													const i64 v77 = (i64)v76;
+													if (unproved(check, 0, 10) && strays(p.h, check, quick0, 0, 10, v77)) { return; }
+													const i64 v78 = *(const i64 *)at0(p, check, field0, v77);
+													w4 = v78;
 												} else {
-													const bool v77 = (i64)p.arg1 == 11;
-													if (v77) {
-														const f64 v78 = (f64)x;
-														const f64 v79 = 0x1p-01 * v78;
-														const f64 v80 = fabs(v79);
-														const bool v81 = v80 < 0x1p+63;
-														const i64 v82 = (i64)v79;
-														const i64 v83 = v81 ? v82 : (i64)9223372036854775808ull;
-														if (unproved(check, 0, 11) && strays(p.h, check, quick0, 0, 11, v83)) { return; }
-														const i64 v84 = *(const i64 *)at0(p, check, field0, v83);
-														w4 = v84;
+													const bool v79 = (i64)p.arg1 == 11;
+													if (v79) {
+														const f64 v80 = (f64)x;
+														const f64 v81 = 0x1p-01 * v80;
+														const f64 v82 = fabs(v81);
+														const bool v83 = v82 < 0x1p+63;
+														const i64 v84 = (i64)v81;
+														const i64 v85 = v83 ? v84 : (i64)9223372036854775808ull;
+														if (unproved(check, 0, 11) && strays(p.h, check, quick0, 0, 11, v85)) { return; }
+														const i64 v86 = *(const i64 *)at0(p, check, field0, v85);
+														w4 = v86;
 													}
 												}
 											}
@@ -7221,9 +7225,9 @@ struct Thread {
 				}
 			}
 		}
-		const i64 v85 = w4;
+		const i64 v87 = w4;
 		if (unproved(check, 1, 12) && strays(p.h, check, Quick<1>(check, 1), 1, 12, x)) { return; }
-		*(i64 *)at1(p, field1, x) = (i64)v85;
+		*(i64 *)at1(p, field1, x) = (i64)v87;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -10987,6 +10991,149 @@ struct Thread {
 };
 
 ENTRY kernel_subtractComplex(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel sumAhead
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		i64 w3;
+		w3 = 0;
+		const i64 v4 = *(const i64 *)at0(p, field0, x);
+		const bool v5 = v4 <= (i64)p.arg1;
+		if (v5) {
+			const bool v6 = (idx)p.arg2 == (i64)9223372036854775807ull;
+			if (v6) {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v7 = (idx)((calc)(idx)p.arg2 + (calc)1);
+#pragma unroll 4
+			for (idx i8_ = 1; i8_ < v7; i8_++) {
+				const idx v10 = (idx)((calc)x + (calc)i8_);
+				const i64 v11 = *(const i64 *)at0(p, field0, v10);
+				const i64 v12 = w3;
+				const i64 v13 = (i64)((u64)v12 + (u64)v11);
+				w3 = v13;
+			}
+		}
+		const i64 v14 = w3;
+		*(i64 *)at1(p, field1, x) = (i64)v14;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ENTRY kernel_sumAhead(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[2];
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[2];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[2];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1) {
+		const Checker check = checker_of(p, 2, x);
+		const Quick<1> quick0(check, 0);
+		i64 w3;
+		w3 = 0;
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, x)) { return; }
+		const i64 v4 = *(const i64 *)at0(p, check, field0, x);
+		const bool v5 = v4 <= (i64)p.arg1;
+		if (v5) {
+			const bool v6 = (idx)p.arg2 == (i64)9223372036854775807ull;
+			if (v6) {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v7 = (idx)((calc)(idx)p.arg2 + (calc)1);
+			{
+				idx i8_ = 1;
+				idx end = batches_end<idx>(i8_, v7, 4);
+				if (OWNERS || (i8_ < end && !(quick0.passes((idx)((calc)x + (calc)i8_)) && quick0.passes((idx)((calc)x + (calc)(end - 1)))))) end = i8_;
+				const i64 before9 = w3;
+				bool passed = true;
+#pragma unroll 1
+				for (; passed & (i8_ < end); i8_ += 4) {
+					EACH(u, 4) {
+						const idx v10 = (idx)((calc)x + (calc)(i8_ + u));
+						const i64 v11 = *(const i64 *)at0(p, check, field0, v10);
+						const i64 v12 = w3;
+						const i64 v13 = (i64)((u64)v12 + (u64)v11);
+						w3 = v13;
+					}
+				}
+				if (!passed) { i8_ = 1; w3 = before9; }
+#pragma unroll 1
+				for (; i8_ < v7; i8_++) {
+					const idx v14 = (idx)((calc)x + (calc)i8_);
+					if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v14)) { return; }
+					const i64 v15 = *(const i64 *)at0(p, check, field0, v14);
+					const i64 v16 = w3;
+					const i64 v17 = (i64)((u64)v16 + (u64)v15);
+					w3 = v17;
+				}
+			}
+		}
+		const i64 v18 = w3;
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		*(i64 *)at1(p, field1, x) = (i64)v18;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base);
+	}
+};
+
+ROOMY_ENTRY kernel_sumAhead(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

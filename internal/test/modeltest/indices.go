@@ -185,3 +185,22 @@ func (k *setInside) Run(i int) {
 		k.Out.Set(i, k.Value)
 	}
 }
+
+// sumAhead adds up the next Count elements, unless its own says that it is too near the end.
+//
+//celerity:kernel
+type sumAhead struct {
+	In          buffer.Read1[int]
+	Out         buffer.Write1[int]
+	Last, Count int
+}
+
+func (k *sumAhead) Run(i int) {
+	sum := 0
+	if k.In.At(i) <= k.Last {
+		for d := 1; d <= k.Count; d++ {
+			sum += k.In.At(i + d)
+		}
+	}
+	k.Out.Set(i, sum)
+}

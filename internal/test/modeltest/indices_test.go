@@ -140,6 +140,24 @@ func gathering[I int | int32 | uint8](wrong I, m rm.Mapper) func(*celerity.Queue
 	}
 }
 
+func summingAhead(last, count int) func(*celerity.Queue) ([]int, error) {
+	return func(q *celerity.Queue) ([]int, error) {
+		out := zeros(q)
+		celerity.For1(q, out.Bounds(), sumAhead{counting(q).Read(halo(0, 3)), out.Write(oneToOne), last, count})
+		return celerity.Fence(q, out).Wait()
+	}
+}
+
+func TestAStencilThatOnlyDataKeepsInsideIsTestedOnItsRim(t *testing.T) {
+	check(t, sequence(length, func(i int) int { return (3*i + 6) * min((length-1-i)/3, 1) }), summingAhead(length-4, 3), unchecked()...)
+	refused(t, fmt.Sprintf(`item \[%d\] touches index \[%d\], outside buffer`, length-3, length), summingAhead(length-3, 3))
+	refused(t, `too small: item \[\d+\] touches index`, summingAhead(length/2, 4))
+}
+
+func TestALoopUpToTheGreatestIntIsAnErrorAndNotSkipped(t *testing.T) {
+	refused(t, `would never end|too small: item`, summingAhead(length/2, math.MaxInt))
+}
+
 func TestAnIndexFromDataIsTestedAsTheKernelRuns(t *testing.T) {
 	for _, wrong := range []int{-1, length, 1 << 32, 1<<32 + 200, 1 << 40, 1 << 61, math.MinInt, math.MaxInt} {
 		outside := fmt.Sprintf(`at indices.go:\d+: item \[200\] touches index \[%d\], outside buffer`, wrong)

@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -1031,367 +1046,333 @@ APART void finish_terms(terms *t) {
 
 // over1[add1, *add1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
 	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
 	u64 v15 = v14 + v11; \
-	u64 v16 = (u64)(i64)first, v16s = (u64)(i64)step; \
+	u64 v16 = (u64)(i64)first; \
 	u64 v17 = v15 >> 29ull; \
 	u64 v18 = v15 ^ v17; \
 	u64 v19 = v18 * (-7046029254386353131ull); \
-	u64 v20 = v19 + v16, v20s = 0ull + v16s; \
-	vu64 v21 = shr_u64(ramp(v20, v20s), splat_u64(29ull)); \
-	vu64 v22 = xor_u64(ramp(v20, v20s), v21); \
-	vu64 v23 = mul_u64(v22, splat_u64((-7046029254386353131ull))); \
-	vu64 v24 = shr_u64(v23, splat_u64(29ull)); \
-	vu64 v25 = xor_u64(v23, v24); \
-	vu64 v26 = mul_u64(v25, splat_u64((-7046029254386353131ull))); \
+	u64 v20 = v19 + v16; \
+	u64 v21 = v20 >> 29ull; \
+	u64 v22 = v20 ^ v21; \
+	u64 v23 = v22 * (-7046029254386353131ull); \
+	u64 v24 = v23 >> 29ull; \
+	u64 v25 = v23 ^ v24; \
+	u64 v26 = v25 * (-7046029254386353131ull); \
 	x1 = v26; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v27 = p8 == 1ull; \
 	u32 v28 = 1u == v27; \
 	if (v28) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v29 = p8 == 2ull; \
 		u32 v30 = 1u == v29; \
 		if (v30) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v31 = p200 == 0ull; \
-			u64 v32 = v31 ? first : 0ull, v32s = v31 ? step : 0ull; \
-			u64 v33 = v32 * p248, v33s = v32s * p248; \
+			u64 v32 = v31 ? first : 0ull; \
+			u64 v33 = v32 * p248; \
 			u32 v34 = p296 == 3ull; \
 			u64 v35 = 3ull - p296; \
 			u64 v36 = v35 << 15ull; \
 			u64 v37 = v34 ? 21846ull : v36; \
-			u64 v38 = v33 * v37, v38s = v33s * v37; \
-			vu64 v39 = shr_i64(ramp(v38, v38s), splat_u64(16ull)); \
-			u64 v40 = v32 + 1ull, v40s = v32s + 0ull; \
-			u64 v41 = v40 * p248, v41s = v40s * p248; \
-			u64 v42 = v41 + p296, v42s = v41s + 0ull; \
-			u64 v43 = v42 + (-1ull), v43s = v42s + 0ull; \
-			u64 v44 = v43 * v37, v44s = v43s * v37; \
-			vu64 v45 = shr_i64(ramp(v44, v44s), splat_u64(16ull)); \
-			vu64 v46 = sub_u64(v39, splat_u64(p104)); \
-			vu64 v47 = add_u64(v45, splat_u64(p152)); \
+			u64 v38 = v33 * v37; \
+			u64 v39 = (i64)v38 >> (i64)16ull; \
+			u64 v40 = v32 + 1ull; \
+			u64 v41 = v40 * p248; \
+			u64 v42 = v41 + p296; \
+			u64 v43 = v42 + (-1ull); \
+			u64 v44 = v43 * v37; \
+			u64 v45 = (i64)v44 >> (i64)16ull; \
+			u64 v46 = v39 - p104; \
+			u64 v47 = v45 + p152; \
 			x2 = v46; \
 			x3 = v47; \
 		} \
 	} \
-	vu64 v48 = x2; \
-	vu64 v49 = x3; \
-	vbool before50 = m, left51 = NONE; \
-	for (vu64 v52 = v48;; v52 = add_u64(v52, splat_u64(1))) { \
-		vbool more50 = lt_i64(v52, v49); \
-		left51 |= m & ~more50, m &= more50; \
-		if (!any(m)) goto end51_##copy; \
-		for (u64 v53 = 0ull; (i64)v53 < (i64)1ull; v53++) { \
-			for (u64 v54 = 0ull; (i64)v54 < (i64)1ull; v54++) { \
-				x4 = v52; \
-				vbool before55 = m, left56 = NONE; \
+	u64 v48 = x2; \
+	u64 v49 = x3; \
+	for (u64 v50 = v48; (i64)v50 < (i64)v49; v50++) { \
+		for (u64 v51 = 0ull; (i64)v51 < (i64)1ull; v51++) { \
+			for (u64 v52 = 0ull; (i64)v52 < (i64)1ull; v52++) { \
+				x4 = v50; \
 				for (;;) { \
-					vu64 v57 = x4; \
-					vu64 v58 = v57; \
-					u64 v59 = (u64)(i64)p56; \
-					vbool v60 = le_u64(splat_u64(v59), v58); \
-					vbool v61 = and_bool(splat_bool(p344), v60); \
-					left56 |= m & ~v61, m &= v61; \
-					if (!any(m)) goto end56_##copy; \
-					vbool v62 = lt_i64(v57, splat_u64(0ull)); \
-					u64 v63 = -p56; \
-					vu64 v64 = select_u64(v62, splat_u64(p56), splat_u64(v63)); \
-					vu64 v65 = add_u64(v57, v64); \
-					x4 = select_u64(m, v65, x4); \
+					u64 v53 = x4; \
+					u64 v54 = (u64)(i64)v53; \
+					u64 v55 = (u64)(i64)p56; \
+					u32 v56 = v55 <= v54; \
+					u32 v57 = p344 & v56; \
+					if (v57) { \
+					} \
+					else { \
+						goto end58_##copy; \
+					} \
+					u32 v59 = (i64)v53 < (i64)0ull; \
+					u64 v60 = -p56; \
+					u64 v61 = v59 ? p56 : v60; \
+					u64 v62 = v53 + v61; \
+					x4 = v62; \
 				} \
-				end56_##copy:; \
-				m = before55; \
-				vu64 v66 = x4; \
-				vbool v67 = lt_i64(v66, splat_u64(p56)); \
-				vu64 v68 = select_u64(v67, v66, splat_u64((-1ull))); \
-				vbool v69 = eq_i64(v52, ramp(first, step)); \
-				vbool v70 = not_bool(v69); \
-				u32 v71 = v53 == 0ull; \
-				u32 v72 = !v71; \
-				u32 v73 = v54 == 0ull; \
-				u32 v74 = !v73; \
-				u32 v75 = v71 ? v74 : v72; \
-				vbool v76 = select_bool(v69, v70, splat_bool(v75)); \
-				u32 v77 = v71 ? v72 : v74; \
-				vbool v78 = or_bool(v76, splat_bool(v77)); \
-				vbool v79 = le_i64(splat_u64(0ull), v68); \
-				vbool v80 = and_bool(splat_bool(p350), v78); \
-				vbool v81 = not_bool(v80); \
-				vbool v82 = and_bool(v79, v81); \
-				vbool before83 = m, done83 = NONE; \
-				m = before83 & v82; \
-				if (any(m)) { \
-					u64 v85 = p56 + (-1ull); \
-					vu64 v86 = sub_u64(splat_u64(v85), v68); \
-					vu64 v87 = p352 ? v86 : v68; \
-					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
-					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
-					vu64 v90 = toint_f64(v89); \
-					vu64 v91 = v90; \
-					vu64 v92 = x1; \
-					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
-					vu64 v94 = xor_u64(v92, v93); \
-					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
-					vu64 v96 = add_u64(v95, v91); \
-					x1 = select_u64(m, v96, x1); \
+				end58_##copy:; \
+				u64 v63 = x4; \
+				u32 v64 = (i64)v63 < (i64)p56; \
+				u64 v65 = v64 ? v63 : (-1ull); \
+				u32 v66 = v50 == first; \
+				u32 v67 = !v66; \
+				u32 v68 = v51 == 0ull; \
+				u32 v69 = !v68; \
+				u32 v70 = v52 == 0ull; \
+				u32 v71 = !v70; \
+				u32 v72 = v68 ? v71 : v69; \
+				u32 v73 = v66 ? v67 : v72; \
+				u32 v74 = v68 ? v69 : v71; \
+				u32 v75 = v73 | v74; \
+				u32 v76 = (i64)0ull <= (i64)v65; \
+				u32 v77 = p350 & v75; \
+				u32 v78 = !v77; \
+				u32 v79 = v76 & v78; \
+				if (v79) { \
+					u64 v80 = p56 + (-1ull); \
+					u64 v81 = v80 - v65; \
+					u64 v82 = p352 ? v81 : v65; \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v82)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v82, 0, 0); \
+					f64 v83 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v82)) + 0); \
+					u64 v84 = toint1_f64(v83); \
+					u64 v85 = (u64)(i64)v84; \
+					u64 v86 = x1; \
+					u64 v87 = v86 >> 29ull; \
+					u64 v88 = v86 ^ v87; \
+					u64 v89 = v88 * (-7046029254386353131ull); \
+					u64 v90 = v89 + v85; \
+					x1 = v90; \
 				} \
-				end84_##copy:; \
-				done83 = m; \
-				m = before83 & ~v82; \
-				m = before83; \
 			} \
-			end97_##copy:; \
+			end91_##copy:; \
 		} \
-		end98_##copy:; \
+		end92_##copy:; \
 	} \
-	end51_##copy:; \
-	m = before50; \
-	x5 = splat_u64(0ull); \
-	x6 = splat_u64(0ull); \
-	u32 v99 = p32 == 1ull; \
-	u32 v100 = 1u == v99; \
-	if (v100) { \
-		x6 = splat_u64(p80); \
+	end93_##copy:; \
+	x5 = 0ull; \
+	x6 = 0ull; \
+	u32 v94 = p32 == 1ull; \
+	u32 v95 = 1u == v94; \
+	if (v95) { \
+		x6 = p80; \
 	} \
 	else { \
-		u32 v101 = p32 == 2ull; \
-		u32 v102 = 1u == v101; \
-		if (v102) { \
-			x5 = splat_u64(p128); \
-			x6 = splat_u64(p176); \
+		u32 v96 = p32 == 2ull; \
+		u32 v97 = 1u == v96; \
+		if (v97) { \
+			x5 = p128; \
+			x6 = p176; \
 		} \
 		else { \
-			u32 v103 = p224 == 0ull; \
-			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
-			u64 v105 = v104 * p272, v105s = v104s * p272; \
-			u32 v106 = p320 == 3ull; \
-			u64 v107 = 3ull - p320; \
-			u64 v108 = v107 << 15ull; \
-			u64 v109 = v106 ? 21846ull : v108; \
-			u64 v110 = v105 * v109, v110s = v105s * v109; \
-			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
-			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
-			u64 v113 = v112 * p272, v113s = v112s * p272; \
-			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
-			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
-			u64 v116 = v115 * v109, v116s = v115s * v109; \
-			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
-			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
-			vu64 v119 = add_u64(v117, splat_u64(p176)); \
-			x5 = v118; \
-			x6 = v119; \
+			u32 v98 = p224 == 0ull; \
+			u64 v99 = v98 ? first : 0ull; \
+			u64 v100 = v99 * p272; \
+			u32 v101 = p320 == 3ull; \
+			u64 v102 = 3ull - p320; \
+			u64 v103 = v102 << 15ull; \
+			u64 v104 = v101 ? 21846ull : v103; \
+			u64 v105 = v100 * v104; \
+			u64 v106 = (i64)v105 >> (i64)16ull; \
+			u64 v107 = v99 + 1ull; \
+			u64 v108 = v107 * p272; \
+			u64 v109 = v108 + p320; \
+			u64 v110 = v109 + (-1ull); \
+			u64 v111 = v110 * v104; \
+			u64 v112 = (i64)v111 >> (i64)16ull; \
+			u64 v113 = v106 - p128; \
+			u64 v114 = v112 + p176; \
+			x5 = v113; \
+			x6 = v114; \
 		} \
 	} \
-	vu64 v120 = x5; \
-	vu64 v121 = x6; \
-	vbool before122 = m, left123 = NONE; \
-	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
-		vbool more122 = lt_i64(v124, v121); \
-		left123 |= m & ~more122, m &= more122; \
-		if (!any(m)) goto end123_##copy; \
-		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
-			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
-				x7 = v124; \
-				vbool before127 = m, left128 = NONE; \
+	u64 v115 = x5; \
+	u64 v116 = x6; \
+	for (u64 v117 = v115; (i64)v117 < (i64)v116; v117++) { \
+		for (u64 v118 = 0ull; (i64)v118 < (i64)1ull; v118++) { \
+			for (u64 v119 = 0ull; (i64)v119 < (i64)1ull; v119++) { \
+				x7 = v117; \
 				for (;;) { \
-					vu64 v129 = x7; \
-					vu64 v130 = v129; \
-					u64 v131 = (u64)(i64)p80; \
-					vbool v132 = le_u64(splat_u64(v131), v130); \
-					vbool v133 = and_bool(splat_bool(p347), v132); \
-					left128 |= m & ~v133, m &= v133; \
-					if (!any(m)) goto end128_##copy; \
-					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
-					u64 v135 = -p80; \
-					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
-					vu64 v137 = add_u64(v129, v136); \
-					x7 = select_u64(m, v137, x7); \
+					u64 v120 = x7; \
+					u64 v121 = (u64)(i64)v120; \
+					u64 v122 = (u64)(i64)p80; \
+					u32 v123 = v122 <= v121; \
+					u32 v124 = p347 & v123; \
+					if (v124) { \
+					} \
+					else { \
+						goto end125_##copy; \
+					} \
+					u32 v126 = (i64)v120 < (i64)0ull; \
+					u64 v127 = -p80; \
+					u64 v128 = v126 ? p80 : v127; \
+					u64 v129 = v120 + v128; \
+					x7 = v129; \
 				} \
-				end128_##copy:; \
-				m = before127; \
-				vu64 v138 = x7; \
-				vbool v139 = lt_i64(v138, splat_u64(p80)); \
-				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
-				vbool v141 = eq_i64(v124, ramp(first, step)); \
-				vbool v142 = not_bool(v141); \
-				u32 v143 = v125 == 0ull; \
-				u32 v144 = !v143; \
-				u32 v145 = v126 == 0ull; \
-				u32 v146 = !v145; \
-				u32 v147 = v143 ? v146 : v144; \
-				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
-				u32 v149 = v143 ? v144 : v146; \
-				vbool v150 = or_bool(v148, splat_bool(v149)); \
-				vbool v151 = le_i64(splat_u64(0ull), v140); \
-				vbool v152 = and_bool(splat_bool(p351), v150); \
-				vbool v153 = not_bool(v152); \
-				vbool v154 = and_bool(v151, v153); \
-				vbool before155 = m, done155 = NONE; \
-				m = before155 & v154; \
-				if (any(m)) { \
-					u64 v157 = p80 + (-1ull); \
-					vu64 v158 = sub_u64(splat_u64(v157), v140); \
-					vu64 v159 = p353 ? v158 : v140; \
-					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
-					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
-					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
-					vu64 v162 = toint_f64(v161); \
-					vu64 v163 = v162; \
-					vu64 v164 = x1; \
-					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
-					vu64 v166 = xor_u64(v164, v165); \
-					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
-					vu64 v168 = add_u64(v167, v163); \
-					x1 = select_u64(m, v168, x1); \
+				end125_##copy:; \
+				u64 v130 = x7; \
+				u32 v131 = (i64)v130 < (i64)p80; \
+				u64 v132 = v131 ? v130 : (-1ull); \
+				u32 v133 = v117 == first; \
+				u32 v134 = !v133; \
+				u32 v135 = v118 == 0ull; \
+				u32 v136 = !v135; \
+				u32 v137 = v119 == 0ull; \
+				u32 v138 = !v137; \
+				u32 v139 = v135 ? v138 : v136; \
+				u32 v140 = v133 ? v134 : v139; \
+				u32 v141 = v135 ? v136 : v138; \
+				u32 v142 = v140 | v141; \
+				u32 v143 = (i64)0ull <= (i64)v132; \
+				u32 v144 = p351 & v142; \
+				u32 v145 = !v144; \
+				u32 v146 = v143 & v145; \
+				if (v146) { \
+					u64 v147 = p80 + (-1ull); \
+					u64 v148 = v147 - v132; \
+					u64 v149 = p353 ? v148 : v132; \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v149)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v149, 0, 0); \
+					f64 v150 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v149)) + 0); \
+					u64 v151 = toint1_f64(v150); \
+					u64 v152 = (u64)(i64)v151; \
+					u64 v153 = x1; \
+					u64 v154 = v153 >> 29ull; \
+					u64 v155 = v153 ^ v154; \
+					u64 v156 = v155 * (-7046029254386353131ull); \
+					u64 v157 = v156 + v152; \
+					x1 = v157; \
 				} \
-				end156_##copy:; \
-				done155 = m; \
-				m = before155 & ~v154; \
-				m = before155; \
 			} \
-			end169_##copy:; \
+			end158_##copy:; \
 		} \
-		end170_##copy:; \
+		end159_##copy:; \
 	} \
-	end123_##copy:; \
-	m = before122; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v171 = p354 == 1ull; \
-	u32 v172 = 1u == v171; \
-	if (v172) { \
-		x9 = splat_u64(p378); \
+	end160_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v161 = p354 == 1ull; \
+	u32 v162 = 1u == v161; \
+	if (v162) { \
+		x9 = p378; \
 	} \
 	else { \
-		u32 v173 = p354 == 2ull; \
-		u32 v174 = 1u == v173; \
-		if (v174) { \
-			x8 = splat_u64(p402); \
-			x9 = splat_u64(p426); \
+		u32 v163 = p354 == 2ull; \
+		u32 v164 = 1u == v163; \
+		if (v164) { \
+			x8 = p402; \
+			x9 = p426; \
 		} \
 		else { \
-			u32 v175 = p450 == 0ull; \
-			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
-			u64 v177 = v176 * p474, v177s = v176s * p474; \
-			u32 v178 = p498 == 3ull; \
-			u64 v179 = 3ull - p498; \
-			u64 v180 = v179 << 15ull; \
-			u64 v181 = v178 ? 21846ull : v180; \
-			u64 v182 = v177 * v181, v182s = v177s * v181; \
-			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
-			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
-			u64 v185 = v184 * p474, v185s = v184s * p474; \
-			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
-			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
-			u64 v188 = v187 * v181, v188s = v187s * v181; \
-			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
-			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
-			vu64 v191 = add_u64(v189, splat_u64(p426)); \
-			x8 = v190; \
-			x9 = v191; \
+			u32 v165 = p450 == 0ull; \
+			u64 v166 = v165 ? first : 0ull; \
+			u64 v167 = v166 * p474; \
+			u32 v168 = p498 == 3ull; \
+			u64 v169 = 3ull - p498; \
+			u64 v170 = v169 << 15ull; \
+			u64 v171 = v168 ? 21846ull : v170; \
+			u64 v172 = v167 * v171; \
+			u64 v173 = (i64)v172 >> (i64)16ull; \
+			u64 v174 = v166 + 1ull; \
+			u64 v175 = v174 * p474; \
+			u64 v176 = v175 + p498; \
+			u64 v177 = v176 + (-1ull); \
+			u64 v178 = v177 * v171; \
+			u64 v179 = (i64)v178 >> (i64)16ull; \
+			u64 v180 = v173 - p402; \
+			u64 v181 = v179 + p426; \
+			x8 = v180; \
+			x9 = v181; \
 		} \
 	} \
-	vu64 v192 = x8; \
-	vu64 v193 = x9; \
-	vbool before194 = m, left195 = NONE; \
-	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
-		vbool more194 = lt_i64(v196, v193); \
-		left195 |= m & ~more194, m &= more194; \
-		if (!any(m)) goto end195_##copy; \
-		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
-			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
-				x10 = v196; \
-				vbool before199 = m, left200 = NONE; \
+	u64 v182 = x8; \
+	u64 v183 = x9; \
+	for (u64 v184 = v182; (i64)v184 < (i64)v183; v184++) { \
+		for (u64 v185 = 0ull; (i64)v185 < (i64)1ull; v185++) { \
+			for (u64 v186 = 0ull; (i64)v186 < (i64)1ull; v186++) { \
+				x10 = v184; \
 				for (;;) { \
-					vu64 v201 = x10; \
-					vu64 v202 = v201; \
-					u64 v203 = (u64)(i64)p378; \
-					vbool v204 = le_u64(splat_u64(v203), v202); \
-					vbool v205 = and_bool(splat_bool(p522), v204); \
-					left200 |= m & ~v205, m &= v205; \
-					if (!any(m)) goto end200_##copy; \
-					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
-					u64 v207 = -p378; \
-					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
-					vu64 v209 = add_u64(v201, v208); \
-					x10 = select_u64(m, v209, x10); \
+					u64 v187 = x10; \
+					u64 v188 = (u64)(i64)v187; \
+					u64 v189 = (u64)(i64)p378; \
+					u32 v190 = v189 <= v188; \
+					u32 v191 = p522 & v190; \
+					if (v191) { \
+					} \
+					else { \
+						goto end192_##copy; \
+					} \
+					u32 v193 = (i64)v187 < (i64)0ull; \
+					u64 v194 = -p378; \
+					u64 v195 = v193 ? p378 : v194; \
+					u64 v196 = v187 + v195; \
+					x10 = v196; \
 				} \
-				end200_##copy:; \
-				m = before199; \
-				vu64 v210 = x10; \
-				vbool v211 = lt_i64(v210, splat_u64(p378)); \
-				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
-				vbool v213 = eq_i64(v196, ramp(first, step)); \
-				vbool v214 = not_bool(v213); \
-				u32 v215 = v197 == 0ull; \
-				u32 v216 = !v215; \
-				u32 v217 = v198 == 0ull; \
-				u32 v218 = !v217; \
-				u32 v219 = v215 ? v218 : v216; \
-				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
-				u32 v221 = v215 ? v216 : v218; \
-				vbool v222 = or_bool(v220, splat_bool(v221)); \
-				vbool v223 = le_i64(splat_u64(0ull), v212); \
-				vbool v224 = and_bool(splat_bool(p525), v222); \
-				vbool v225 = not_bool(v224); \
-				vbool v226 = and_bool(v223, v225); \
-				vbool before227 = m, done227 = NONE; \
-				m = before227 & v226; \
-				if (any(m)) { \
-					u64 v229 = p378 + (-1ull); \
-					vu64 v230 = sub_u64(splat_u64(v229), v212); \
-					vu64 v231 = p526 ? v230 : v212; \
-					vu64 v232 = x1; \
-					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
-					vu64 v234 = xor_u64(v232, v233); \
-					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
-					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
-					x1 = select_u64(m, v236, x1); \
-					vu64 v237 = shr_u64(v236, splat_u64(34ull)); \
-					vu64 v238 = v237; \
-					vf64 v239 = i64_to_f64(v238); \
-					const int doubt240 = unproved3 && doubtful(&span3_0, v231, m); \
-					if (RARELY(doubt240) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
-					note_terms(&noted, add_u64(splat_u64((u64)(f3.data)), mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(32))), v239, m, 0); \
+				end192_##copy:; \
+				u64 v197 = x10; \
+				u32 v198 = (i64)v197 < (i64)p378; \
+				u64 v199 = v198 ? v197 : (-1ull); \
+				u32 v200 = v184 == first; \
+				u32 v201 = !v200; \
+				u32 v202 = v185 == 0ull; \
+				u32 v203 = !v202; \
+				u32 v204 = v186 == 0ull; \
+				u32 v205 = !v204; \
+				u32 v206 = v202 ? v205 : v203; \
+				u32 v207 = v200 ? v201 : v206; \
+				u32 v208 = v202 ? v203 : v205; \
+				u32 v209 = v207 | v208; \
+				u32 v210 = (i64)0ull <= (i64)v199; \
+				u32 v211 = p525 & v209; \
+				u32 v212 = !v211; \
+				u32 v213 = v210 & v212; \
+				if (v213) { \
+					u64 v214 = p378 + (-1ull); \
+					u64 v215 = v214 - v199; \
+					u64 v216 = p526 ? v215 : v199; \
+					u64 v217 = x1; \
+					u64 v218 = v217 >> 29ull; \
+					u64 v219 = v217 ^ v218; \
+					u64 v220 = v219 * (-7046029254386353131ull); \
+					u64 v221 = v220 + 1ull; \
+					x1 = v221; \
+					u64 v222 = v221 >> 34ull; \
+					u64 v223 = (i64)v222; \
+					f64 v224 = (f64)(i64)v223; \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v216)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 1, first, 0, 0, v216, 0, 0); \
+					note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v216))), v224); \
 				} \
-				end228_##copy:; \
-				done227 = m; \
-				m = before227 & ~v226; \
-				m = before227; \
 			} \
-			end241_##copy:; \
+			end225_##copy:; \
 		} \
-		end242_##copy:; \
+		end226_##copy:; \
 	} \
-	end195_##copy:; \
-	m = before194; \
+	end227_##copy:; \
 }
 APART int kernel0(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1437,30 +1418,29 @@ APART int kernel0(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
 	terms noted;
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			if (slide0_0.moving || slide1_0.moving || slide3_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	finish_terms(&noted);
 	return 0;
@@ -1469,381 +1449,341 @@ APART int kernel0(char *block, items range) {
 
 // over1[store1, *store1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
 	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
 	u64 v15 = v14 + v11; \
-	u64 v16 = (u64)(i64)first, v16s = (u64)(i64)step; \
+	u64 v16 = (u64)(i64)first; \
 	u64 v17 = v15 >> 29ull; \
 	u64 v18 = v15 ^ v17; \
 	u64 v19 = v18 * (-7046029254386353131ull); \
-	u64 v20 = v19 + v16, v20s = 0ull + v16s; \
-	vu64 v21 = shr_u64(ramp(v20, v20s), splat_u64(29ull)); \
-	vu64 v22 = xor_u64(ramp(v20, v20s), v21); \
-	vu64 v23 = mul_u64(v22, splat_u64((-7046029254386353131ull))); \
-	vu64 v24 = shr_u64(v23, splat_u64(29ull)); \
-	vu64 v25 = xor_u64(v23, v24); \
-	vu64 v26 = mul_u64(v25, splat_u64((-7046029254386353131ull))); \
+	u64 v20 = v19 + v16; \
+	u64 v21 = v20 >> 29ull; \
+	u64 v22 = v20 ^ v21; \
+	u64 v23 = v22 * (-7046029254386353131ull); \
+	u64 v24 = v23 >> 29ull; \
+	u64 v25 = v23 ^ v24; \
+	u64 v26 = v25 * (-7046029254386353131ull); \
 	x1 = v26; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v27 = p8 == 1ull; \
 	u32 v28 = 1u == v27; \
 	if (v28) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v29 = p8 == 2ull; \
 		u32 v30 = 1u == v29; \
 		if (v30) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v31 = p200 == 0ull; \
-			u64 v32 = v31 ? first : 0ull, v32s = v31 ? step : 0ull; \
-			u64 v33 = v32 * p248, v33s = v32s * p248; \
+			u64 v32 = v31 ? first : 0ull; \
+			u64 v33 = v32 * p248; \
 			u32 v34 = p296 == 3ull; \
 			u64 v35 = 3ull - p296; \
 			u64 v36 = v35 << 15ull; \
 			u64 v37 = v34 ? 21846ull : v36; \
-			u64 v38 = v33 * v37, v38s = v33s * v37; \
-			vu64 v39 = shr_i64(ramp(v38, v38s), splat_u64(16ull)); \
-			u64 v40 = v32 + 1ull, v40s = v32s + 0ull; \
-			u64 v41 = v40 * p248, v41s = v40s * p248; \
-			u64 v42 = v41 + p296, v42s = v41s + 0ull; \
-			u64 v43 = v42 + (-1ull), v43s = v42s + 0ull; \
-			u64 v44 = v43 * v37, v44s = v43s * v37; \
-			vu64 v45 = shr_i64(ramp(v44, v44s), splat_u64(16ull)); \
-			vu64 v46 = sub_u64(v39, splat_u64(p104)); \
-			vu64 v47 = add_u64(v45, splat_u64(p152)); \
+			u64 v38 = v33 * v37; \
+			u64 v39 = (i64)v38 >> (i64)16ull; \
+			u64 v40 = v32 + 1ull; \
+			u64 v41 = v40 * p248; \
+			u64 v42 = v41 + p296; \
+			u64 v43 = v42 + (-1ull); \
+			u64 v44 = v43 * v37; \
+			u64 v45 = (i64)v44 >> (i64)16ull; \
+			u64 v46 = v39 - p104; \
+			u64 v47 = v45 + p152; \
 			x2 = v46; \
 			x3 = v47; \
 		} \
 	} \
-	vu64 v48 = x2; \
-	vu64 v49 = x3; \
-	vbool before50 = m, left51 = NONE; \
-	for (vu64 v52 = v48;; v52 = add_u64(v52, splat_u64(1))) { \
-		vbool more50 = lt_i64(v52, v49); \
-		left51 |= m & ~more50, m &= more50; \
-		if (!any(m)) goto end51_##copy; \
-		for (u64 v53 = 0ull; (i64)v53 < (i64)1ull; v53++) { \
-			for (u64 v54 = 0ull; (i64)v54 < (i64)1ull; v54++) { \
-				x4 = v52; \
-				vbool before55 = m, left56 = NONE; \
+	u64 v48 = x2; \
+	u64 v49 = x3; \
+	for (u64 v50 = v48; (i64)v50 < (i64)v49; v50++) { \
+		for (u64 v51 = 0ull; (i64)v51 < (i64)1ull; v51++) { \
+			for (u64 v52 = 0ull; (i64)v52 < (i64)1ull; v52++) { \
+				x4 = v50; \
 				for (;;) { \
-					vu64 v57 = x4; \
-					vu64 v58 = v57; \
-					u64 v59 = (u64)(i64)p56; \
-					vbool v60 = le_u64(splat_u64(v59), v58); \
-					vbool v61 = and_bool(splat_bool(p344), v60); \
-					left56 |= m & ~v61, m &= v61; \
-					if (!any(m)) goto end56_##copy; \
-					vbool v62 = lt_i64(v57, splat_u64(0ull)); \
-					u64 v63 = -p56; \
-					vu64 v64 = select_u64(v62, splat_u64(p56), splat_u64(v63)); \
-					vu64 v65 = add_u64(v57, v64); \
-					x4 = select_u64(m, v65, x4); \
-				} \
-				end56_##copy:; \
-				m = before55; \
-				vu64 v66 = x4; \
-				vbool v67 = lt_i64(v66, splat_u64(p56)); \
-				vu64 v68 = select_u64(v67, v66, splat_u64((-1ull))); \
-				vbool v69 = eq_i64(v52, ramp(first, step)); \
-				vbool v70 = not_bool(v69); \
-				u32 v71 = v53 == 0ull; \
-				u32 v72 = !v71; \
-				u32 v73 = v54 == 0ull; \
-				u32 v74 = !v73; \
-				u32 v75 = v71 ? v74 : v72; \
-				vbool v76 = select_bool(v69, v70, splat_bool(v75)); \
-				u32 v77 = v71 ? v72 : v74; \
-				vbool v78 = or_bool(v76, splat_bool(v77)); \
-				vbool v79 = le_i64(splat_u64(0ull), v68); \
-				vbool v80 = and_bool(splat_bool(p350), v78); \
-				vbool v81 = not_bool(v80); \
-				vbool v82 = and_bool(v79, v81); \
-				vbool before83 = m, done83 = NONE; \
-				m = before83 & v82; \
-				if (any(m)) { \
-					u64 v85 = p56 + (-1ull); \
-					vu64 v86 = sub_u64(splat_u64(v85), v68); \
-					vu64 v87 = p352 ? v86 : v68; \
-					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
-					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
-					vu64 v90 = toint_f64(v89); \
-					vu64 v91 = v90; \
-					vu64 v92 = x1; \
-					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
-					vu64 v94 = xor_u64(v92, v93); \
-					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
-					vu64 v96 = add_u64(v95, v91); \
-					x1 = select_u64(m, v96, x1); \
-				} \
-				end84_##copy:; \
-				done83 = m; \
-				m = before83 & ~v82; \
-				m = before83; \
-			} \
-			end97_##copy:; \
-		} \
-		end98_##copy:; \
-	} \
-	end51_##copy:; \
-	m = before50; \
-	x5 = splat_u64(0ull); \
-	x6 = splat_u64(0ull); \
-	u32 v99 = p32 == 1ull; \
-	u32 v100 = 1u == v99; \
-	if (v100) { \
-		x6 = splat_u64(p80); \
-	} \
-	else { \
-		u32 v101 = p32 == 2ull; \
-		u32 v102 = 1u == v101; \
-		if (v102) { \
-			x5 = splat_u64(p128); \
-			x6 = splat_u64(p176); \
-		} \
-		else { \
-			u32 v103 = p224 == 0ull; \
-			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
-			u64 v105 = v104 * p272, v105s = v104s * p272; \
-			u32 v106 = p320 == 3ull; \
-			u64 v107 = 3ull - p320; \
-			u64 v108 = v107 << 15ull; \
-			u64 v109 = v106 ? 21846ull : v108; \
-			u64 v110 = v105 * v109, v110s = v105s * v109; \
-			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
-			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
-			u64 v113 = v112 * p272, v113s = v112s * p272; \
-			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
-			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
-			u64 v116 = v115 * v109, v116s = v115s * v109; \
-			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
-			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
-			vu64 v119 = add_u64(v117, splat_u64(p176)); \
-			x5 = v118; \
-			x6 = v119; \
-		} \
-	} \
-	vu64 v120 = x5; \
-	vu64 v121 = x6; \
-	vbool before122 = m, left123 = NONE; \
-	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
-		vbool more122 = lt_i64(v124, v121); \
-		left123 |= m & ~more122, m &= more122; \
-		if (!any(m)) goto end123_##copy; \
-		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
-			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
-				x7 = v124; \
-				vbool before127 = m, left128 = NONE; \
-				for (;;) { \
-					vu64 v129 = x7; \
-					vu64 v130 = v129; \
-					u64 v131 = (u64)(i64)p80; \
-					vbool v132 = le_u64(splat_u64(v131), v130); \
-					vbool v133 = and_bool(splat_bool(p347), v132); \
-					left128 |= m & ~v133, m &= v133; \
-					if (!any(m)) goto end128_##copy; \
-					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
-					u64 v135 = -p80; \
-					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
-					vu64 v137 = add_u64(v129, v136); \
-					x7 = select_u64(m, v137, x7); \
-				} \
-				end128_##copy:; \
-				m = before127; \
-				vu64 v138 = x7; \
-				vbool v139 = lt_i64(v138, splat_u64(p80)); \
-				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
-				vbool v141 = eq_i64(v124, ramp(first, step)); \
-				vbool v142 = not_bool(v141); \
-				u32 v143 = v125 == 0ull; \
-				u32 v144 = !v143; \
-				u32 v145 = v126 == 0ull; \
-				u32 v146 = !v145; \
-				u32 v147 = v143 ? v146 : v144; \
-				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
-				u32 v149 = v143 ? v144 : v146; \
-				vbool v150 = or_bool(v148, splat_bool(v149)); \
-				vbool v151 = le_i64(splat_u64(0ull), v140); \
-				vbool v152 = and_bool(splat_bool(p351), v150); \
-				vbool v153 = not_bool(v152); \
-				vbool v154 = and_bool(v151, v153); \
-				vbool before155 = m, done155 = NONE; \
-				m = before155 & v154; \
-				if (any(m)) { \
-					u64 v157 = p80 + (-1ull); \
-					vu64 v158 = sub_u64(splat_u64(v157), v140); \
-					vu64 v159 = p353 ? v158 : v140; \
-					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
-					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
-					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
-					vu64 v162 = toint_f64(v161); \
-					vu64 v163 = v162; \
-					vu64 v164 = x1; \
-					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
-					vu64 v166 = xor_u64(v164, v165); \
-					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
-					vu64 v168 = add_u64(v167, v163); \
-					x1 = select_u64(m, v168, x1); \
-				} \
-				end156_##copy:; \
-				done155 = m; \
-				m = before155 & ~v154; \
-				m = before155; \
-			} \
-			end169_##copy:; \
-		} \
-		end170_##copy:; \
-	} \
-	end123_##copy:; \
-	m = before122; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v171 = p354 == 1ull; \
-	u32 v172 = 1u == v171; \
-	if (v172) { \
-		x9 = splat_u64(p378); \
-	} \
-	else { \
-		u32 v173 = p354 == 2ull; \
-		u32 v174 = 1u == v173; \
-		if (v174) { \
-			x8 = splat_u64(p402); \
-			x9 = splat_u64(p426); \
-		} \
-		else { \
-			u32 v175 = p450 == 0ull; \
-			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
-			u64 v177 = v176 * p474, v177s = v176s * p474; \
-			u32 v178 = p498 == 3ull; \
-			u64 v179 = 3ull - p498; \
-			u64 v180 = v179 << 15ull; \
-			u64 v181 = v178 ? 21846ull : v180; \
-			u64 v182 = v177 * v181, v182s = v177s * v181; \
-			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
-			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
-			u64 v185 = v184 * p474, v185s = v184s * p474; \
-			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
-			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
-			u64 v188 = v187 * v181, v188s = v187s * v181; \
-			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
-			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
-			vu64 v191 = add_u64(v189, splat_u64(p426)); \
-			x8 = v190; \
-			x9 = v191; \
-		} \
-	} \
-	vu64 v192 = x8; \
-	vu64 v193 = x9; \
-	vbool before194 = m, left195 = NONE; \
-	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
-		vbool more194 = lt_i64(v196, v193); \
-		left195 |= m & ~more194, m &= more194; \
-		if (!any(m)) goto end195_##copy; \
-		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
-			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
-				x10 = v196; \
-				vbool before199 = m, left200 = NONE; \
-				for (;;) { \
-					vu64 v201 = x10; \
-					vu64 v202 = v201; \
-					u64 v203 = (u64)(i64)p378; \
-					vbool v204 = le_u64(splat_u64(v203), v202); \
-					vbool v205 = and_bool(splat_bool(p522), v204); \
-					left200 |= m & ~v205, m &= v205; \
-					if (!any(m)) goto end200_##copy; \
-					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
-					u64 v207 = -p378; \
-					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
-					vu64 v209 = add_u64(v201, v208); \
-					x10 = select_u64(m, v209, x10); \
-				} \
-				end200_##copy:; \
-				m = before199; \
-				vu64 v210 = x10; \
-				vbool v211 = lt_i64(v210, splat_u64(p378)); \
-				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
-				vbool v213 = eq_i64(v196, ramp(first, step)); \
-				vbool v214 = not_bool(v213); \
-				u32 v215 = v197 == 0ull; \
-				u32 v216 = !v215; \
-				u32 v217 = v198 == 0ull; \
-				u32 v218 = !v217; \
-				u32 v219 = v215 ? v218 : v216; \
-				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
-				u32 v221 = v215 ? v216 : v218; \
-				vbool v222 = or_bool(v220, splat_bool(v221)); \
-				vbool v223 = le_i64(splat_u64(0ull), v212); \
-				vbool v224 = and_bool(splat_bool(p525), v222); \
-				vbool v225 = not_bool(v224); \
-				vbool v226 = and_bool(v223, v225); \
-				vbool before227 = m, done227 = NONE; \
-				m = before227 & v226; \
-				if (any(m)) { \
-					u64 v229 = p378 + (-1ull); \
-					vu64 v230 = sub_u64(splat_u64(v229), v212); \
-					vu64 v231 = p526 ? v230 : v212; \
-					vu64 v232 = x1; \
-					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
-					vu64 v234 = xor_u64(v232, v233); \
-					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
-					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
-					x1 = select_u64(m, v236, x1); \
-					u32 v237 = !p527; \
-					vu64 v238 = shr_u64(v236, splat_u64(20ull)); \
-					vu64 v239 = and_u64(v238, splat_u64(3ull)); \
-					vbool v240 = eq_u64(v239, splat_u64(0ull)); \
-					vbool v241 = not_bool(v240); \
-					vbool v242 = p527 ? v241 : splat_bool(v237); \
-					vbool before243 = m, done243 = NONE; \
-					m = before243 & v242; \
-					if (any(m)) { \
-						vu64 v245 = shr_u64(v236, splat_u64(34ull)); \
-						vu64 v246 = v245; \
-						vf64 v247 = i64_to_f64(v246); \
-						const int doubt248 = unproved3 && doubtful(&span3_0, v231, m); \
-						if (RARELY(doubt248) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
-						give_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot, bitcast_u64(v247)); \
+					u64 v53 = x4; \
+					u64 v54 = (u64)(i64)v53; \
+					u64 v55 = (u64)(i64)p56; \
+					u32 v56 = v55 <= v54; \
+					u32 v57 = p344 & v56; \
+					if (v57) { \
 					} \
-					end244_##copy:; \
-					done243 = m; \
-					m = before243 & ~v242; \
-					m = before243; \
+					else { \
+						goto end58_##copy; \
+					} \
+					u32 v59 = (i64)v53 < (i64)0ull; \
+					u64 v60 = -p56; \
+					u64 v61 = v59 ? p56 : v60; \
+					u64 v62 = v53 + v61; \
+					x4 = v62; \
 				} \
-				end228_##copy:; \
-				done227 = m; \
-				m = before227 & ~v226; \
-				m = before227; \
+				end58_##copy:; \
+				u64 v63 = x4; \
+				u32 v64 = (i64)v63 < (i64)p56; \
+				u64 v65 = v64 ? v63 : (-1ull); \
+				u32 v66 = v50 == first; \
+				u32 v67 = !v66; \
+				u32 v68 = v51 == 0ull; \
+				u32 v69 = !v68; \
+				u32 v70 = v52 == 0ull; \
+				u32 v71 = !v70; \
+				u32 v72 = v68 ? v71 : v69; \
+				u32 v73 = v66 ? v67 : v72; \
+				u32 v74 = v68 ? v69 : v71; \
+				u32 v75 = v73 | v74; \
+				u32 v76 = (i64)0ull <= (i64)v65; \
+				u32 v77 = p350 & v75; \
+				u32 v78 = !v77; \
+				u32 v79 = v76 & v78; \
+				if (v79) { \
+					u64 v80 = p56 + (-1ull); \
+					u64 v81 = v80 - v65; \
+					u64 v82 = p352 ? v81 : v65; \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v82)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v82, 0, 0); \
+					f64 v83 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v82)) + 0); \
+					u64 v84 = toint1_f64(v83); \
+					u64 v85 = (u64)(i64)v84; \
+					u64 v86 = x1; \
+					u64 v87 = v86 >> 29ull; \
+					u64 v88 = v86 ^ v87; \
+					u64 v89 = v88 * (-7046029254386353131ull); \
+					u64 v90 = v89 + v85; \
+					x1 = v90; \
+				} \
 			} \
-			end249_##copy:; \
+			end91_##copy:; \
 		} \
-		end250_##copy:; \
+		end92_##copy:; \
 	} \
-	end195_##copy:; \
-	m = before194; \
+	end93_##copy:; \
+	x5 = 0ull; \
+	x6 = 0ull; \
+	u32 v94 = p32 == 1ull; \
+	u32 v95 = 1u == v94; \
+	if (v95) { \
+		x6 = p80; \
+	} \
+	else { \
+		u32 v96 = p32 == 2ull; \
+		u32 v97 = 1u == v96; \
+		if (v97) { \
+			x5 = p128; \
+			x6 = p176; \
+		} \
+		else { \
+			u32 v98 = p224 == 0ull; \
+			u64 v99 = v98 ? first : 0ull; \
+			u64 v100 = v99 * p272; \
+			u32 v101 = p320 == 3ull; \
+			u64 v102 = 3ull - p320; \
+			u64 v103 = v102 << 15ull; \
+			u64 v104 = v101 ? 21846ull : v103; \
+			u64 v105 = v100 * v104; \
+			u64 v106 = (i64)v105 >> (i64)16ull; \
+			u64 v107 = v99 + 1ull; \
+			u64 v108 = v107 * p272; \
+			u64 v109 = v108 + p320; \
+			u64 v110 = v109 + (-1ull); \
+			u64 v111 = v110 * v104; \
+			u64 v112 = (i64)v111 >> (i64)16ull; \
+			u64 v113 = v106 - p128; \
+			u64 v114 = v112 + p176; \
+			x5 = v113; \
+			x6 = v114; \
+		} \
+	} \
+	u64 v115 = x5; \
+	u64 v116 = x6; \
+	for (u64 v117 = v115; (i64)v117 < (i64)v116; v117++) { \
+		for (u64 v118 = 0ull; (i64)v118 < (i64)1ull; v118++) { \
+			for (u64 v119 = 0ull; (i64)v119 < (i64)1ull; v119++) { \
+				x7 = v117; \
+				for (;;) { \
+					u64 v120 = x7; \
+					u64 v121 = (u64)(i64)v120; \
+					u64 v122 = (u64)(i64)p80; \
+					u32 v123 = v122 <= v121; \
+					u32 v124 = p347 & v123; \
+					if (v124) { \
+					} \
+					else { \
+						goto end125_##copy; \
+					} \
+					u32 v126 = (i64)v120 < (i64)0ull; \
+					u64 v127 = -p80; \
+					u64 v128 = v126 ? p80 : v127; \
+					u64 v129 = v120 + v128; \
+					x7 = v129; \
+				} \
+				end125_##copy:; \
+				u64 v130 = x7; \
+				u32 v131 = (i64)v130 < (i64)p80; \
+				u64 v132 = v131 ? v130 : (-1ull); \
+				u32 v133 = v117 == first; \
+				u32 v134 = !v133; \
+				u32 v135 = v118 == 0ull; \
+				u32 v136 = !v135; \
+				u32 v137 = v119 == 0ull; \
+				u32 v138 = !v137; \
+				u32 v139 = v135 ? v138 : v136; \
+				u32 v140 = v133 ? v134 : v139; \
+				u32 v141 = v135 ? v136 : v138; \
+				u32 v142 = v140 | v141; \
+				u32 v143 = (i64)0ull <= (i64)v132; \
+				u32 v144 = p351 & v142; \
+				u32 v145 = !v144; \
+				u32 v146 = v143 & v145; \
+				if (v146) { \
+					u64 v147 = p80 + (-1ull); \
+					u64 v148 = v147 - v132; \
+					u64 v149 = p353 ? v148 : v132; \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v149)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v149, 0, 0); \
+					f64 v150 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v149)) + 0); \
+					u64 v151 = toint1_f64(v150); \
+					u64 v152 = (u64)(i64)v151; \
+					u64 v153 = x1; \
+					u64 v154 = v153 >> 29ull; \
+					u64 v155 = v153 ^ v154; \
+					u64 v156 = v155 * (-7046029254386353131ull); \
+					u64 v157 = v156 + v152; \
+					x1 = v157; \
+				} \
+			} \
+			end158_##copy:; \
+		} \
+		end159_##copy:; \
+	} \
+	end160_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v161 = p354 == 1ull; \
+	u32 v162 = 1u == v161; \
+	if (v162) { \
+		x9 = p378; \
+	} \
+	else { \
+		u32 v163 = p354 == 2ull; \
+		u32 v164 = 1u == v163; \
+		if (v164) { \
+			x8 = p402; \
+			x9 = p426; \
+		} \
+		else { \
+			u32 v165 = p450 == 0ull; \
+			u64 v166 = v165 ? first : 0ull; \
+			u64 v167 = v166 * p474; \
+			u32 v168 = p498 == 3ull; \
+			u64 v169 = 3ull - p498; \
+			u64 v170 = v169 << 15ull; \
+			u64 v171 = v168 ? 21846ull : v170; \
+			u64 v172 = v167 * v171; \
+			u64 v173 = (i64)v172 >> (i64)16ull; \
+			u64 v174 = v166 + 1ull; \
+			u64 v175 = v174 * p474; \
+			u64 v176 = v175 + p498; \
+			u64 v177 = v176 + (-1ull); \
+			u64 v178 = v177 * v171; \
+			u64 v179 = (i64)v178 >> (i64)16ull; \
+			u64 v180 = v173 - p402; \
+			u64 v181 = v179 + p426; \
+			x8 = v180; \
+			x9 = v181; \
+		} \
+	} \
+	u64 v182 = x8; \
+	u64 v183 = x9; \
+	for (u64 v184 = v182; (i64)v184 < (i64)v183; v184++) { \
+		for (u64 v185 = 0ull; (i64)v185 < (i64)1ull; v185++) { \
+			for (u64 v186 = 0ull; (i64)v186 < (i64)1ull; v186++) { \
+				x10 = v184; \
+				for (;;) { \
+					u64 v187 = x10; \
+					u64 v188 = (u64)(i64)v187; \
+					u64 v189 = (u64)(i64)p378; \
+					u32 v190 = v189 <= v188; \
+					u32 v191 = p522 & v190; \
+					if (v191) { \
+					} \
+					else { \
+						goto end192_##copy; \
+					} \
+					u32 v193 = (i64)v187 < (i64)0ull; \
+					u64 v194 = -p378; \
+					u64 v195 = v193 ? p378 : v194; \
+					u64 v196 = v187 + v195; \
+					x10 = v196; \
+				} \
+				end192_##copy:; \
+				u64 v197 = x10; \
+				u32 v198 = (i64)v197 < (i64)p378; \
+				u64 v199 = v198 ? v197 : (-1ull); \
+				u32 v200 = v184 == first; \
+				u32 v201 = !v200; \
+				u32 v202 = v185 == 0ull; \
+				u32 v203 = !v202; \
+				u32 v204 = v186 == 0ull; \
+				u32 v205 = !v204; \
+				u32 v206 = v202 ? v205 : v203; \
+				u32 v207 = v200 ? v201 : v206; \
+				u32 v208 = v202 ? v203 : v205; \
+				u32 v209 = v207 | v208; \
+				u32 v210 = (i64)0ull <= (i64)v199; \
+				u32 v211 = p525 & v209; \
+				u32 v212 = !v211; \
+				u32 v213 = v210 & v212; \
+				if (v213) { \
+					u64 v214 = p378 + (-1ull); \
+					u64 v215 = v214 - v199; \
+					u64 v216 = p526 ? v215 : v199; \
+					u64 v217 = x1; \
+					u64 v218 = v217 >> 29ull; \
+					u64 v219 = v217 ^ v218; \
+					u64 v220 = v219 * (-7046029254386353131ull); \
+					u64 v221 = v220 + 1ull; \
+					x1 = v221; \
+					u32 v222 = !p527; \
+					u64 v223 = v221 >> 20ull; \
+					u64 v224 = v223 & 3ull; \
+					u32 v225 = v224 == 0ull; \
+					u32 v226 = !v225; \
+					u32 v227 = p527 ? v226 : v222; \
+					if (v227) { \
+						u64 v228 = v221 >> 34ull; \
+						u64 v229 = (i64)v228; \
+						f64 v230 = (f64)(i64)v229; \
+						if (copy != PROVED && RARELY(doubtful1(span3_0, v216)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 1, first, 0, 0, v216, 0, 0); \
+						AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v216)) + 0) = (f64)v230; \
+					} \
+				} \
+			} \
+			end231_##copy:; \
+		} \
+		end232_##copy:; \
+	} \
+	end233_##copy:; \
 }
 APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
@@ -1890,28 +1830,27 @@ APART int kernel1(char *block, items range) {
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			if (slide0_0.moving || slide1_0.moving || slide3_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -1919,359 +1858,332 @@ APART int kernel1(char *block, items range) {
 
 // over1[totals, *totals]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
 	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
 	u64 v15 = v14 + v11; \
-	u64 v16 = (u64)(i64)first, v16s = (u64)(i64)step; \
+	u64 v16 = (u64)(i64)first; \
 	u64 v17 = v15 >> 29ull; \
 	u64 v18 = v15 ^ v17; \
 	u64 v19 = v18 * (-7046029254386353131ull); \
-	u64 v20 = v19 + v16, v20s = 0ull + v16s; \
-	vu64 v21 = shr_u64(ramp(v20, v20s), splat_u64(29ull)); \
-	vu64 v22 = xor_u64(ramp(v20, v20s), v21); \
-	vu64 v23 = mul_u64(v22, splat_u64((-7046029254386353131ull))); \
-	vu64 v24 = shr_u64(v23, splat_u64(29ull)); \
-	vu64 v25 = xor_u64(v23, v24); \
-	vu64 v26 = mul_u64(v25, splat_u64((-7046029254386353131ull))); \
+	u64 v20 = v19 + v16; \
+	u64 v21 = v20 >> 29ull; \
+	u64 v22 = v20 ^ v21; \
+	u64 v23 = v22 * (-7046029254386353131ull); \
+	u64 v24 = v23 >> 29ull; \
+	u64 v25 = v23 ^ v24; \
+	u64 v26 = v25 * (-7046029254386353131ull); \
 	x1 = v26; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v27 = p8 == 1ull; \
 	u32 v28 = 1u == v27; \
 	if (v28) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v29 = p8 == 2ull; \
 		u32 v30 = 1u == v29; \
 		if (v30) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v31 = p200 == 0ull; \
-			u64 v32 = v31 ? first : 0ull, v32s = v31 ? step : 0ull; \
-			u64 v33 = v32 * p248, v33s = v32s * p248; \
+			u64 v32 = v31 ? first : 0ull; \
+			u64 v33 = v32 * p248; \
 			u32 v34 = p296 == 3ull; \
 			u64 v35 = 3ull - p296; \
 			u64 v36 = v35 << 15ull; \
 			u64 v37 = v34 ? 21846ull : v36; \
-			u64 v38 = v33 * v37, v38s = v33s * v37; \
-			vu64 v39 = shr_i64(ramp(v38, v38s), splat_u64(16ull)); \
-			u64 v40 = v32 + 1ull, v40s = v32s + 0ull; \
-			u64 v41 = v40 * p248, v41s = v40s * p248; \
-			u64 v42 = v41 + p296, v42s = v41s + 0ull; \
-			u64 v43 = v42 + (-1ull), v43s = v42s + 0ull; \
-			u64 v44 = v43 * v37, v44s = v43s * v37; \
-			vu64 v45 = shr_i64(ramp(v44, v44s), splat_u64(16ull)); \
-			vu64 v46 = sub_u64(v39, splat_u64(p104)); \
-			vu64 v47 = add_u64(v45, splat_u64(p152)); \
+			u64 v38 = v33 * v37; \
+			u64 v39 = (i64)v38 >> (i64)16ull; \
+			u64 v40 = v32 + 1ull; \
+			u64 v41 = v40 * p248; \
+			u64 v42 = v41 + p296; \
+			u64 v43 = v42 + (-1ull); \
+			u64 v44 = v43 * v37; \
+			u64 v45 = (i64)v44 >> (i64)16ull; \
+			u64 v46 = v39 - p104; \
+			u64 v47 = v45 + p152; \
 			x2 = v46; \
 			x3 = v47; \
 		} \
 	} \
-	vu64 v48 = x2; \
-	vu64 v49 = x3; \
-	vbool before50 = m, left51 = NONE; \
-	for (vu64 v52 = v48;; v52 = add_u64(v52, splat_u64(1))) { \
-		vbool more50 = lt_i64(v52, v49); \
-		left51 |= m & ~more50, m &= more50; \
-		if (!any(m)) goto end51_##copy; \
-		for (u64 v53 = 0ull; (i64)v53 < (i64)1ull; v53++) { \
-			for (u64 v54 = 0ull; (i64)v54 < (i64)1ull; v54++) { \
-				x4 = v52; \
-				vbool before55 = m, left56 = NONE; \
+	u64 v48 = x2; \
+	u64 v49 = x3; \
+	for (u64 v50 = v48; (i64)v50 < (i64)v49; v50++) { \
+		for (u64 v51 = 0ull; (i64)v51 < (i64)1ull; v51++) { \
+			for (u64 v52 = 0ull; (i64)v52 < (i64)1ull; v52++) { \
+				x4 = v50; \
 				for (;;) { \
-					vu64 v57 = x4; \
-					vu64 v58 = v57; \
-					u64 v59 = (u64)(i64)p56; \
-					vbool v60 = le_u64(splat_u64(v59), v58); \
-					vbool v61 = and_bool(splat_bool(p344), v60); \
-					left56 |= m & ~v61, m &= v61; \
-					if (!any(m)) goto end56_##copy; \
-					vbool v62 = lt_i64(v57, splat_u64(0ull)); \
-					u64 v63 = -p56; \
-					vu64 v64 = select_u64(v62, splat_u64(p56), splat_u64(v63)); \
-					vu64 v65 = add_u64(v57, v64); \
-					x4 = select_u64(m, v65, x4); \
+					u64 v53 = x4; \
+					u64 v54 = (u64)(i64)v53; \
+					u64 v55 = (u64)(i64)p56; \
+					u32 v56 = v55 <= v54; \
+					u32 v57 = p344 & v56; \
+					if (v57) { \
+					} \
+					else { \
+						goto end58_##copy; \
+					} \
+					u32 v59 = (i64)v53 < (i64)0ull; \
+					u64 v60 = -p56; \
+					u64 v61 = v59 ? p56 : v60; \
+					u64 v62 = v53 + v61; \
+					x4 = v62; \
 				} \
-				end56_##copy:; \
-				m = before55; \
-				vu64 v66 = x4; \
-				vbool v67 = lt_i64(v66, splat_u64(p56)); \
-				vu64 v68 = select_u64(v67, v66, splat_u64((-1ull))); \
-				vbool v69 = eq_i64(v52, ramp(first, step)); \
-				vbool v70 = not_bool(v69); \
-				u32 v71 = v53 == 0ull; \
-				u32 v72 = !v71; \
-				u32 v73 = v54 == 0ull; \
-				u32 v74 = !v73; \
-				u32 v75 = v71 ? v74 : v72; \
-				vbool v76 = select_bool(v69, v70, splat_bool(v75)); \
-				u32 v77 = v71 ? v72 : v74; \
-				vbool v78 = or_bool(v76, splat_bool(v77)); \
-				vbool v79 = le_i64(splat_u64(0ull), v68); \
-				vbool v80 = and_bool(splat_bool(p350), v78); \
-				vbool v81 = not_bool(v80); \
-				vbool v82 = and_bool(v79, v81); \
-				vbool before83 = m, done83 = NONE; \
-				m = before83 & v82; \
-				if (any(m)) { \
-					u64 v85 = p56 + (-1ull); \
-					vu64 v86 = sub_u64(splat_u64(v85), v68); \
-					vu64 v87 = p352 ? v86 : v68; \
-					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
-					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
-					vu64 v90 = toint_f64(v89); \
-					vu64 v91 = v90; \
-					vu64 v92 = x1; \
-					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
-					vu64 v94 = xor_u64(v92, v93); \
-					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
-					vu64 v96 = add_u64(v95, v91); \
-					x1 = select_u64(m, v96, x1); \
+				end58_##copy:; \
+				u64 v63 = x4; \
+				u32 v64 = (i64)v63 < (i64)p56; \
+				u64 v65 = v64 ? v63 : (-1ull); \
+				u32 v66 = v50 == first; \
+				u32 v67 = !v66; \
+				u32 v68 = v51 == 0ull; \
+				u32 v69 = !v68; \
+				u32 v70 = v52 == 0ull; \
+				u32 v71 = !v70; \
+				u32 v72 = v68 ? v71 : v69; \
+				u32 v73 = v66 ? v67 : v72; \
+				u32 v74 = v68 ? v69 : v71; \
+				u32 v75 = v73 | v74; \
+				u32 v76 = (i64)0ull <= (i64)v65; \
+				u32 v77 = p350 & v75; \
+				u32 v78 = !v77; \
+				u32 v79 = v76 & v78; \
+				if (v79) { \
+					u64 v80 = p56 + (-1ull); \
+					u64 v81 = v80 - v65; \
+					u64 v82 = p352 ? v81 : v65; \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v82)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v82, 0, 0); \
+					f64 v83 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v82)) + 0); \
+					u64 v84 = toint1_f64(v83); \
+					u64 v85 = (u64)(i64)v84; \
+					u64 v86 = x1; \
+					u64 v87 = v86 >> 29ull; \
+					u64 v88 = v86 ^ v87; \
+					u64 v89 = v88 * (-7046029254386353131ull); \
+					u64 v90 = v89 + v85; \
+					x1 = v90; \
 				} \
-				end84_##copy:; \
-				done83 = m; \
-				m = before83 & ~v82; \
-				m = before83; \
 			} \
-			end97_##copy:; \
+			end91_##copy:; \
 		} \
-		end98_##copy:; \
+		end92_##copy:; \
 	} \
-	end51_##copy:; \
-	m = before50; \
-	x5 = splat_u64(0ull); \
-	x6 = splat_u64(0ull); \
-	u32 v99 = p32 == 1ull; \
-	u32 v100 = 1u == v99; \
-	if (v100) { \
-		x6 = splat_u64(p80); \
+	end93_##copy:; \
+	x5 = 0ull; \
+	x6 = 0ull; \
+	u32 v94 = p32 == 1ull; \
+	u32 v95 = 1u == v94; \
+	if (v95) { \
+		x6 = p80; \
 	} \
 	else { \
-		u32 v101 = p32 == 2ull; \
-		u32 v102 = 1u == v101; \
-		if (v102) { \
-			x5 = splat_u64(p128); \
-			x6 = splat_u64(p176); \
+		u32 v96 = p32 == 2ull; \
+		u32 v97 = 1u == v96; \
+		if (v97) { \
+			x5 = p128; \
+			x6 = p176; \
 		} \
 		else { \
-			u32 v103 = p224 == 0ull; \
-			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
-			u64 v105 = v104 * p272, v105s = v104s * p272; \
-			u32 v106 = p320 == 3ull; \
-			u64 v107 = 3ull - p320; \
-			u64 v108 = v107 << 15ull; \
-			u64 v109 = v106 ? 21846ull : v108; \
-			u64 v110 = v105 * v109, v110s = v105s * v109; \
-			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
-			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
-			u64 v113 = v112 * p272, v113s = v112s * p272; \
-			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
-			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
-			u64 v116 = v115 * v109, v116s = v115s * v109; \
-			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
-			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
-			vu64 v119 = add_u64(v117, splat_u64(p176)); \
-			x5 = v118; \
-			x6 = v119; \
+			u32 v98 = p224 == 0ull; \
+			u64 v99 = v98 ? first : 0ull; \
+			u64 v100 = v99 * p272; \
+			u32 v101 = p320 == 3ull; \
+			u64 v102 = 3ull - p320; \
+			u64 v103 = v102 << 15ull; \
+			u64 v104 = v101 ? 21846ull : v103; \
+			u64 v105 = v100 * v104; \
+			u64 v106 = (i64)v105 >> (i64)16ull; \
+			u64 v107 = v99 + 1ull; \
+			u64 v108 = v107 * p272; \
+			u64 v109 = v108 + p320; \
+			u64 v110 = v109 + (-1ull); \
+			u64 v111 = v110 * v104; \
+			u64 v112 = (i64)v111 >> (i64)16ull; \
+			u64 v113 = v106 - p128; \
+			u64 v114 = v112 + p176; \
+			x5 = v113; \
+			x6 = v114; \
 		} \
 	} \
-	vu64 v120 = x5; \
-	vu64 v121 = x6; \
-	vbool before122 = m, left123 = NONE; \
-	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
-		vbool more122 = lt_i64(v124, v121); \
-		left123 |= m & ~more122, m &= more122; \
-		if (!any(m)) goto end123_##copy; \
-		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
-			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
-				x7 = v124; \
-				vbool before127 = m, left128 = NONE; \
+	u64 v115 = x5; \
+	u64 v116 = x6; \
+	for (u64 v117 = v115; (i64)v117 < (i64)v116; v117++) { \
+		for (u64 v118 = 0ull; (i64)v118 < (i64)1ull; v118++) { \
+			for (u64 v119 = 0ull; (i64)v119 < (i64)1ull; v119++) { \
+				x7 = v117; \
 				for (;;) { \
-					vu64 v129 = x7; \
-					vu64 v130 = v129; \
-					u64 v131 = (u64)(i64)p80; \
-					vbool v132 = le_u64(splat_u64(v131), v130); \
-					vbool v133 = and_bool(splat_bool(p347), v132); \
-					left128 |= m & ~v133, m &= v133; \
-					if (!any(m)) goto end128_##copy; \
-					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
-					u64 v135 = -p80; \
-					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
-					vu64 v137 = add_u64(v129, v136); \
-					x7 = select_u64(m, v137, x7); \
+					u64 v120 = x7; \
+					u64 v121 = (u64)(i64)v120; \
+					u64 v122 = (u64)(i64)p80; \
+					u32 v123 = v122 <= v121; \
+					u32 v124 = p347 & v123; \
+					if (v124) { \
+					} \
+					else { \
+						goto end125_##copy; \
+					} \
+					u32 v126 = (i64)v120 < (i64)0ull; \
+					u64 v127 = -p80; \
+					u64 v128 = v126 ? p80 : v127; \
+					u64 v129 = v120 + v128; \
+					x7 = v129; \
 				} \
-				end128_##copy:; \
-				m = before127; \
-				vu64 v138 = x7; \
-				vbool v139 = lt_i64(v138, splat_u64(p80)); \
-				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
-				vbool v141 = eq_i64(v124, ramp(first, step)); \
-				vbool v142 = not_bool(v141); \
-				u32 v143 = v125 == 0ull; \
-				u32 v144 = !v143; \
-				u32 v145 = v126 == 0ull; \
-				u32 v146 = !v145; \
-				u32 v147 = v143 ? v146 : v144; \
-				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
-				u32 v149 = v143 ? v144 : v146; \
-				vbool v150 = or_bool(v148, splat_bool(v149)); \
-				vbool v151 = le_i64(splat_u64(0ull), v140); \
-				vbool v152 = and_bool(splat_bool(p351), v150); \
-				vbool v153 = not_bool(v152); \
-				vbool v154 = and_bool(v151, v153); \
-				vbool before155 = m, done155 = NONE; \
-				m = before155 & v154; \
-				if (any(m)) { \
-					u64 v157 = p80 + (-1ull); \
-					vu64 v158 = sub_u64(splat_u64(v157), v140); \
-					vu64 v159 = p353 ? v158 : v140; \
-					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
-					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
-					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
-					vu64 v162 = toint_f64(v161); \
-					vu64 v163 = v162; \
-					vu64 v164 = x1; \
-					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
-					vu64 v166 = xor_u64(v164, v165); \
-					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
-					vu64 v168 = add_u64(v167, v163); \
-					x1 = select_u64(m, v168, x1); \
+				end125_##copy:; \
+				u64 v130 = x7; \
+				u32 v131 = (i64)v130 < (i64)p80; \
+				u64 v132 = v131 ? v130 : (-1ull); \
+				u32 v133 = v117 == first; \
+				u32 v134 = !v133; \
+				u32 v135 = v118 == 0ull; \
+				u32 v136 = !v135; \
+				u32 v137 = v119 == 0ull; \
+				u32 v138 = !v137; \
+				u32 v139 = v135 ? v138 : v136; \
+				u32 v140 = v133 ? v134 : v139; \
+				u32 v141 = v135 ? v136 : v138; \
+				u32 v142 = v140 | v141; \
+				u32 v143 = (i64)0ull <= (i64)v132; \
+				u32 v144 = p351 & v142; \
+				u32 v145 = !v144; \
+				u32 v146 = v143 & v145; \
+				if (v146) { \
+					u64 v147 = p80 + (-1ull); \
+					u64 v148 = v147 - v132; \
+					u64 v149 = p353 ? v148 : v132; \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v149)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v149, 0, 0); \
+					f64 v150 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v149)) + 0); \
+					u64 v151 = toint1_f64(v150); \
+					u64 v152 = (u64)(i64)v151; \
+					u64 v153 = x1; \
+					u64 v154 = v153 >> 29ull; \
+					u64 v155 = v153 ^ v154; \
+					u64 v156 = v155 * (-7046029254386353131ull); \
+					u64 v157 = v156 + v152; \
+					x1 = v157; \
 				} \
-				end156_##copy:; \
-				done155 = m; \
-				m = before155 & ~v154; \
-				m = before155; \
 			} \
-			end169_##copy:; \
+			end158_##copy:; \
 		} \
-		end170_##copy:; \
+		end159_##copy:; \
 	} \
-	end123_##copy:; \
-	m = before122; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v171 = p354 == 1ull; \
-	u32 v172 = 1u == v171; \
-	if (v172) { \
-		x9 = splat_u64(p378); \
+	end160_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v161 = p354 == 1ull; \
+	u32 v162 = 1u == v161; \
+	if (v162) { \
+		x9 = p378; \
 	} \
 	else { \
-		u32 v173 = p354 == 2ull; \
-		u32 v174 = 1u == v173; \
-		if (v174) { \
-			x8 = splat_u64(p402); \
-			x9 = splat_u64(p426); \
+		u32 v163 = p354 == 2ull; \
+		u32 v164 = 1u == v163; \
+		if (v164) { \
+			x8 = p402; \
+			x9 = p426; \
 		} \
 		else { \
-			u32 v175 = p450 == 0ull; \
-			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
-			u64 v177 = v176 * p474, v177s = v176s * p474; \
-			u32 v178 = p498 == 3ull; \
-			u64 v179 = 3ull - p498; \
-			u64 v180 = v179 << 15ull; \
-			u64 v181 = v178 ? 21846ull : v180; \
-			u64 v182 = v177 * v181, v182s = v177s * v181; \
-			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
-			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
-			u64 v185 = v184 * p474, v185s = v184s * p474; \
-			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
-			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
-			u64 v188 = v187 * v181, v188s = v187s * v181; \
-			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
-			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
-			vu64 v191 = add_u64(v189, splat_u64(p426)); \
-			x8 = v190; \
-			x9 = v191; \
+			u32 v165 = p450 == 0ull; \
+			u64 v166 = v165 ? first : 0ull; \
+			u64 v167 = v166 * p474; \
+			u32 v168 = p498 == 3ull; \
+			u64 v169 = 3ull - p498; \
+			u64 v170 = v169 << 15ull; \
+			u64 v171 = v168 ? 21846ull : v170; \
+			u64 v172 = v167 * v171; \
+			u64 v173 = (i64)v172 >> (i64)16ull; \
+			u64 v174 = v166 + 1ull; \
+			u64 v175 = v174 * p474; \
+			u64 v176 = v175 + p498; \
+			u64 v177 = v176 + (-1ull); \
+			u64 v178 = v177 * v171; \
+			u64 v179 = (i64)v178 >> (i64)16ull; \
+			u64 v180 = v173 - p402; \
+			u64 v181 = v179 + p426; \
+			x8 = v180; \
+			x9 = v181; \
 		} \
 	} \
-	vu64 v192 = x8; \
-	vu64 v193 = x9; \
-	vbool before194 = m, left195 = NONE; \
-	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
-		vbool more194 = lt_i64(v196, v193); \
-		left195 |= m & ~more194, m &= more194; \
-		if (!any(m)) goto end195_##copy; \
-		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
-			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
-				x10 = v196; \
-				vbool before199 = m, left200 = NONE; \
+	u64 v182 = x8; \
+	u64 v183 = x9; \
+	for (u64 v184 = v182; (i64)v184 < (i64)v183; v184++) { \
+		for (u64 v185 = 0ull; (i64)v185 < (i64)1ull; v185++) { \
+			for (u64 v186 = 0ull; (i64)v186 < (i64)1ull; v186++) { \
+				x10 = v184; \
 				for (;;) { \
-					vu64 v201 = x10; \
-					vu64 v202 = v201; \
-					u64 v203 = (u64)(i64)p378; \
-					vbool v204 = le_u64(splat_u64(v203), v202); \
-					vbool v205 = and_bool(splat_bool(p522), v204); \
-					left200 |= m & ~v205, m &= v205; \
-					if (!any(m)) goto end200_##copy; \
-					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
-					u64 v207 = -p378; \
-					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
-					vu64 v209 = add_u64(v201, v208); \
-					x10 = select_u64(m, v209, x10); \
+					u64 v187 = x10; \
+					u64 v188 = (u64)(i64)v187; \
+					u64 v189 = (u64)(i64)p378; \
+					u32 v190 = v189 <= v188; \
+					u32 v191 = p522 & v190; \
+					if (v191) { \
+					} \
+					else { \
+						goto end192_##copy; \
+					} \
+					u32 v193 = (i64)v187 < (i64)0ull; \
+					u64 v194 = -p378; \
+					u64 v195 = v193 ? p378 : v194; \
+					u64 v196 = v187 + v195; \
+					x10 = v196; \
 				} \
-				end200_##copy:; \
-				m = before199; \
-				vu64 v210 = x10; \
-				vbool v211 = lt_i64(v210, splat_u64(p378)); \
-				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
-				vbool v213 = eq_i64(v196, ramp(first, step)); \
-				vbool v214 = not_bool(v213); \
-				u32 v215 = v197 == 0ull; \
-				u32 v216 = !v215; \
-				u32 v217 = v198 == 0ull; \
-				u32 v218 = !v217; \
-				u32 v219 = v215 ? v218 : v216; \
-				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
-				u32 v221 = v215 ? v216 : v218; \
-				vbool v222 = or_bool(v220, splat_bool(v221)); \
-				vbool v223 = le_i64(splat_u64(0ull), v212); \
-				vbool v224 = and_bool(splat_bool(p525), v222); \
-				vbool v225 = not_bool(v224); \
-				vbool v226 = and_bool(v223, v225); \
-				vu64 v227 = x1; \
-				vu64 v228 = shr_u64(v227, splat_u64(29ull)); \
-				vu64 v229 = xor_u64(v227, v228); \
-				vu64 v230 = mul_u64(v229, splat_u64((-7046029254386353131ull))); \
-				vu64 v231 = add_u64(v230, splat_u64(1ull)); \
-				vu64 v233 = x232; \
-				vu64 v234 = add_u64(v233, v231); \
-				vu64 v236 = x235; \
-				vbool v237 = lt_u64(v231, v236); \
-				vu64 v238 = select_u64(v237, v236, v231); \
-				vu64 v239 = select_u64(v226, v231, v227); \
-				vu64 v240 = select_u64(v226, v234, v233); \
-				vu64 v241 = select_u64(v226, v238, v236); \
-				x1 = select_u64(m, v239, x1); \
-				x232 = select_u64(m, v240, x232); \
-				x235 = select_u64(m, v241, x235); \
+				end192_##copy:; \
+				u64 v197 = x10; \
+				u32 v198 = (i64)v197 < (i64)p378; \
+				u64 v199 = v198 ? v197 : (-1ull); \
+				u32 v200 = v184 == first; \
+				u32 v201 = !v200; \
+				u32 v202 = v185 == 0ull; \
+				u32 v203 = !v202; \
+				u32 v204 = v186 == 0ull; \
+				u32 v205 = !v204; \
+				u32 v206 = v202 ? v205 : v203; \
+				u32 v207 = v200 ? v201 : v206; \
+				u32 v208 = v202 ? v203 : v205; \
+				u32 v209 = v207 | v208; \
+				u32 v210 = (i64)0ull <= (i64)v199; \
+				u32 v211 = p525 & v209; \
+				u32 v212 = !v211; \
+				u32 v213 = v210 & v212; \
+				u64 v214 = x1; \
+				u64 v215 = v214 >> 29ull; \
+				u64 v216 = v214 ^ v215; \
+				u64 v217 = v216 * (-7046029254386353131ull); \
+				u64 v218 = v217 + 1ull; \
+				u64 v220 = x219; \
+				u64 v221 = v220 + v218; \
+				u64 v223 = x222; \
+				u32 v224 = v218 < v223; \
+				u64 v225 = v224 ? v223 : v218; \
+				u64 v226 = v213 ? v218 : v214; \
+				u64 v227 = v213 ? v221 : v220; \
+				u64 v228 = v213 ? v225 : v223; \
+				x1 = v226; \
+				x219 = v227; \
+				x222 = v228; \
 			} \
-			end242_##copy:; \
+			end229_##copy:; \
 		} \
-		end243_##copy:; \
+		end230_##copy:; \
 	} \
-	end195_##copy:; \
-	m = before194; \
+	end231_##copy:; \
 }
 APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2312,47 +2224,47 @@ APART int kernel2(char *block, items range) {
 	from_zero(&f1, 1, 8);
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Sum
-	vu64 x232 = splat_u64(0ull);
+	u64 x219 = 0ull;
 	view f4 = views[4]; // Body.To.Max
-	vu64 x235 = splat_u64(0ull);
+	u64 x222 = 0ull;
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			if (slide0_0.moving || slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
-	EACH(l) {
-		u64 x244 = AT(u64, f3.data + 0), x245 = ({ vu64 copy = x232; LANE(u64, copy, l); });
-		u64 v246 = x245;
-		u64 v247 = x244;
-		u64 v248 = v247 + v246;
-		x244 = v248;
-		AT(u64, f3.data + 0) = x244;
+	{
+		u64 x232 = AT(u64, f3.data + 0), x233 = x219;
+		u64 v234 = x233;
+		u64 v235 = x232;
+		u64 v236 = v235 + v234;
+		x232 = v236;
+		AT(u64, f3.data + 0) = x232;
 	}
-	EACH(l) {
-		u64 x249 = AT(u64, f4.data + 0), x250 = ({ vu64 copy = x235; LANE(u64, copy, l); });
-		u64 v251 = x250;
-		u64 v252 = x249;
-		u32 v253 = v251 < v252;
-		u64 v254 = v253 ? v252 : v251;
-		x249 = v254;
-		AT(u64, f4.data + 0) = x249;
+	{
+		u64 x237 = AT(u64, f4.data + 0), x238 = x222;
+		u64 v239 = x238;
+		u64 v240 = x237;
+		u32 v241 = v239 < v240;
+		u64 v242 = v241 ? v240 : v239;
+		x237 = v242;
+		AT(u64, f4.data + 0) = x237;
 	}
 	return 0;
 }
@@ -2360,379 +2272,345 @@ APART int kernel2(char *block, items range) {
 
 // over1[update1, *update1]
 #define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 1 }; \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span0_0, &slide0_0, first, 0, 0, 0, step); \
-	move_span(&span1_0, &slide1_0, first, 0, 0, 0, step); \
-	move_span(&span3_0, &slide3_0, first, 0, 0, 0, step); \
-	vu64 x1; \
-	vu64 x2; \
-	vu64 x3; \
-	vu64 x4; \
-	vu64 x5; \
-	vu64 x6; \
-	vu64 x7; \
-	vu64 x8; \
-	vu64 x9; \
-	vu64 x10; \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, first, 0, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	u64 x5; \
+	u64 x6; \
+	u64 x7; \
+	u64 x8; \
+	u64 x9; \
+	u64 x10; \
 	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
 	u64 v15 = v14 + v11; \
-	u64 v16 = (u64)(i64)first, v16s = (u64)(i64)step; \
+	u64 v16 = (u64)(i64)first; \
 	u64 v17 = v15 >> 29ull; \
 	u64 v18 = v15 ^ v17; \
 	u64 v19 = v18 * (-7046029254386353131ull); \
-	u64 v20 = v19 + v16, v20s = 0ull + v16s; \
-	vu64 v21 = shr_u64(ramp(v20, v20s), splat_u64(29ull)); \
-	vu64 v22 = xor_u64(ramp(v20, v20s), v21); \
-	vu64 v23 = mul_u64(v22, splat_u64((-7046029254386353131ull))); \
-	vu64 v24 = shr_u64(v23, splat_u64(29ull)); \
-	vu64 v25 = xor_u64(v23, v24); \
-	vu64 v26 = mul_u64(v25, splat_u64((-7046029254386353131ull))); \
+	u64 v20 = v19 + v16; \
+	u64 v21 = v20 >> 29ull; \
+	u64 v22 = v20 ^ v21; \
+	u64 v23 = v22 * (-7046029254386353131ull); \
+	u64 v24 = v23 >> 29ull; \
+	u64 v25 = v23 ^ v24; \
+	u64 v26 = v25 * (-7046029254386353131ull); \
 	x1 = v26; \
-	x2 = splat_u64(0ull); \
-	x3 = splat_u64(0ull); \
+	x2 = 0ull; \
+	x3 = 0ull; \
 	u32 v27 = p8 == 1ull; \
 	u32 v28 = 1u == v27; \
 	if (v28) { \
-		x3 = splat_u64(p56); \
+		x3 = p56; \
 	} \
 	else { \
 		u32 v29 = p8 == 2ull; \
 		u32 v30 = 1u == v29; \
 		if (v30) { \
-			x2 = splat_u64(p104); \
-			x3 = splat_u64(p152); \
+			x2 = p104; \
+			x3 = p152; \
 		} \
 		else { \
 			u32 v31 = p200 == 0ull; \
-			u64 v32 = v31 ? first : 0ull, v32s = v31 ? step : 0ull; \
-			u64 v33 = v32 * p248, v33s = v32s * p248; \
+			u64 v32 = v31 ? first : 0ull; \
+			u64 v33 = v32 * p248; \
 			u32 v34 = p296 == 3ull; \
 			u64 v35 = 3ull - p296; \
 			u64 v36 = v35 << 15ull; \
 			u64 v37 = v34 ? 21846ull : v36; \
-			u64 v38 = v33 * v37, v38s = v33s * v37; \
-			vu64 v39 = shr_i64(ramp(v38, v38s), splat_u64(16ull)); \
-			u64 v40 = v32 + 1ull, v40s = v32s + 0ull; \
-			u64 v41 = v40 * p248, v41s = v40s * p248; \
-			u64 v42 = v41 + p296, v42s = v41s + 0ull; \
-			u64 v43 = v42 + (-1ull), v43s = v42s + 0ull; \
-			u64 v44 = v43 * v37, v44s = v43s * v37; \
-			vu64 v45 = shr_i64(ramp(v44, v44s), splat_u64(16ull)); \
-			vu64 v46 = sub_u64(v39, splat_u64(p104)); \
-			vu64 v47 = add_u64(v45, splat_u64(p152)); \
+			u64 v38 = v33 * v37; \
+			u64 v39 = (i64)v38 >> (i64)16ull; \
+			u64 v40 = v32 + 1ull; \
+			u64 v41 = v40 * p248; \
+			u64 v42 = v41 + p296; \
+			u64 v43 = v42 + (-1ull); \
+			u64 v44 = v43 * v37; \
+			u64 v45 = (i64)v44 >> (i64)16ull; \
+			u64 v46 = v39 - p104; \
+			u64 v47 = v45 + p152; \
 			x2 = v46; \
 			x3 = v47; \
 		} \
 	} \
-	vu64 v48 = x2; \
-	vu64 v49 = x3; \
-	vbool before50 = m, left51 = NONE; \
-	for (vu64 v52 = v48;; v52 = add_u64(v52, splat_u64(1))) { \
-		vbool more50 = lt_i64(v52, v49); \
-		left51 |= m & ~more50, m &= more50; \
-		if (!any(m)) goto end51_##copy; \
-		for (u64 v53 = 0ull; (i64)v53 < (i64)1ull; v53++) { \
-			for (u64 v54 = 0ull; (i64)v54 < (i64)1ull; v54++) { \
-				x4 = v52; \
-				vbool before55 = m, left56 = NONE; \
+	u64 v48 = x2; \
+	u64 v49 = x3; \
+	for (u64 v50 = v48; (i64)v50 < (i64)v49; v50++) { \
+		for (u64 v51 = 0ull; (i64)v51 < (i64)1ull; v51++) { \
+			for (u64 v52 = 0ull; (i64)v52 < (i64)1ull; v52++) { \
+				x4 = v50; \
 				for (;;) { \
-					vu64 v57 = x4; \
-					vu64 v58 = v57; \
-					u64 v59 = (u64)(i64)p56; \
-					vbool v60 = le_u64(splat_u64(v59), v58); \
-					vbool v61 = and_bool(splat_bool(p344), v60); \
-					left56 |= m & ~v61, m &= v61; \
-					if (!any(m)) goto end56_##copy; \
-					vbool v62 = lt_i64(v57, splat_u64(0ull)); \
-					u64 v63 = -p56; \
-					vu64 v64 = select_u64(v62, splat_u64(p56), splat_u64(v63)); \
-					vu64 v65 = add_u64(v57, v64); \
-					x4 = select_u64(m, v65, x4); \
+					u64 v53 = x4; \
+					u64 v54 = (u64)(i64)v53; \
+					u64 v55 = (u64)(i64)p56; \
+					u32 v56 = v55 <= v54; \
+					u32 v57 = p344 & v56; \
+					if (v57) { \
+					} \
+					else { \
+						goto end58_##copy; \
+					} \
+					u32 v59 = (i64)v53 < (i64)0ull; \
+					u64 v60 = -p56; \
+					u64 v61 = v59 ? p56 : v60; \
+					u64 v62 = v53 + v61; \
+					x4 = v62; \
 				} \
-				end56_##copy:; \
-				m = before55; \
-				vu64 v66 = x4; \
-				vbool v67 = lt_i64(v66, splat_u64(p56)); \
-				vu64 v68 = select_u64(v67, v66, splat_u64((-1ull))); \
-				vbool v69 = eq_i64(v52, ramp(first, step)); \
-				vbool v70 = not_bool(v69); \
-				u32 v71 = v53 == 0ull; \
-				u32 v72 = !v71; \
-				u32 v73 = v54 == 0ull; \
-				u32 v74 = !v73; \
-				u32 v75 = v71 ? v74 : v72; \
-				vbool v76 = select_bool(v69, v70, splat_bool(v75)); \
-				u32 v77 = v71 ? v72 : v74; \
-				vbool v78 = or_bool(v76, splat_bool(v77)); \
-				vbool v79 = le_i64(splat_u64(0ull), v68); \
-				vbool v80 = and_bool(splat_bool(p350), v78); \
-				vbool v81 = not_bool(v80); \
-				vbool v82 = and_bool(v79, v81); \
-				vbool before83 = m, done83 = NONE; \
-				m = before83 & v82; \
-				if (any(m)) { \
-					u64 v85 = p56 + (-1ull); \
-					vu64 v86 = sub_u64(splat_u64(v85), v68); \
-					vu64 v87 = p352 ? v86 : v68; \
-					const int doubt88 = unproved0 && doubtful(&span0_0, v87, m); \
-					if (RARELY(doubt88) && unproved0 & 0x1ull && strays(&check, 0, 0, 1, (const vu64[]){v87}, m, first, 0, 0, step)) return -1; \
-					vf64 v89 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v87), splat_u64(8)), m, 0, hot)); \
-					vu64 v90 = toint_f64(v89); \
-					vu64 v91 = v90; \
-					vu64 v92 = x1; \
-					vu64 v93 = shr_u64(v92, splat_u64(29ull)); \
-					vu64 v94 = xor_u64(v92, v93); \
-					vu64 v95 = mul_u64(v94, splat_u64((-7046029254386353131ull))); \
-					vu64 v96 = add_u64(v95, v91); \
-					x1 = select_u64(m, v96, x1); \
+				end58_##copy:; \
+				u64 v63 = x4; \
+				u32 v64 = (i64)v63 < (i64)p56; \
+				u64 v65 = v64 ? v63 : (-1ull); \
+				u32 v66 = v50 == first; \
+				u32 v67 = !v66; \
+				u32 v68 = v51 == 0ull; \
+				u32 v69 = !v68; \
+				u32 v70 = v52 == 0ull; \
+				u32 v71 = !v70; \
+				u32 v72 = v68 ? v71 : v69; \
+				u32 v73 = v66 ? v67 : v72; \
+				u32 v74 = v68 ? v69 : v71; \
+				u32 v75 = v73 | v74; \
+				u32 v76 = (i64)0ull <= (i64)v65; \
+				u32 v77 = p350 & v75; \
+				u32 v78 = !v77; \
+				u32 v79 = v76 & v78; \
+				if (v79) { \
+					u64 v80 = p56 + (-1ull); \
+					u64 v81 = v80 - v65; \
+					u64 v82 = p352 ? v81 : v65; \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v82)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v82, 0, 0); \
+					f64 v83 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v82)) + 0); \
+					u64 v84 = toint1_f64(v83); \
+					u64 v85 = (u64)(i64)v84; \
+					u64 v86 = x1; \
+					u64 v87 = v86 >> 29ull; \
+					u64 v88 = v86 ^ v87; \
+					u64 v89 = v88 * (-7046029254386353131ull); \
+					u64 v90 = v89 + v85; \
+					x1 = v90; \
 				} \
-				end84_##copy:; \
-				done83 = m; \
-				m = before83 & ~v82; \
-				m = before83; \
 			} \
-			end97_##copy:; \
+			end91_##copy:; \
 		} \
-		end98_##copy:; \
+		end92_##copy:; \
 	} \
-	end51_##copy:; \
-	m = before50; \
-	x5 = splat_u64(0ull); \
-	x6 = splat_u64(0ull); \
-	u32 v99 = p32 == 1ull; \
-	u32 v100 = 1u == v99; \
-	if (v100) { \
-		x6 = splat_u64(p80); \
+	end93_##copy:; \
+	x5 = 0ull; \
+	x6 = 0ull; \
+	u32 v94 = p32 == 1ull; \
+	u32 v95 = 1u == v94; \
+	if (v95) { \
+		x6 = p80; \
 	} \
 	else { \
-		u32 v101 = p32 == 2ull; \
-		u32 v102 = 1u == v101; \
-		if (v102) { \
-			x5 = splat_u64(p128); \
-			x6 = splat_u64(p176); \
+		u32 v96 = p32 == 2ull; \
+		u32 v97 = 1u == v96; \
+		if (v97) { \
+			x5 = p128; \
+			x6 = p176; \
 		} \
 		else { \
-			u32 v103 = p224 == 0ull; \
-			u64 v104 = v103 ? first : 0ull, v104s = v103 ? step : 0ull; \
-			u64 v105 = v104 * p272, v105s = v104s * p272; \
-			u32 v106 = p320 == 3ull; \
-			u64 v107 = 3ull - p320; \
-			u64 v108 = v107 << 15ull; \
-			u64 v109 = v106 ? 21846ull : v108; \
-			u64 v110 = v105 * v109, v110s = v105s * v109; \
-			vu64 v111 = shr_i64(ramp(v110, v110s), splat_u64(16ull)); \
-			u64 v112 = v104 + 1ull, v112s = v104s + 0ull; \
-			u64 v113 = v112 * p272, v113s = v112s * p272; \
-			u64 v114 = v113 + p320, v114s = v113s + 0ull; \
-			u64 v115 = v114 + (-1ull), v115s = v114s + 0ull; \
-			u64 v116 = v115 * v109, v116s = v115s * v109; \
-			vu64 v117 = shr_i64(ramp(v116, v116s), splat_u64(16ull)); \
-			vu64 v118 = sub_u64(v111, splat_u64(p128)); \
-			vu64 v119 = add_u64(v117, splat_u64(p176)); \
-			x5 = v118; \
-			x6 = v119; \
+			u32 v98 = p224 == 0ull; \
+			u64 v99 = v98 ? first : 0ull; \
+			u64 v100 = v99 * p272; \
+			u32 v101 = p320 == 3ull; \
+			u64 v102 = 3ull - p320; \
+			u64 v103 = v102 << 15ull; \
+			u64 v104 = v101 ? 21846ull : v103; \
+			u64 v105 = v100 * v104; \
+			u64 v106 = (i64)v105 >> (i64)16ull; \
+			u64 v107 = v99 + 1ull; \
+			u64 v108 = v107 * p272; \
+			u64 v109 = v108 + p320; \
+			u64 v110 = v109 + (-1ull); \
+			u64 v111 = v110 * v104; \
+			u64 v112 = (i64)v111 >> (i64)16ull; \
+			u64 v113 = v106 - p128; \
+			u64 v114 = v112 + p176; \
+			x5 = v113; \
+			x6 = v114; \
 		} \
 	} \
-	vu64 v120 = x5; \
-	vu64 v121 = x6; \
-	vbool before122 = m, left123 = NONE; \
-	for (vu64 v124 = v120;; v124 = add_u64(v124, splat_u64(1))) { \
-		vbool more122 = lt_i64(v124, v121); \
-		left123 |= m & ~more122, m &= more122; \
-		if (!any(m)) goto end123_##copy; \
-		for (u64 v125 = 0ull; (i64)v125 < (i64)1ull; v125++) { \
-			for (u64 v126 = 0ull; (i64)v126 < (i64)1ull; v126++) { \
-				x7 = v124; \
-				vbool before127 = m, left128 = NONE; \
+	u64 v115 = x5; \
+	u64 v116 = x6; \
+	for (u64 v117 = v115; (i64)v117 < (i64)v116; v117++) { \
+		for (u64 v118 = 0ull; (i64)v118 < (i64)1ull; v118++) { \
+			for (u64 v119 = 0ull; (i64)v119 < (i64)1ull; v119++) { \
+				x7 = v117; \
 				for (;;) { \
-					vu64 v129 = x7; \
-					vu64 v130 = v129; \
-					u64 v131 = (u64)(i64)p80; \
-					vbool v132 = le_u64(splat_u64(v131), v130); \
-					vbool v133 = and_bool(splat_bool(p347), v132); \
-					left128 |= m & ~v133, m &= v133; \
-					if (!any(m)) goto end128_##copy; \
-					vbool v134 = lt_i64(v129, splat_u64(0ull)); \
-					u64 v135 = -p80; \
-					vu64 v136 = select_u64(v134, splat_u64(p80), splat_u64(v135)); \
-					vu64 v137 = add_u64(v129, v136); \
-					x7 = select_u64(m, v137, x7); \
+					u64 v120 = x7; \
+					u64 v121 = (u64)(i64)v120; \
+					u64 v122 = (u64)(i64)p80; \
+					u32 v123 = v122 <= v121; \
+					u32 v124 = p347 & v123; \
+					if (v124) { \
+					} \
+					else { \
+						goto end125_##copy; \
+					} \
+					u32 v126 = (i64)v120 < (i64)0ull; \
+					u64 v127 = -p80; \
+					u64 v128 = v126 ? p80 : v127; \
+					u64 v129 = v120 + v128; \
+					x7 = v129; \
 				} \
-				end128_##copy:; \
-				m = before127; \
-				vu64 v138 = x7; \
-				vbool v139 = lt_i64(v138, splat_u64(p80)); \
-				vu64 v140 = select_u64(v139, v138, splat_u64((-1ull))); \
-				vbool v141 = eq_i64(v124, ramp(first, step)); \
-				vbool v142 = not_bool(v141); \
-				u32 v143 = v125 == 0ull; \
-				u32 v144 = !v143; \
-				u32 v145 = v126 == 0ull; \
-				u32 v146 = !v145; \
-				u32 v147 = v143 ? v146 : v144; \
-				vbool v148 = select_bool(v141, v142, splat_bool(v147)); \
-				u32 v149 = v143 ? v144 : v146; \
-				vbool v150 = or_bool(v148, splat_bool(v149)); \
-				vbool v151 = le_i64(splat_u64(0ull), v140); \
-				vbool v152 = and_bool(splat_bool(p351), v150); \
-				vbool v153 = not_bool(v152); \
-				vbool v154 = and_bool(v151, v153); \
-				vbool before155 = m, done155 = NONE; \
-				m = before155 & v154; \
-				if (any(m)) { \
-					u64 v157 = p80 + (-1ull); \
-					vu64 v158 = sub_u64(splat_u64(v157), v140); \
-					vu64 v159 = p353 ? v158 : v140; \
-					const int doubt160 = unproved1 && doubtful(&span1_0, v159, m); \
-					if (RARELY(doubt160) && unproved1 & 0x2ull && strays(&check, 1, 1, 1, (const vu64[]){v159}, m, first, 0, 0, step)) return -1; \
-					vf64 v161 = bitcast_f64(take_u64(f1.data + 0, mul_u64(offsets(f1.axes[0], !plain, v159), splat_u64(8)), m, 0, hot)); \
-					vu64 v162 = toint_f64(v161); \
-					vu64 v163 = v162; \
-					vu64 v164 = x1; \
-					vu64 v165 = shr_u64(v164, splat_u64(29ull)); \
-					vu64 v166 = xor_u64(v164, v165); \
-					vu64 v167 = mul_u64(v166, splat_u64((-7046029254386353131ull))); \
-					vu64 v168 = add_u64(v167, v163); \
-					x1 = select_u64(m, v168, x1); \
+				end125_##copy:; \
+				u64 v130 = x7; \
+				u32 v131 = (i64)v130 < (i64)p80; \
+				u64 v132 = v131 ? v130 : (-1ull); \
+				u32 v133 = v117 == first; \
+				u32 v134 = !v133; \
+				u32 v135 = v118 == 0ull; \
+				u32 v136 = !v135; \
+				u32 v137 = v119 == 0ull; \
+				u32 v138 = !v137; \
+				u32 v139 = v135 ? v138 : v136; \
+				u32 v140 = v133 ? v134 : v139; \
+				u32 v141 = v135 ? v136 : v138; \
+				u32 v142 = v140 | v141; \
+				u32 v143 = (i64)0ull <= (i64)v132; \
+				u32 v144 = p351 & v142; \
+				u32 v145 = !v144; \
+				u32 v146 = v143 & v145; \
+				if (v146) { \
+					u64 v147 = p80 + (-1ull); \
+					u64 v148 = v147 - v132; \
+					u64 v149 = p353 ? v148 : v132; \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v149)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v149, 0, 0); \
+					f64 v150 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v149)) + 0); \
+					u64 v151 = toint1_f64(v150); \
+					u64 v152 = (u64)(i64)v151; \
+					u64 v153 = x1; \
+					u64 v154 = v153 >> 29ull; \
+					u64 v155 = v153 ^ v154; \
+					u64 v156 = v155 * (-7046029254386353131ull); \
+					u64 v157 = v156 + v152; \
+					x1 = v157; \
 				} \
-				end156_##copy:; \
-				done155 = m; \
-				m = before155 & ~v154; \
-				m = before155; \
 			} \
-			end169_##copy:; \
+			end158_##copy:; \
 		} \
-		end170_##copy:; \
+		end159_##copy:; \
 	} \
-	end123_##copy:; \
-	m = before122; \
-	x8 = splat_u64(0ull); \
-	x9 = splat_u64(0ull); \
-	u32 v171 = p354 == 1ull; \
-	u32 v172 = 1u == v171; \
-	if (v172) { \
-		x9 = splat_u64(p378); \
+	end160_##copy:; \
+	x8 = 0ull; \
+	x9 = 0ull; \
+	u32 v161 = p354 == 1ull; \
+	u32 v162 = 1u == v161; \
+	if (v162) { \
+		x9 = p378; \
 	} \
 	else { \
-		u32 v173 = p354 == 2ull; \
-		u32 v174 = 1u == v173; \
-		if (v174) { \
-			x8 = splat_u64(p402); \
-			x9 = splat_u64(p426); \
+		u32 v163 = p354 == 2ull; \
+		u32 v164 = 1u == v163; \
+		if (v164) { \
+			x8 = p402; \
+			x9 = p426; \
 		} \
 		else { \
-			u32 v175 = p450 == 0ull; \
-			u64 v176 = v175 ? first : 0ull, v176s = v175 ? step : 0ull; \
-			u64 v177 = v176 * p474, v177s = v176s * p474; \
-			u32 v178 = p498 == 3ull; \
-			u64 v179 = 3ull - p498; \
-			u64 v180 = v179 << 15ull; \
-			u64 v181 = v178 ? 21846ull : v180; \
-			u64 v182 = v177 * v181, v182s = v177s * v181; \
-			vu64 v183 = shr_i64(ramp(v182, v182s), splat_u64(16ull)); \
-			u64 v184 = v176 + 1ull, v184s = v176s + 0ull; \
-			u64 v185 = v184 * p474, v185s = v184s * p474; \
-			u64 v186 = v185 + p498, v186s = v185s + 0ull; \
-			u64 v187 = v186 + (-1ull), v187s = v186s + 0ull; \
-			u64 v188 = v187 * v181, v188s = v187s * v181; \
-			vu64 v189 = shr_i64(ramp(v188, v188s), splat_u64(16ull)); \
-			vu64 v190 = sub_u64(v183, splat_u64(p402)); \
-			vu64 v191 = add_u64(v189, splat_u64(p426)); \
-			x8 = v190; \
-			x9 = v191; \
+			u32 v165 = p450 == 0ull; \
+			u64 v166 = v165 ? first : 0ull; \
+			u64 v167 = v166 * p474; \
+			u32 v168 = p498 == 3ull; \
+			u64 v169 = 3ull - p498; \
+			u64 v170 = v169 << 15ull; \
+			u64 v171 = v168 ? 21846ull : v170; \
+			u64 v172 = v167 * v171; \
+			u64 v173 = (i64)v172 >> (i64)16ull; \
+			u64 v174 = v166 + 1ull; \
+			u64 v175 = v174 * p474; \
+			u64 v176 = v175 + p498; \
+			u64 v177 = v176 + (-1ull); \
+			u64 v178 = v177 * v171; \
+			u64 v179 = (i64)v178 >> (i64)16ull; \
+			u64 v180 = v173 - p402; \
+			u64 v181 = v179 + p426; \
+			x8 = v180; \
+			x9 = v181; \
 		} \
 	} \
-	vu64 v192 = x8; \
-	vu64 v193 = x9; \
-	vbool before194 = m, left195 = NONE; \
-	for (vu64 v196 = v192;; v196 = add_u64(v196, splat_u64(1))) { \
-		vbool more194 = lt_i64(v196, v193); \
-		left195 |= m & ~more194, m &= more194; \
-		if (!any(m)) goto end195_##copy; \
-		for (u64 v197 = 0ull; (i64)v197 < (i64)1ull; v197++) { \
-			for (u64 v198 = 0ull; (i64)v198 < (i64)1ull; v198++) { \
-				x10 = v196; \
-				vbool before199 = m, left200 = NONE; \
+	u64 v182 = x8; \
+	u64 v183 = x9; \
+	for (u64 v184 = v182; (i64)v184 < (i64)v183; v184++) { \
+		for (u64 v185 = 0ull; (i64)v185 < (i64)1ull; v185++) { \
+			for (u64 v186 = 0ull; (i64)v186 < (i64)1ull; v186++) { \
+				x10 = v184; \
 				for (;;) { \
-					vu64 v201 = x10; \
-					vu64 v202 = v201; \
-					u64 v203 = (u64)(i64)p378; \
-					vbool v204 = le_u64(splat_u64(v203), v202); \
-					vbool v205 = and_bool(splat_bool(p522), v204); \
-					left200 |= m & ~v205, m &= v205; \
-					if (!any(m)) goto end200_##copy; \
-					vbool v206 = lt_i64(v201, splat_u64(0ull)); \
-					u64 v207 = -p378; \
-					vu64 v208 = select_u64(v206, splat_u64(p378), splat_u64(v207)); \
-					vu64 v209 = add_u64(v201, v208); \
-					x10 = select_u64(m, v209, x10); \
+					u64 v187 = x10; \
+					u64 v188 = (u64)(i64)v187; \
+					u64 v189 = (u64)(i64)p378; \
+					u32 v190 = v189 <= v188; \
+					u32 v191 = p522 & v190; \
+					if (v191) { \
+					} \
+					else { \
+						goto end192_##copy; \
+					} \
+					u32 v193 = (i64)v187 < (i64)0ull; \
+					u64 v194 = -p378; \
+					u64 v195 = v193 ? p378 : v194; \
+					u64 v196 = v187 + v195; \
+					x10 = v196; \
 				} \
-				end200_##copy:; \
-				m = before199; \
-				vu64 v210 = x10; \
-				vbool v211 = lt_i64(v210, splat_u64(p378)); \
-				vu64 v212 = select_u64(v211, v210, splat_u64((-1ull))); \
-				vbool v213 = eq_i64(v196, ramp(first, step)); \
-				vbool v214 = not_bool(v213); \
-				u32 v215 = v197 == 0ull; \
-				u32 v216 = !v215; \
-				u32 v217 = v198 == 0ull; \
-				u32 v218 = !v217; \
-				u32 v219 = v215 ? v218 : v216; \
-				vbool v220 = select_bool(v213, v214, splat_bool(v219)); \
-				u32 v221 = v215 ? v216 : v218; \
-				vbool v222 = or_bool(v220, splat_bool(v221)); \
-				vbool v223 = le_i64(splat_u64(0ull), v212); \
-				vbool v224 = and_bool(splat_bool(p525), v222); \
-				vbool v225 = not_bool(v224); \
-				vbool v226 = and_bool(v223, v225); \
-				vbool before227 = m, done227 = NONE; \
-				m = before227 & v226; \
-				if (any(m)) { \
-					u64 v229 = p378 + (-1ull); \
-					vu64 v230 = sub_u64(splat_u64(v229), v212); \
-					vu64 v231 = p526 ? v230 : v212; \
-					vu64 v232 = x1; \
-					vu64 v233 = shr_u64(v232, splat_u64(29ull)); \
-					vu64 v234 = xor_u64(v232, v233); \
-					vu64 v235 = mul_u64(v234, splat_u64((-7046029254386353131ull))); \
-					vu64 v236 = add_u64(v235, splat_u64(1ull)); \
-					x1 = select_u64(m, v236, x1); \
-					const int doubt237 = unproved3 && doubtful(&span3_0, v231, m); \
-					if (RARELY(doubt237) && unproved3 & 0x4ull && strays(&check, 2, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
-					vf64 v238 = bitcast_f64(take_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot)); \
-					vu64 v239 = toint_f64(v238); \
-					vu64 v240 = v239; \
-					vu64 v241 = shr_u64(v236, splat_u64(29ull)); \
-					vu64 v242 = xor_u64(v236, v241); \
-					vu64 v243 = mul_u64(v242, splat_u64((-7046029254386353131ull))); \
-					vu64 v244 = add_u64(v243, v240); \
-					vu64 v245 = shr_u64(v244, splat_u64(29ull)); \
-					vu64 v246 = xor_u64(v244, v245); \
-					vu64 v247 = mul_u64(v246, splat_u64((-7046029254386353131ull))); \
-					vu64 v248 = add_u64(v247, splat_u64(1ull)); \
-					vu64 v249 = shr_u64(v248, splat_u64(34ull)); \
-					vu64 v250 = v249; \
-					vf64 v251 = i64_to_f64(v250); \
-					if (RARELY(doubt237) && unproved3 & 0x8ull && strays(&check, 3, 3, 1, (const vu64[]){v231}, m, first, 0, 0, step)) return -1; \
-					give_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, v231), splat_u64(8)), m, 0, hot, bitcast_u64(v251)); \
+				end192_##copy:; \
+				u64 v197 = x10; \
+				u32 v198 = (i64)v197 < (i64)p378; \
+				u64 v199 = v198 ? v197 : (-1ull); \
+				u32 v200 = v184 == first; \
+				u32 v201 = !v200; \
+				u32 v202 = v185 == 0ull; \
+				u32 v203 = !v202; \
+				u32 v204 = v186 == 0ull; \
+				u32 v205 = !v204; \
+				u32 v206 = v202 ? v205 : v203; \
+				u32 v207 = v200 ? v201 : v206; \
+				u32 v208 = v202 ? v203 : v205; \
+				u32 v209 = v207 | v208; \
+				u32 v210 = (i64)0ull <= (i64)v199; \
+				u32 v211 = p525 & v209; \
+				u32 v212 = !v211; \
+				u32 v213 = v210 & v212; \
+				if (v213) { \
+					u64 v214 = p378 + (-1ull); \
+					u64 v215 = v214 - v199; \
+					u64 v216 = p526 ? v215 : v199; \
+					u64 v217 = x1; \
+					u64 v218 = v217 >> 29ull; \
+					u64 v219 = v217 ^ v218; \
+					u64 v220 = v219 * (-7046029254386353131ull); \
+					u64 v221 = v220 + 1ull; \
+					x1 = v221; \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v216)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 1, first, 0, 0, v216, 0, 0); \
+					f64 v222 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v216)) + 0); \
+					u64 v223 = toint1_f64(v222); \
+					u64 v224 = (u64)(i64)v223; \
+					u64 v225 = v221 >> 29ull; \
+					u64 v226 = v221 ^ v225; \
+					u64 v227 = v226 * (-7046029254386353131ull); \
+					u64 v228 = v227 + v224; \
+					u64 v229 = v228 >> 29ull; \
+					u64 v230 = v228 ^ v229; \
+					u64 v231 = v230 * (-7046029254386353131ull); \
+					u64 v232 = v231 + 1ull; \
+					u64 v233 = v232 >> 34ull; \
+					u64 v234 = (i64)v233; \
+					f64 v235 = (f64)(i64)v234; \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v216)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 1, first, 0, 0, v216, 0, 0); \
+					AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v216)) + 0) = (f64)v235; \
 				} \
-				end228_##copy:; \
-				done227 = m; \
-				m = before227 & ~v226; \
-				m = before227; \
 			} \
-			end252_##copy:; \
+			end236_##copy:; \
 		} \
-		end253_##copy:; \
+		end237_##copy:; \
 	} \
-	end195_##copy:; \
-	m = before194; \
+	end238_##copy:; \
 }
 APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;
@@ -2778,28 +2656,27 @@ APART int kernel3(char *block, items range) {
 	i64 *record = (i64 *)(params + 528);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[0]);
+	span1 span0_0;
+	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
 	const u64 unproved1 = check.table[1];
-	span span1_0;
-	slide slide1_0;
-	start_slide(&slide1_0, &span1_0, &check, 1, 0, range.step[0]);
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved3 = check.table[3];
-	span span3_0;
-	slide slide3_0;
-	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[0]);
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
-		for (; t < n; t += few, few = 0) {
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
+		if (run_is_plain) {
+			if (slide0_0.moving || slide1_0.moving || slide3_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
 	return 0;
 }
@@ -2809,12 +2686,12 @@ APART int kernel3(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	move_span1(&span0_1, &slide0_1, i0, first, 0); \
-	move_span1(&span1_0, &slide1_0, i0, first, 0); \
-	move_span1(&span1_1, &slide1_1, i0, first, 0); \
-	move_span1(&span3_0, &slide3_0, i0, first, 0); \
-	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, first, 0); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -2999,7 +2876,7 @@ APART int kernel3(char *block, items range) {
 					u64 v132 = p56 + (-1ull); \
 					u64 v133 = v132 - v103; \
 					u64 v134 = p352 ? v133 : v103; \
-					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
 					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
 					f32 v136 = __builtin_fabsf(v135); \
 					u32 v137 = v136 < (0x1p+31f); \
@@ -3165,7 +3042,7 @@ APART int kernel3(char *block, items range) {
 					u64 v243 = p80 + (-1ull); \
 					u64 v244 = v243 - v214; \
 					u64 v245 = p353 ? v244 : v214; \
-					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
 					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
 					f32 v247 = __builtin_fabsf(v246); \
 					u32 v248 = v247 < (0x1p+31f); \
@@ -3340,7 +3217,7 @@ APART int kernel3(char *block, items range) {
 					u64 v362 = v361 >> 58ull; \
 					u32 v363 = (i32)v362; \
 					f32 v364 = (f32)(i32)v363; \
-					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
 					note_term(&noted, (u64)(f3.data + 32 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338))), v364); \
 				} \
 			} \
@@ -3444,7 +3321,12 @@ APART int kernel4(char *block, items range) {
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					if (slide0_0.moving || slide0_1.moving || slide1_0.moving || slide1_1.moving || slide3_0.moving || slide3_1.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -3459,12 +3341,12 @@ APART int kernel4(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	move_span1(&span0_1, &slide0_1, i0, first, 0); \
-	move_span1(&span1_0, &slide1_0, i0, first, 0); \
-	move_span1(&span1_1, &slide1_1, i0, first, 0); \
-	move_span1(&span3_0, &slide3_0, i0, first, 0); \
-	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, first, 0); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -3649,7 +3531,7 @@ APART int kernel4(char *block, items range) {
 					u64 v132 = p56 + (-1ull); \
 					u64 v133 = v132 - v103; \
 					u64 v134 = p352 ? v133 : v103; \
-					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
 					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
 					f32 v136 = __builtin_fabsf(v135); \
 					u32 v137 = v136 < (0x1p+31f); \
@@ -3815,7 +3697,7 @@ APART int kernel4(char *block, items range) {
 					u64 v243 = p80 + (-1ull); \
 					u64 v244 = v243 - v214; \
 					u64 v245 = p353 ? v244 : v214; \
-					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
 					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
 					f32 v247 = __builtin_fabsf(v246); \
 					u32 v248 = v247 < (0x1p+31f); \
@@ -3997,7 +3879,7 @@ APART int kernel4(char *block, items range) {
 						u64 v368 = v361 >> 58ull; \
 						u32 v369 = (i32)v368; \
 						f32 v370 = (f32)(i32)v369; \
-						if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+						if (copy != PROVED && RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
 						AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = (f32)v370; \
 					} \
 				} \
@@ -4100,7 +3982,12 @@ APART int kernel5(char *block, items range) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					if (slide0_0.moving || slide0_1.moving || slide1_0.moving || slide1_1.moving || slide3_0.moving || slide3_1.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -4114,10 +4001,10 @@ APART int kernel5(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	move_span1(&span0_1, &slide0_1, i0, first, 0); \
-	move_span1(&span1_0, &slide1_0, i0, first, 0); \
-	move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, first, 0); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -4302,7 +4189,7 @@ APART int kernel5(char *block, items range) {
 					u64 v132 = p56 + (-1ull); \
 					u64 v133 = v132 - v103; \
 					u64 v134 = p352 ? v133 : v103; \
-					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
 					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
 					f32 v136 = __builtin_fabsf(v135); \
 					u32 v137 = v136 < (0x1p+31f); \
@@ -4468,7 +4355,7 @@ APART int kernel5(char *block, items range) {
 					u64 v243 = p80 + (-1ull); \
 					u64 v244 = v243 - v214; \
 					u64 v245 = p353 ? v244 : v214; \
-					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
 					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
 					f32 v247 = __builtin_fabsf(v246); \
 					u32 v248 = v247 < (0x1p+31f); \
@@ -4741,7 +4628,12 @@ APART int kernel6(char *block, items range) {
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					if (slide0_0.moving || slide0_1.moving || slide1_0.moving || slide1_1.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -4772,12 +4664,12 @@ APART int kernel6(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	move_span1(&span0_1, &slide0_1, i0, first, 0); \
-	move_span1(&span1_0, &slide1_0, i0, first, 0); \
-	move_span1(&span1_1, &slide1_1, i0, first, 0); \
-	move_span1(&span3_0, &slide3_0, i0, first, 0); \
-	move_span1(&span3_1, &slide3_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, first, 0); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -4962,7 +4854,7 @@ APART int kernel6(char *block, items range) {
 					u64 v132 = p56 + (-1ull); \
 					u64 v133 = v132 - v103; \
 					u64 v134 = p352 ? v133 : v103; \
-					if (RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v134) || doubtful1(span0_1, v116)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, v134, v116, 0); \
 					f32 v135 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v134) + offset(f0.axes[1], !plain, v116)) + 0); \
 					f32 v136 = __builtin_fabsf(v135); \
 					u32 v137 = v136 < (0x1p+31f); \
@@ -5128,7 +5020,7 @@ APART int kernel6(char *block, items range) {
 					u64 v243 = p80 + (-1ull); \
 					u64 v244 = v243 - v214; \
 					u64 v245 = p353 ? v244 : v214; \
-					if (RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v245) || doubtful1(span1_1, v227)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, v245, v227, 0); \
 					f32 v246 = AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v245) + offset(f1.axes[1], !plain, v227)) + 0); \
 					f32 v247 = __builtin_fabsf(v246); \
 					u32 v248 = v247 < (0x1p+31f); \
@@ -5300,7 +5192,7 @@ APART int kernel6(char *block, items range) {
 					u64 v360 = v359 * (-7046029254386353131ull); \
 					u64 v361 = v360 + 1ull; \
 					x1 = v361; \
-					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 2, i0, first, 0, v356, v338, 0); \
 					f32 v362 = AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0); \
 					f32 v363 = __builtin_fabsf(v362); \
 					u32 v364 = v363 < (0x1p+31f); \
@@ -5318,7 +5210,7 @@ APART int kernel6(char *block, items range) {
 					u64 v376 = v375 >> 58ull; \
 					u32 v377 = (i32)v376; \
 					f32 v378 = (f32)(i32)v377; \
-					if (RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 2, i0, first, 0, v356, v338, 0); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v356) || doubtful1(span3_1, v338)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 2, i0, first, 0, v356, v338, 0); \
 					AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v356) + offset(f3.axes[1], !plain, v338)) + 0) = (f32)v378; \
 				} \
 			} \
@@ -5419,7 +5311,12 @@ APART int kernel7(char *block, items range) {
 			u64 i0 = top;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					if (slide0_0.moving || slide0_1.moving || slide1_0.moving || slide1_1.moving || slide3_0.moving || slide3_1.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -5433,15 +5330,15 @@ APART int kernel7(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, i1, first); \
-	move_span1(&span0_1, &slide0_1, i0, i1, first); \
-	move_span1(&span0_2, &slide0_2, i0, i1, first); \
-	move_span1(&span1_0, &slide1_0, i0, i1, first); \
-	move_span1(&span1_1, &slide1_1, i0, i1, first); \
-	move_span1(&span1_2, &slide1_2, i0, i1, first); \
-	move_span1(&span3_0, &slide3_0, i0, i1, first); \
-	move_span1(&span3_1, &slide3_1, i0, i1, first); \
-	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_2, &slide3_2, i0, i1, first); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -5700,7 +5597,7 @@ APART int kernel7(char *block, items range) {
 					u64 v182 = p56 + (-1ull); \
 					u64 v183 = v182 - v139; \
 					u64 v184 = p352 ? v183 : v139; \
-					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
 					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
 					u64 v186 = x1; \
 					u64 v187 = v186 >> 29ull; \
@@ -5924,7 +5821,7 @@ APART int kernel7(char *block, items range) {
 					u64 v327 = p80 + (-1ull); \
 					u64 v328 = v327 - v284; \
 					u64 v329 = p353 ? v328 : v284; \
-					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
 					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
 					u64 v331 = x1; \
 					u64 v332 = v331 >> 29ull; \
@@ -6154,7 +6051,7 @@ APART int kernel7(char *block, items range) {
 					u64 v478 = v477 * (-7046029254386353131ull); \
 					u64 v479 = v478 + 1ull; \
 					x1 = v479; \
-					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
 					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455))) += (u64)v479; \
 				} \
 			} \
@@ -6287,7 +6184,12 @@ APART int kernel8(char *block, items range) {
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
 					if (run_is_plain) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						if (slide0_0.moving || slide0_1.moving || slide0_2.moving || slide1_0.moving || slide1_1.moving || slide1_2.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
 					}
 					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
@@ -6302,15 +6204,15 @@ APART int kernel8(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, i1, first); \
-	move_span1(&span0_1, &slide0_1, i0, i1, first); \
-	move_span1(&span0_2, &slide0_2, i0, i1, first); \
-	move_span1(&span1_0, &slide1_0, i0, i1, first); \
-	move_span1(&span1_1, &slide1_1, i0, i1, first); \
-	move_span1(&span1_2, &slide1_2, i0, i1, first); \
-	move_span1(&span3_0, &slide3_0, i0, i1, first); \
-	move_span1(&span3_1, &slide3_1, i0, i1, first); \
-	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_2, &slide3_2, i0, i1, first); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -6569,7 +6471,7 @@ APART int kernel8(char *block, items range) {
 					u64 v182 = p56 + (-1ull); \
 					u64 v183 = v182 - v139; \
 					u64 v184 = p352 ? v183 : v139; \
-					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
 					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
 					u64 v186 = x1; \
 					u64 v187 = v186 >> 29ull; \
@@ -6793,7 +6695,7 @@ APART int kernel8(char *block, items range) {
 					u64 v327 = p80 + (-1ull); \
 					u64 v328 = v327 - v284; \
 					u64 v329 = p353 ? v328 : v284; \
-					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
 					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
 					u64 v331 = x1; \
 					u64 v332 = v331 >> 29ull; \
@@ -7030,7 +6932,7 @@ APART int kernel8(char *block, items range) {
 					u32 v484 = !v483; \
 					u32 v485 = p527 ? v484 : v480; \
 					if (v485) { \
-						if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+						if (copy != PROVED && RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
 						AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = (u64)v479; \
 					} \
 				} \
@@ -7164,7 +7066,12 @@ APART int kernel9(char *block, items range) {
 				u64 i1 = top;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
 					if (run_is_plain) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						if (slide0_0.moving || slide0_1.moving || slide0_2.moving || slide1_0.moving || slide1_1.moving || slide1_2.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
 					}
 					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
@@ -7179,12 +7086,12 @@ APART int kernel9(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, i1, first); \
-	move_span1(&span0_1, &slide0_1, i0, i1, first); \
-	move_span1(&span0_2, &slide0_2, i0, i1, first); \
-	move_span1(&span1_0, &slide1_0, i0, i1, first); \
-	move_span1(&span1_1, &slide1_1, i0, i1, first); \
-	move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_2, &slide1_2, i0, i1, first); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -7443,7 +7350,7 @@ APART int kernel9(char *block, items range) {
 					u64 v182 = p56 + (-1ull); \
 					u64 v183 = v182 - v139; \
 					u64 v184 = p352 ? v183 : v139; \
-					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
 					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
 					u64 v186 = x1; \
 					u64 v187 = v186 >> 29ull; \
@@ -7667,7 +7574,7 @@ APART int kernel9(char *block, items range) {
 					u64 v327 = p80 + (-1ull); \
 					u64 v328 = v327 - v284; \
 					u64 v329 = p353 ? v328 : v284; \
-					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
 					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
 					u64 v331 = x1; \
 					u64 v332 = v331 >> 29ull; \
@@ -8027,7 +7934,12 @@ APART int kernel10(char *block, items range) {
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
 					if (run_is_plain) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						if (slide0_0.moving || slide0_1.moving || slide0_2.moving || slide1_0.moving || slide1_1.moving || slide1_2.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
 					}
 					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
@@ -8059,15 +7971,15 @@ APART int kernel10(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, i0, i1, first); \
-	move_span1(&span0_1, &slide0_1, i0, i1, first); \
-	move_span1(&span0_2, &slide0_2, i0, i1, first); \
-	move_span1(&span1_0, &slide1_0, i0, i1, first); \
-	move_span1(&span1_1, &slide1_1, i0, i1, first); \
-	move_span1(&span1_2, &slide1_2, i0, i1, first); \
-	move_span1(&span3_0, &slide3_0, i0, i1, first); \
-	move_span1(&span3_1, &slide3_1, i0, i1, first); \
-	move_span1(&span3_2, &slide3_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_1, &slide0_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span0_2, &slide0_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_1, &slide1_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span1_2, &slide1_2, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_2, &slide3_2, i0, i1, first); \
 	u64 x1; \
 	u64 x2; \
 	u64 x3; \
@@ -8326,7 +8238,7 @@ APART int kernel10(char *block, items range) {
 					u64 v182 = p56 + (-1ull); \
 					u64 v183 = v182 - v139; \
 					u64 v184 = p352 ? v183 : v139; \
-					if (RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
+					if (copy != PROVED && RARELY(doubtful1(span0_0, v184) || doubtful1(span0_1, v152) || doubtful1(span0_2, v165)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, v184, v152, v165); \
 					u64 v185 = AT(u64, f0.data + 8 * (offset(f0.axes[0], !plain, v184) + offset(f0.axes[1], !plain, v152) + offset(f0.axes[2], !plain, v165)) + 0); \
 					u64 v186 = x1; \
 					u64 v187 = v186 >> 29ull; \
@@ -8550,7 +8462,7 @@ APART int kernel10(char *block, items range) {
 					u64 v327 = p80 + (-1ull); \
 					u64 v328 = v327 - v284; \
 					u64 v329 = p353 ? v328 : v284; \
-					if (RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
+					if (copy != PROVED && RARELY(doubtful1(span1_0, v329) || doubtful1(span1_1, v297) || doubtful1(span1_2, v310)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 3, i0, i1, first, v329, v297, v310); \
 					u64 v330 = AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v329) + offset(f1.axes[1], !plain, v297) + offset(f1.axes[2], !plain, v310)) + 0); \
 					u64 v331 = x1; \
 					u64 v332 = v331 >> 29ull; \
@@ -8780,7 +8692,7 @@ APART int kernel10(char *block, items range) {
 					u64 v478 = v477 * (-7046029254386353131ull); \
 					u64 v479 = v478 + 1ull; \
 					x1 = v479; \
-					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x4ull)) STRAYS1(2, 3, 3, i0, i1, first, v474, v442, v455); \
 					u64 v480 = AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0); \
 					u64 v481 = v479 >> 29ull; \
 					u64 v482 = v479 ^ v481; \
@@ -8790,7 +8702,7 @@ APART int kernel10(char *block, items range) {
 					u64 v486 = v484 ^ v485; \
 					u64 v487 = v486 * (-7046029254386353131ull); \
 					u64 v488 = v487 + 1ull; \
-					if (RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, i0, i1, first, v474, v442, v455); \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v474) || doubtful1(span3_1, v442) || doubtful1(span3_2, v455)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 3, i0, i1, first, v474, v442, v455); \
 					AT(u64, f3.data + 8 * (offset(f3.axes[0], !plain, v474) + offset(f3.axes[1], !plain, v442) + offset(f3.axes[2], !plain, v455)) + 0) = (u64)v488; \
 				} \
 			} \
@@ -8922,7 +8834,12 @@ APART int kernel11(char *block, items range) {
 				u64 i1 = top;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step) {
 					if (run_is_plain) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						if (slide0_0.moving || slide0_1.moving || slide0_2.moving || slide1_0.moving || slide1_1.moving || slide1_2.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
 					}
 					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}

@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -909,7 +924,7 @@ APART int kernel0(char *block, items range) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o4 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -923,21 +938,21 @@ APART int kernel0(char *block, items range) {
 			char *a2 = f1.data + 8 * (o3 + o4);
 			const u64 a2s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a2s == 8 ? (-(uintptr_t)a2 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a2s == 8 ? (-(uintptr_t)(a2 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -984,7 +999,6 @@ APART int kernel1(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
@@ -1037,7 +1051,6 @@ APART int kernel2(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = least(todo, 64)); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, (u64)((u64)(start * 2ull) + 1ull), 2 * stride, &n);
@@ -1051,11 +1064,17 @@ APART int kernel2(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[1].stride;
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 16 * f0.axes[0].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (16 * f0.axes[1].stride)) {
-				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			const u64 joined = run_is_plain && row_step * (8 * f1.axes[0].stride) == n * a0s && row_step * (16 * f0.axes[1].stride) == n * a1s ? rows : 1, in_all = n * joined;
+			{
+				const u64 n = in_all;
+				for (u64 i0 = top, left = rows - joined + 1; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (16 * f0.axes[1].stride)) {
+					if (run_is_plain) {
+						{
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -1100,7 +1119,7 @@ APART int kernel3(char *block, items range) {
 		fringe o5f;
 		const u64 o5 = along_high(f0.axes[1], WRAP, (u64)(start + 2ull), 1 * stride, &n, &o5f);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, least(n, o5f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, least(n, o5f.at), n, 1 && views[0].data != views[1].data, 0);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -1115,21 +1134,21 @@ APART int kernel3(char *block, items range) {
 			char *a2 = f0.data + 8 * (o4 + o5);
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1198,7 +1217,7 @@ APART int kernel4(char *block, items range) {
 		fringe o7f;
 		const u64 o7 = along_high(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
 		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 1 && views[0].data != views[1].data, 0);
 		const vbool o6m = lanes_below(o6f.at);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -1217,7 +1236,7 @@ APART int kernel4(char *block, items range) {
 			char *a3 = f0.data + 8 * (o5 + o6);
 			const u64 a3s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f0.axes[0].stride), a3 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -1226,16 +1245,16 @@ APART int kernel4(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a2 + t * a2s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1289,7 +1308,7 @@ APART int kernel5(char *block, items range) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1300,21 +1319,21 @@ APART int kernel5(char *block, items range) {
 			char *a1 = f1.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1367,7 +1386,7 @@ APART int kernel6(char *block, items range) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1378,21 +1397,21 @@ APART int kernel6(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1418,12 +1437,12 @@ APART int kernel6(char *block, items range) {
 	u64 v1 = (i64)i0 / (i64)2ull; \
 	vu64 v2 = shr_i64(ramp(first, step), splat_u64(1ull)); \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v1), v2}, m, i0, first, 0, step)) return -1; \
-	vu64 v3 = quick && step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2, 1) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, first / 2)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0, mul_u64(offsets(f0.axes[1], !plain, v2), splat_u64(8)), m); \
+	vu64 v3 = step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2, 1) && readable(f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, first / 2)) + 0, W / 2 * 8 * f0.axes[1].stride * 1 + 8, quick) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v1) + offset(f0.axes[1], !plain, first / 2)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v1)) + 0, mul_u64(offsets(f0.axes[1], !plain, v2), splat_u64(8)), m); \
 	u64 v4 = i0 + 1ull; \
 	u64 v5 = (i64)v4 / (i64)2ull; \
 	vu64 v6 = add_u64(v2, splat_u64(1ull)); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v5), v6}, m, i0, first, 0, step)) return -1; \
-	vu64 v7 = quick && step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2 + 1ull, 1) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5) + offset(f0.axes[1], !plain, first / 2 + 1ull)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5) + (!plain ? 0 : 1ull * f0.axes[1].stride)) + 0, mul_u64(offsets(f0.axes[1], !plain, !plain ? v6 : v2), splat_u64(8)), m); \
+	vu64 v7 = step == 1 && first >> 62 == 0 && even(f0.axes[1], !plain, PLAIN, first / 2 + 1ull, 1) && readable(f0.data + 8 * (offset(f0.axes[0], !plain, v5) + offset(f0.axes[1], !plain, first / 2 + 1ull)) + 0, W / 2 * 8 * f0.axes[1].stride * 1 + 8, quick) ? halved_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5) + offset(f0.axes[1], !plain, first / 2 + 1ull)) + 0, 8 * f0.axes[1].stride * 1, first) : gather_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v5) + (!plain ? 0 : 1ull * f0.axes[1].stride)) + 0, mul_u64(offsets(f0.axes[1], !plain, !plain ? v6 : v2), splat_u64(8)), m); \
 	vu64 v8 = mul_u64(v7, splat_u64(2ull)); \
 	vu64 v9 = add_u64(v3, v8); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
@@ -1446,7 +1465,7 @@ APART int kernel7(char *block, items range) {
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1454,20 +1473,20 @@ APART int kernel7(char *block, items range) {
 			char *a0 = f1.data + 8 * (o0 + o1);
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1524,7 +1543,7 @@ APART int kernel8(char *block, items range) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -1535,21 +1554,21 @@ APART int kernel8(char *block, items range) {
 			char *a1 = f1.data + 8 * (o2 + o3);
 			const u64 a1s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 8);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -1598,7 +1617,6 @@ APART int kernel9(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
@@ -1610,7 +1628,9 @@ APART int kernel9(char *block, items range) {
 			const u64 a0s = 8 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f1.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}

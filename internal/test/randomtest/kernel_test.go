@@ -19,7 +19,7 @@ func kernelSource(seed int) string {
 
 	var body string
 	tile := [3]int{1, 1, 1}
-	switch w.IntN(14) {
+	switch w.IntN(19) {
 	case 0:
 		body, tile = w.groups()
 	case 1:
@@ -28,6 +28,9 @@ func kernelSource(seed int) string {
 	case 2, 3: // only brief kernels get tiles on a GPU, and plain copies on a CPU
 		w.brief, w.budget = true, 1+w.IntN(3)
 		body = w.stencil()
+	case 14:
+		w.budget, w.leave = 0, func() string { return "_ = h\n" }
+		body = w.pointwise()
 	case 4: // the next two are likely to run one item at a time on a CPU
 		w.brief, w.budget = true, w.IntN(2)
 		body = w.colourTest() + w.stencil()
@@ -44,6 +47,21 @@ func kernelSource(seed int) string {
 	case 9:
 		w.brief, w.budget = true, w.IntN(2)
 		body = w.neighbours()
+	case 10, 11:
+		w.brief, w.budget = true, w.IntN(2)
+		if w.oneIn(2) { // it reads nothing that it writes, so its items may run twice
+			w.budget, w.leave = 0, func() string { return "_ = h\n" }
+		}
+		body = w.faces()
+	case 12:
+		w.axes, w.brief, w.budget = w.axes[len(w.axes)-1:], true, w.IntN(2)
+		body = w.flatIndex()
+		if w.oneIn(3) {
+			body += w.sharedLoop()
+		}
+	case 13:
+		w.brief, w.budget = true, w.IntN(2)
+		body = w.guardedNeighbour()
 	default:
 		body = w.declaration() + w.declaration()
 	}

@@ -20,11 +20,15 @@ var (
 	kernels = flag.Int("kernels", 0, "how many seeds to run (default 12, or 240 with CELERITY_TEST_LONG=1)")
 	targets = flag.String("targets", "", "some of gcc, clang and gpu, with commas (default gcc,clang, or gpu with the tag cuda or hip)")
 	every   = flag.Bool("every", false, "try each kernel at every vector width, and in every variant of device code")
+	widest  = flag.Bool("widest", false, "try each kernel only at the widest vectors that this CPU has")
 	keep    = flag.String("keep", "", "a folder in which to leave the kernels and their generated code")
 )
 
 // ways has words from each explanation of how a kernel is compiled for a CPU.
-var ways = []string{"items run together", "groups run", "loops are exchanged", "the C compiler vectorises", "has become a stride", "one at a time, since", "in strips"}
+var ways = []string{
+	"items run together", "groups run", "loops are exchanged", "the C compiler vectorises", "has become a stride", "one at a time, since", "in strips",
+	"share what", "may run singly", "run as one", "divides once",
+}
 
 // gpu is the backend that a build tag chooses, if any.
 var gpu string
@@ -94,6 +98,9 @@ func levels(compiler string, part int) []abi.Level {
 	all := []abi.Level{abi.Baseline, abi.AVX2, abi.AVX512}[:abi.BestLevel()+1]
 	if *every {
 		return all
+	}
+	if *widest {
+		return all[len(all)-1:]
 	}
 	if compiler == "clang" {
 		part++

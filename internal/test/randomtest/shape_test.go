@@ -2,6 +2,7 @@ package randomtest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -67,7 +68,7 @@ func (w *writer) sharedLoop() string {
 	}
 	p, t := variable{w.name("n"), "int", whole, true, true}, pick(w, w.types[2:]...)
 	element := variable{name: w.name("v"), t: t, parts: whole}
-	head := strings.ReplaceAll(pick(w, "N := range k.Row + 3", "N := 1; N < k.Row; N++", "N := k.Row; N >= 0; N--", "N := i; N < i+6; N += 2"), "N", p.name)
+	head := strings.ReplaceAll(pick(w, "N := range k.Row + 3", "N := 1; N < k.Row; N++", "N := -1; N <= k.Row; N++", "N := k.Row; N >= 0; N--", "N := i; N < i+6; N += 2"), "N", p.name)
 	load := fmt.Sprintf("%s := %s.%s(%s, j%s)\n", element.name, fieldName("Far", 2, t), pick(w, "Clamped", "Wrapped"), p.name, pick(w, "", "+1", "-"+p.name))
 	return code + again + w.labelled(true, func() string { return "for " + head + " {\n" + load + w.block(p, element) + "}\n" }) + again
 }
@@ -85,4 +86,56 @@ func (w *writer) neighbours() string {
 		code += mix(t, fmt.Sprintf("%s.At(%s%s%+d)", table, row, base, distance-1))
 	}
 	return code + "}\n"
+}
+
+// faces writes a function of some neighbours, and calls it for several places along the row.
+func (w *writer) faces() string {
+	v := variable{name: w.name("v"), t: pick(w, w.types[2:]...), parts: whole}
+	how, value := pick(w, ".Clamped(", ".Wrapped("), ""
+	for n := range pick(w, 4, 5, 7, 16) {
+		at := strings.Split(w.shifted("", "-1", "+1", "+2"), ", ")
+		at[len(at)-1] = pick(w, "j", "j", "j-1", "j+1")
+		near := w.field("Near", v.t) + how + strings.Join(at, ", ") + ")"
+		if w.oneIn(12) {
+			near = pick(w, "weight", fieldName("Far", 2, v.t)+".At(k.Wild*(i&2)*(i&4), 0)", fieldName("Far", 2, v.t)+".Clamped(i^1, j)")
+		}
+		if n == 0 {
+			value = near
+			continue
+		}
+		value = fmt.Sprintf(pick(w, "(%[1]s + %[2]s)", "(%[2]s - %[1]s)", "%[3]s(%[1]s * %[2]s)", "(%[1]s - %[2]s + %[3]s(%[4]s))"), value, near, v.t, fieldName("Plain", 0, v.t)+"[1]")
+	}
+	w.vars = append(w.vars, v)
+	sum := pick(w, "face(j) - face(j-1)", "face(j-1) + face(j+1) - face(j)", "face(j+2) - face(j-2)", "face(j+1) + face(j) + face(j+1)")
+	weight := fmt.Sprintf("var weight %s = 1\nif j+1 == k.Row+9 {\nweight = 2\n}\n_ = weight\n", v.t)
+	return weight + fmt.Sprintf("face := func(j int) %s {\nreturn %s\n}\n%s := %s\n", v.t, value, v.name, sum) + w.field("Set", v.t) + ".Set(" + w.own() + ", " + v.name + ")\n"
+}
+
+// flatIndex takes the item's index apart into a row and a column, and uses those.
+func (w *writer) flatIndex() string {
+	t := pick(w, w.types[2:]...)
+	at, width := pick(w, "j", "j", "(j - 20)", "(2 * j)", "(j + math.MaxInt - 12)"), pick(w, "(9*k.Row - 1)", "(2*k.Row - 3)", "37")
+	w.vars = append(w.vars, variable{"row", "int", whole, true, true}, variable{"column", "int", whole, true, false})
+	code := fmt.Sprintf("row, column := %s/%s, %[1]s%%%[2]s\n", at, width) + pick(w, "", "row, column = column/(k.Row+1), column%(k.Row+1)\n")
+	use := mix(t, fieldName("Far", 2, t)+pick(w, ".Clamped(row, column)", ".Wrapped(row+1, column-1)", ".Clamped(column, row)"))
+	return code + "if " + pick(w, "column > 0 && column < 7", "row != 1", "column == 0 || row > 2", "k.Safe < 2") + " {\n" + use + "}\n"
+}
+
+// guardedNeighbour reads the next element under a condition that no submit sees through.
+func (w *writer) guardedNeighbour() string {
+	t, axis := pick(w, w.types[2:]...), w.IntN(len(w.axes))
+	near, at := w.field("Near", t), slices.Clone(w.axes)
+	at[axis] += pick(w, "+1", "-1", "+3", "-2")
+	inside := fmt.Sprintf("x := float64(%s + k.Wild); x >= 0 && x < float64(%s.Len(%d))", at[axis], near, axis)
+	return "if " + inside + " {\n" + mix(t, near+".At("+strings.Join(at, ", ")+")") + "}\n"
+}
+
+// pointwise writes a kernel that needs its indices only to find its own elements.
+func (w *writer) pointwise() string {
+	t, u := pick(w, w.types[2:]...), pick(w, w.types[2:]...)
+	copied := func(t, role string) string {
+		own := "(" + w.own() + ")"
+		return w.field(role, t) + ".Set(" + w.own() + ", " + w.field("Near", t) + ".At" + own + " - " + w.field("Many", t) + "[1].At" + own + ")\n"
+	}
+	return copied(t, "Set") + pick(w, "", copied(u, "Out"))
 }

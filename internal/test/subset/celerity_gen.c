@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -856,12 +871,13 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 	return RARELY(count == STAGED) ? add_staged(s, count, state), 0 : count;
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
-#define LOCAL(T) \
+#define LOCAL(T, some) \
 	INLINE v##T load_local_##T(const char *p, u64 stride, vbool m, int full) { \
 		IF_CLOSE(T, return pick_##T(p, k, m)) \
-		return stride == sizeof(T) || LEVEL > 0 ? load_##T(p, stride, m, full) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
+		if (stride == sizeof(T)) return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return LEVEL > 0 ? load_apart_##T(p, stride, m) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
-LOCAL(u32) LOCAL(u64)
+LOCAL(u32, some) LOCAL(u64, some64)
 #include <sched.h>
 typedef struct { u64 slots[3], carries; } window;
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
@@ -3374,7 +3390,6 @@ APART int kernel0(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 419430;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3390,7 +3405,9 @@ APART int kernel0(char *block, items range) {
 			const u64 a1s = 24 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (5 * f0.axes[0].stride), a1 += row_step * (24 * f1.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -3572,7 +3589,7 @@ APART int kernel1(char *block, items range) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3582,21 +3599,20 @@ APART int kernel1(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2);
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (80 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 80);
-							prefetch(a1 + t * a1s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 80);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -3620,90 +3636,76 @@ APART int kernel1(char *block, items range) {
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
 	vu64 x1[plain ? 512 / W : 1]; \
-	u64 x2; \
-	u64 v3 = -p0; \
+	u64 v2 = -p0; \
+	u32 v3 = p0 == 9223372036854775807ull; \
 	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 		const u64 t = t0 + vector * W, first = start + t * step; \
 		vbool m = active; \
 		x1[vector] = splat_u64(0ull); \
 	} \
 	end4_##copy:; \
-	x2 = v3; \
-	for (;;) { \
-		u64 v5 = x2; \
-		u32 v6 = (i64)v5 <= (i64)p0; \
-		if (v6) { \
-		} \
-		else { \
-			goto end7_##copy; \
-		} \
-		u64 v8 = i0 + v5; \
-		u64 v9 = clamp1(v8, f0.axes[0].extent); \
-		u64 v10 = i0 - v5; \
-		u64 v11 = wrap1(v10, f1.axes[0].extent); \
-		u64 v12 = wrap1(i0, f1.axes[0].extent); \
-		u64 v13 = v5 + 1ull; \
+	if (v3) { \
+		return 1; \
+	} \
+	u64 v5 = p0 + 1ull; \
+	for (u64 v6 = v2; (i64)v6 < (i64)v5; v6++) { \
+		u64 v7 = i0 + v6; \
+		u64 v8 = clamp1(v7, f0.axes[0].extent); \
+		u64 v9 = i0 - v6; \
+		u64 v10 = wrap1(v9, f1.axes[0].extent); \
+		u64 v11 = wrap1(i0, f1.axes[0].extent); \
 		for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 			const u64 t = t0 + vector * W, first = start + t * step; \
 			vbool m = active; \
-			move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-			move_span(&span0_1, &slide0_1, i0, first, 0, 1, step); \
 			move_span(&span1_0, &slide1_0, i0, first, 0, 1, step); \
 			move_span(&span1_1, &slide1_1, i0, first, 0, 1, step); \
-			u64 v14 = first - v5, v14s = step - 0ull; \
-			const int doubt15 = unproved0 && doubtful(&span0_0, splat_u64(v9), m); \
-			const int doubt16 = unproved0 && doubtful(&span0_1, clamp(ramp(v14, v14s), f0.axes[1].extent), m); \
-			if (RARELY(doubt15 || doubt16) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v9), clamp(ramp(v14, v14s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-			vu32 v17 = even(f0.axes[1], !plain, CLAMP, v14, v14s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9) + offset(f0.axes[1], !plain, v14)) + 0, 2 * f0.axes[1].stride * v14s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v9)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v14, v14s), f0.axes[1].extent)), splat_u64(2)), m); \
-			u64 v18 = first + v5, v18s = step + 0ull; \
-			const int doubt19 = unproved1 && doubtful(&span1_0, splat_u64(v11), m); \
-			const int doubt20 = unproved1 && doubtful(&span1_1, wrap(ramp(v18, v18s), f1.axes[1].extent), m); \
-			if (RARELY(doubt19 || doubt20) && unproved1 & 0x2ull && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v11), wrap(ramp(v18, v18s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-			vu64 v21 = even(f1.axes[1], 1, WRAP, v18, v18s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v11) + offset(f1.axes[1], 1, v18)) + 0, 8 * f1.axes[1].stride * v18s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v11)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v18, v18s), f1.axes[1].extent)), splat_u64(8)), m); \
-			vu64 v22 = x1[vector]; \
-			vu64 v23 = BY_CONSTANT_64(i64, v22, %, 2ull); \
-			vu64 v24 = add_u64(ramp(first, step), v23); \
-			vu64 v25 = wrap(v24, f1.axes[1].extent); \
-			const int doubt26 = unproved1 && doubtful(&span1_0, splat_u64(v12), m); \
-			const int doubt27 = unproved1 && doubtful(&span1_1, v25, m); \
-			if (RARELY(doubt26 || doubt27) && unproved1 & 0x4ull && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v12), v25}, m, i0, first, 0, step)) return -1; \
-			vu64 v28 = take_u64(f1.data + 8 * (offset(f1.axes[0], 1, v12)) + 0, mul_u64(offsets(f1.axes[1], 1, v25), splat_u64(8)), m, quick, hot); \
-			vu64 v29 = mul_u64(v22, splat_u64(3ull)); \
-			vu64 v30 = i32_to_u64(v17); \
-			vu64 v31 = add_u64(v29, v30); \
-			vu64 v32 = add_u64(v31, v21); \
-			vu64 v33 = add_u64(v32, v28); \
-			x1[vector] = v33; \
-			vbool v34 = le_i64(splat_u64(0ull), ramp(v18, v18s)); \
-			vbool v35 = lt_i64(ramp(v18, v18s), splat_u64((u64)f1.axes[1].extent)); \
-			vbool v36 = and_bool(v34, v35); \
-			vbool before37 = m, done37 = NONE; \
-			m = before37 & v36; \
+			u64 v12 = first - v6, v12s = step - 0ull; \
+			if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v8), clamp(ramp(v12, v12s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+			vu32 v13 = even(f0.axes[1], !plain, CLAMP, v12, v12s) ? load_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v8) + offset(f0.axes[1], !plain, v12)) + 0, 2 * f0.axes[1].stride * v12s, m, quick) : gather_i16(f0.data + 2 * (offset(f0.axes[0], !plain, v8)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v12, v12s), f0.axes[1].extent)), splat_u64(2)), m); \
+			u64 v14 = first + v6, v14s = step + 0ull; \
+			if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v10), wrap(ramp(v14, v14s), f1.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
+			vu64 v15 = even(f1.axes[1], 1, WRAP, v14, v14s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v10) + offset(f1.axes[1], 1, v14)) + 0, 8 * f1.axes[1].stride * v14s, m, quick) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v10)) + 0, mul_u64(offsets(f1.axes[1], 1, wrap(ramp(v14, v14s), f1.axes[1].extent)), splat_u64(8)), m); \
+			vu64 v16 = x1[vector]; \
+			vu64 v17 = BY_CONSTANT_64(i64, v16, %, 2ull); \
+			vu64 v18 = add_u64(ramp(first, step), v17); \
+			vu64 v19 = wrap(v18, f1.axes[1].extent); \
+			const int doubt20 = unproved1 && doubtful(&span1_0, splat_u64(v11), m); \
+			const int doubt21 = unproved1 && doubtful(&span1_1, v19, m); \
+			if (RARELY(doubt20 || doubt21) && unproved1 & 0x4ull && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(v11), v19}, m, i0, first, 0, step)) return -1; \
+			vu64 v22 = take_u64(f1.data + 8 * (offset(f1.axes[0], 1, v11)) + 0, mul_u64(offsets(f1.axes[1], 1, v19), splat_u64(8)), m, quick, hot); \
+			vu64 v23 = mul_u64(v16, splat_u64(3ull)); \
+			vu64 v24 = i32_to_u64(v13); \
+			vu64 v25 = add_u64(v23, v24); \
+			vu64 v26 = add_u64(v25, v15); \
+			vu64 v27 = add_u64(v26, v22); \
+			x1[vector] = v27; \
+			vbool v28 = le_i64(splat_u64(0ull), ramp(v14, v14s)); \
+			vbool v29 = lt_i64(ramp(v14, v14s), splat_u64((u64)f1.axes[1].extent)); \
+			vbool v30 = and_bool(v28, v29); \
+			vbool before31 = m, done31 = NONE; \
+			m = before31 & v30; \
 			if (any(m)) { \
-				const int doubt39 = unproved1 && doubtful(&span1_0, splat_u64(i0), m); \
-				const int doubt40 = unproved1 && doubtful(&span1_1, ramp(v18, v18s), m); \
-				if (RARELY(doubt39 || doubt40) && unproved1 & 0x8ull && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v18, v18s)}, m, i0, first, 0, step)) return -1; \
-				vu64 v41 = even(f1.axes[1], 1, PLAIN, v18, v18s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v18)) + 0, 8 * f1.axes[1].stride * v18s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + (1 ? 0 : v5 * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v18, v18s) : ramp(first, step)), splat_u64(8)), m); \
-				vu64 v42 = add_u64(v33, v41); \
-				x1[vector] = select_u64(m, v42, x1[vector]); \
+				if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 2, (const vu64[]){splat_u64(i0), ramp(v14, v14s)}, m, i0, first, 0, step)) return -1; \
+				vu64 v33 = even(f1.axes[1], 1, PLAIN, v14, v14s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + offset(f1.axes[1], 1, v14)) + 0, 8 * f1.axes[1].stride * v14s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, i0) + (1 ? 0 : v6 * f1.axes[1].stride)) + 0, mul_u64(offsets(f1.axes[1], 1, 1 ? ramp(v14, v14s) : ramp(first, step)), splat_u64(8)), m); \
+				vu64 v34 = add_u64(v27, v33); \
+				x1[vector] = select_u64(m, v34, x1[vector]); \
 			} \
-			end38_##copy:; \
-			done37 = m; \
-			m = before37 & ~v36; \
-			m = before37; \
+			end32_##copy:; \
+			done31 = m; \
+			m = before31 & ~v30; \
+			m = before31; \
 		} \
-		end43_##copy:; \
-		x2 = v13; \
+		end35_##copy:; \
 	} \
-	end7_##copy:; \
+	end36_##copy:; \
 	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
 		const u64 t = t0 + vector * W, first = start + t * step; \
 		vbool m = active; \
-		vu64 v44 = x1[vector]; \
+		vu64 v37 = x1[vector]; \
 		if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v44); \
+		store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v37); \
 	} \
-	end45_##copy:; \
+	end38_##copy:; \
 }
 APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
@@ -3718,12 +3720,6 @@ APART int kernel2(char *block, items range) {
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	span span0_1;
-	slide slide0_1;
-	start_slide(&slide0_1, &span0_1, &check, 0, 1, range.step[1]);
 	const u64 unproved1 = check.table[1];
 	span span1_0;
 	slide slide1_0;
@@ -3733,12 +3729,11 @@ APART int kernel2(char *block, items range) {
 	start_slide(&slide1_1, &span1_1, &check, 1, 1, range.step[1]);
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved2 & 0x10ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -3747,13 +3742,13 @@ APART int kernel2(char *block, items range) {
 			const u64 a0s = 8 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -3964,7 +3959,6 @@ APART int kernel3(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
@@ -3980,7 +3974,9 @@ APART int kernel3(char *block, items range) {
 			const u64 a1s = 12 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (12 * f1.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -4083,7 +4079,6 @@ APART int kernel4(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0xbull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x10ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along_rem(f0.axes[1], (u64)((u32)((u64)f0.axes[1].extent == (-1ull)) ? 1ull : (u64)f0.axes[1].extent), (u64)(start + 1ull), 1 * stride, &n);
 		const u64 o3 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
@@ -4101,7 +4096,9 @@ APART int kernel4(char *block, items range) {
 			const u64 a1s = 8 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f2.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -4163,7 +4160,7 @@ APART int kernel5(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4173,7 +4170,7 @@ APART int kernel5(char *block, items range) {
 			char *a1 = f1.data + 16 * (o1 + o2);
 			const u64 a1s = 16 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (16 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -4241,7 +4238,7 @@ APART int kernel6(char *block, items range) {
 		const u64 o7 = along_high(f0.axes[1], CLAMP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
 		const u64 o9 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0, 0);
 		const vbool o6m = lanes_below(o6f.at);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -4263,7 +4260,7 @@ APART int kernel6(char *block, items range) {
 			char *a5 = f0.data + 4 * (o8 + o9);
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -4272,16 +4269,16 @@ APART int kernel6(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -4651,7 +4648,7 @@ APART int kernel7(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -4661,7 +4658,7 @@ APART int kernel7(char *block, items range) {
 			char *a1 = f2.data + 96 * (o1 + o2);
 			const u64 a1s = 96 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (96 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5032,7 +5029,7 @@ APART int kernel8(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5042,7 +5039,7 @@ APART int kernel8(char *block, items range) {
 			char *a1 = f2.data + 48 * (o1 + o2);
 			const u64 a1s = 48 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (48 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5221,7 +5218,6 @@ APART int kernel9(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x4ull) && !(unproved2 & 0xaull) && !(unproved3 & 0x10ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 3799;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -5237,7 +5233,9 @@ APART int kernel9(char *block, items range) {
 		char *a3 = f3.data + 4 * (o3);
 		const u64 a3s = 4 * f3.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5278,26 +5276,26 @@ APART int kernel10(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f1.data + 16 * (o0);
 		const u64 a0s = 16 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + 4096, 16, 4);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5520,7 +5518,7 @@ APART int kernel12(char *block, items range) {
 		fringe o13f;
 		const u64 o13 = along_low(f0.axes[2], WRAP, (u64)(start + (-1ull)), 1 * stride, &n, &o13f);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(0, o13f.at), least(n, o5f.at), n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o13f.at), least(n, o5f.at), n, 1 && views[0].data != views[1].data, 0);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const vbool o13m = lanes_below(o13f.at);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
@@ -5552,7 +5550,7 @@ APART int kernel12(char *block, items range) {
 				char *a6 = f0.data + 8 * (o6 + o14 + o8);
 				const u64 a6s = 8 * f0.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (8 * f1.axes[1].stride), a1 += row_step * (8 * f0.axes[1].stride), a2 += row_step * (8 * f0.axes[1].stride), a3 += row_step * (8 * f0.axes[1].stride), a4 += row_step * (8 * f0.axes[1].stride), a5 += row_step * (8 * f0.axes[1].stride), a6 += row_step * (8 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+					u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 					if (cut.head && !few) {
 						ITEMS(HEAD, ALL)
 						t = W;
@@ -5561,18 +5559,18 @@ APART int kernel12(char *block, items range) {
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 8);
-								prefetch(a1 + t * a1s + 4096, 8);
-								prefetch(a5 + t * a5s + 4096, 8);
-								prefetch(a6 + t * a6s + 4096, 8);
-								end = least(end, t + PREFETCHED);
+								prefetch(a0 + t * a0s + 4096, 16, 8);
+								prefetch(a1 + t * a1s + 4096, 16, 8);
+								prefetch(a5 + t * a5s + 4096, 16, 8);
+								prefetch(a6 + t * a6s + 4096, 16, 8);
+								end = least(end, t + 16);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
-							if (few) t = few, few = 0;
+							if (few) t = cut.begin + few, few = 0;
 							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
@@ -5713,7 +5711,7 @@ APART int kernel13(char *block, items range) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5723,7 +5721,7 @@ APART int kernel13(char *block, items range) {
 			char *a1 = f0.data + 4 * (o2);
 			const u64 a1s = 4 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (20 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5866,7 +5864,7 @@ APART int kernel14(char *block, items range) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5876,7 +5874,7 @@ APART int kernel14(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2);
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (40 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -5954,14 +5952,13 @@ APART int kernel15(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o4 = border_lt(start, 1 * stride, 5ull, &n);
 		const u64 o5 = border_lt(start, 1 * stride, (u64)((u64)f0.axes[1].extent + (-5ull)), &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5973,13 +5970,13 @@ APART int kernel15(char *block, items range) {
 			const u64 a1s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride), a1 += row_step * (4 * f1.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -6022,26 +6019,26 @@ APART int kernel16(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 4 * (o0);
 		const u64 a0s = 4 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					prefetch(a1 + t * a1s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6131,26 +6128,26 @@ APART int kernel17(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 4 * (o1);
 		const u64 a1s = 4 * f1.axes[0].stride;
-		u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a1s == 4 ? (-(uintptr_t)(a1 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 4);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6241,26 +6238,26 @@ APART int kernel18(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6412,23 +6409,23 @@ APART int kernel19(char *block, items range) {
 		const u64 o1 = border_eq((u64)(start - p0), 1 * stride, 0ull, &n);
 		const u64 o2 = border_eq((u64)(start - p0), 1 * stride, (-1ull), &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -6794,7 +6791,7 @@ APART int kernel20(char *block, items range) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -6804,7 +6801,7 @@ APART int kernel20(char *block, items range) {
 			char *a1 = f0.data + 4 * (o2);
 			const u64 a1s = 4 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (288 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -7151,7 +7148,7 @@ APART int kernel21(char *block, items range) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7161,7 +7158,7 @@ APART int kernel21(char *block, items range) {
 			char *a1 = f0.data + 8 * (o2);
 			const u64 a1s = 8 * f0.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (368 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -7253,7 +7250,7 @@ APART int kernel22(char *block, items range) {
 		const u64 o9 = along_low(f2.axes[1], WRAP, (u64)(start + (-3ull)), 1 * stride, &n, &o9f);
 		const u64 o11 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(most(0, o1f.at), o9f.at), least(least(n, o3f.at), o5f.at), n, 1);
+		const cuts cut = cut_run(run_is_plain, most(most(0, o1f.at), o9f.at), least(least(n, o3f.at), o5f.at), n, 1, 0);
 		const vbool o1m = lanes_below(o1f.at);
 		const vbool o3m = ~lanes_below(o3f.at - cut.tail);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
@@ -7280,7 +7277,7 @@ APART int kernel22(char *block, items range) {
 			char *a5 = f3.data + 8 * (o10 + o11);
 			const u64 a5s = 8 * f3.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (2 * f1.axes[0].stride), a2 += row_step * (16 * f2.axes[0].stride), a3 += row_step * (1 * f0.axes[0].stride), a4 += row_step * (16 * f2.axes[0].stride), a5 += row_step * (8 * f3.axes[0].stride)) {
-				u64 t = 0, few = a5s == 8 ? (-(uintptr_t)a5 & cut.align) / 8 : 0;
+				u64 t = cut.begin, few = a5s == 8 ? (-(uintptr_t)(a5 + 8 * t) & cut.align) / 8 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -7289,19 +7286,19 @@ APART int kernel22(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a1 + t * a1s + 4096, 2);
-							prefetch(a2 + t * a2s + 4096, 16);
-							prefetch(a3 + t * a3s + 4096, 1);
-							prefetch(a4 + t * a4s + 4096, 16);
-							prefetch(a5 + t * a5s + 4096, 8);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 2);
+							prefetch(a2 + t * a2s + 4096, 16, 16);
+							prefetch(a3 + t * a3s + 4096, 16, 1);
+							prefetch(a4 + t * a4s + 4096, 16, 16);
+							prefetch(a5 + t * a5s + 4096, 16, 8);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -7585,26 +7582,26 @@ APART int kernel23(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 20 * (o1);
 		const u64 a1s = 20 * f1.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 20);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 20);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -7624,7 +7621,7 @@ APART int kernel23(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
 	u32 v1 = AT(u8, a0 + t * step * a0s + 0); \
 	u64 v2 = (i64)v1; \
@@ -7636,7 +7633,7 @@ APART int kernel23(char *block, items range) {
 	u64 v5 = v4 ? 1ull : (u64)f1.axes[0].extent; \
 	u32 v6 = (i32)v1; \
 	u64 v7 = (i64)v2 % (i64)v5; \
-	if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v7, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v7, 0, 0); \
 	AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v7))) += (u32)4294967295u; \
 	f64 v8 = (f64)(i32)v6; \
 	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, i0, 0, 0); \
@@ -7680,7 +7677,6 @@ APART int kernel24(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull) && !(unproved3 & 0x18ull) && !(unproved4 & 0x20ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	const u64 row_step = range.step[0];
 	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 		u64 i0 = top;
@@ -7702,7 +7698,12 @@ APART int kernel24(char *block, items range) {
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (32 * f3.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					if (slide1_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -7927,7 +7928,7 @@ APART int kernel25(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -7937,21 +7938,20 @@ APART int kernel25(char *block, items range) {
 			char *a1 = f2.data + 176 * (o1 + o2);
 			const u64 a1s = 176 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (176 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 176);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 176);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -8233,7 +8233,7 @@ APART int kernel26(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8243,7 +8243,7 @@ APART int kernel26(char *block, items range) {
 			char *a1 = f2.data + 96 * (o1 + o2);
 			const u64 a1s = 96 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (96 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (t == n) break;
 					if (!few) few = least(n - t, W);
@@ -8490,7 +8490,7 @@ APART int kernel27(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8500,21 +8500,20 @@ APART int kernel27(char *block, items range) {
 			char *a1 = f2.data + 288 * (o1 + o2);
 			const u64 a1s = 288 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (288 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 288);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 288);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -8532,206 +8531,187 @@ APART int kernel27(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu32 x1; \
-	vu32 x2; \
+	u32 x1; \
+	u32 x2; \
 	u32 x3; \
 	u32 x4; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu32 v5 = load_u16(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, first, 0, 0); \
+	u32 v5 = AT(u16, a0 + t * step * a0s + 0); \
+	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, i0, 0, 0); \
 	u32 v6 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	x1 = splat_u32(0u); \
-	x2 = splat_u32(0u); \
-	vbool v7 = lt_u32(v5, splat_u32(v6)); \
-	vu32 v8 = lesser_u32(v5, splat_u32(v6)); \
-	vu32 v9 = lesser_u32(v8, splat_u32(9u)); \
-	vu32 v10 = greater_u32(v5, splat_u32(v6)); \
-	vu32 v11 = add_u32(v5, splat_u32(v6)); \
-	vu32 v12 = add_u32(v11, splat_u32(4294967196u)); \
-	vu32 v13 = and_u32(v12, splat_u32(65535u)); \
-	vu32 v14 = mul_u32(v5, splat_u32(v6)); \
-	vu32 v15 = and_u32(v14, splat_u32(65535u)); \
-	vu32 v16 = neg_u32(v5); \
-	vu32 v17 = and_u32(v16, splat_u32(65535u)); \
-	vu32 v18 = xor_u32(v17, splat_u32(v6)); \
+	x1 = 0u; \
+	x2 = 0u; \
+	u32 v7 = v5 < v6; \
+	u32 v8 = v5 < v6 ? v5 : v6; \
+	u32 v9 = v8 < 9u ? v8 : 9u; \
+	u32 v10 = v5 > v6 ? v5 : v6; \
+	u32 v11 = v5 + v6; \
+	u32 v12 = v11 + 4294967196u; \
+	u32 v13 = v12 & 65535u; \
+	u32 v14 = v5 * v6; \
+	u32 v15 = v14 & 65535u; \
+	u32 v16 = -v5; \
+	u32 v17 = v16 & 65535u; \
+	u32 v18 = v17 ^ v6; \
 	u32 v19 = ~v6; \
-	vu32 v20 = and_u32(v5, splat_u32(v19)); \
+	u32 v20 = v5 & v19; \
 	u32 v21 = v19 & 3u; \
-	vu32 v22 = or_u32(v20, splat_u32(v21)); \
+	u32 v22 = v20 | v21; \
 	u32 v23 = v6 & 255u; \
 	u32 v24 = 31u < v23; \
 	u32 v25 = v6 & 31u; \
 	u32 v26 = v24 ? 31u : v25; \
-	vu32 v27 = shl_u32(v5, splat_u32(v26)); \
-	vu32 v28 = v24 ? splat_u32(0u) : v27; \
-	vu32 v29 = and_u32(v28, splat_u32(65535u)); \
-	vu32 v30 = and_u32(v5, splat_u32(255u)); \
-	vbool v31 = lt_u32(splat_u32(31u), v30); \
-	vu32 v32 = and_u32(v5, splat_u32(31u)); \
-	vu32 v33 = select_u32(v31, splat_u32(31u), v32); \
-	vu32 v34 = shr_u32(splat_u32(v6), v33); \
-	vu32 v35 = select_u32(v31, splat_u32(0u), v34); \
+	u32 v27 = v5 << v26; \
+	u32 v28 = v24 ? 0u : v27; \
+	u32 v29 = v28 & 65535u; \
+	u32 v30 = v5 & 255u; \
+	u32 v31 = 31u < v30; \
+	u32 v32 = v5 & 31u; \
+	u32 v33 = v31 ? 31u : v32; \
+	u32 v34 = v6 >> v33; \
+	u32 v35 = v31 ? 0u : v34; \
 	u32 v36 = v6 & 7u; \
-	vu32 v37 = shr_u32(v5, splat_u32(v36)); \
-	vu32 v38 = BY_CONSTANT_32(u32, v5, /, 8u); \
-	vu32 v39 = BY_CONSTANT_32(u32, v5, %, 4u); \
-	vu32 v40 = add_u32(v38, v39); \
-	vu32 v41 = BY_CONSTANT_32(u32, v5, /, 7u); \
-	vbool v42 = eq_u32(v5, splat_u32(0u)); \
-	vbool before43 = m, done43 = NONE; \
-	m = before43 & v42; \
-	done43 = m; \
-	m = before43 & ~v42; \
-	if (any(m)) { \
-		vbool before45 = m, done45 = NONE; \
-		m = before45 & v42; \
-		if (any(m)) { \
-			return 1; \
-		} \
-		end46_##copy:; \
-		done45 = m; \
-		m = before45 & ~v42; \
-		m = before45; \
-		vu32 v47 = {0}; \
-		ACTIVE(l, m) LANE(u32, v47, l) = v6 / LANE(u32, v5, l); \
-		vu32 v48 = and_u32(v47, splat_u32(65535u)); \
-		vbool before49 = m, done49 = NONE; \
-		m = before49 & v42; \
-		if (any(m)) { \
-			return 1; \
-		} \
-		end50_##copy:; \
-		done49 = m; \
-		m = before49 & ~v42; \
-		m = before49; \
-		vu32 v51 = {0}; \
-		ACTIVE(l, m) LANE(u32, v51, l) = v6 % LANE(u32, v5, l); \
-		vu32 v52 = and_u32(v51, splat_u32(65535u)); \
-		x1 = select_u32(m, v48, x1); \
-		x2 = select_u32(m, v52, x2); \
-	} \
-	end44_##copy:; \
-	m = before43; \
-	vbool v53 = le_u32(splat_u32(5u), v5); \
-	vbool v54 = eq_bool(v7, v53); \
-	vbool v55 = not_bool(v54); \
-	vu32 v56 = v5; \
-	vu32 v57 = shl_u32(v56, splat_u32(16u)); \
-	vu32 v58 = shr_i32(v57, splat_u32(16u)); \
-	vu64 v59 = u32_to_u64(v5); \
-	vf32 v60 = i32_to_f32(v56); \
-	vf64 v61 = i32_to_f64(v56); \
-	vu32 v62 = x1; \
-	vu32 v63 = x2; \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v64 = AT(u16, f0.data + 2 * (offset(f0.axes[0], !plain, i0)) + 0); \
-	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u32 v65 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	x3 = 0u; \
-	x4 = 0u; \
-	u32 v66 = v64 < v65; \
-	u32 v67 = v64 < v65 ? v64 : v65; \
-	u32 v68 = v67 < 9u ? v67 : 9u; \
-	u32 v69 = v64 > v65 ? v64 : v65; \
-	u32 v70 = v64 + v65; \
-	u32 v71 = v70 + 4294967196u; \
-	u32 v72 = v71 & 65535u; \
-	u32 v73 = v64 * v65; \
-	u32 v74 = v73 & 65535u; \
-	u32 v75 = -v64; \
-	u32 v76 = v75 & 65535u; \
-	u32 v77 = v76 ^ v65; \
-	u32 v78 = ~v65; \
-	u32 v79 = v64 & v78; \
-	u32 v80 = v78 & 3u; \
-	u32 v81 = v79 | v80; \
-	u32 v82 = v65 & 255u; \
-	u32 v83 = 31u < v82; \
-	u32 v84 = v65 & 31u; \
-	u32 v85 = v83 ? 31u : v84; \
-	u32 v86 = v64 << v85; \
-	u32 v87 = v83 ? 0u : v86; \
-	u32 v88 = v87 & 65535u; \
-	u32 v89 = v64 & 255u; \
-	u32 v90 = 31u < v89; \
-	u32 v91 = v64 & 31u; \
-	u32 v92 = v90 ? 31u : v91; \
-	u32 v93 = v65 >> v92; \
-	u32 v94 = v90 ? 0u : v93; \
-	u32 v95 = v65 & 7u; \
-	u32 v96 = v64 >> v95; \
-	u32 v97 = v64 / 8u; \
-	u32 v98 = v64 % 4u; \
-	u32 v99 = v97 + v98; \
-	u32 v100 = v64 / 7u; \
-	u32 v101 = v64 == 0u; \
-	if (v101) { \
+	u32 v37 = v5 >> v36; \
+	u32 v38 = v5 / 8u; \
+	u32 v39 = v5 % 4u; \
+	u32 v40 = v38 + v39; \
+	u32 v41 = v5 / 7u; \
+	u32 v42 = v5 == 0u; \
+	if (v42) { \
 	} \
 	else { \
-		if (v101) { \
+		if (v42) { \
 			return 1; \
 		} \
-		u32 v102 = v65 / v64; \
-		u32 v103 = v102 & 65535u; \
-		if (v101) { \
+		u32 v43 = v6 / v5; \
+		u32 v44 = v43 & 65535u; \
+		if (v42) { \
 			return 1; \
 		} \
-		u32 v104 = v65 % v64; \
-		u32 v105 = v104 & 65535u; \
-		x3 = v103; \
-		x4 = v105; \
+		u32 v45 = v6 % v5; \
+		u32 v46 = v45 & 65535u; \
+		x1 = v44; \
+		x2 = v46; \
 	} \
-	u32 v106 = 5u <= v64; \
-	u32 v107 = v66 == v106; \
-	u32 v108 = !v107; \
-	u32 v109 = (i32)v64; \
-	u32 v110 = v109 << 16u; \
-	u32 v111 = (i32)v110 >> (i32)16u; \
-	u64 v112 = (i64)v64; \
-	f32 v113 = (f32)(i32)v109; \
-	f64 v114 = (f64)(i32)v109; \
-	u32 v115 = x3; \
-	u32 v116 = x4; \
-	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_far_u16(a1 + t * step * a1s + 0, step * a1s, m, quick, hot, v13); \
-	store_far_u16(a1 + t * step * a1s + 2, step * a1s, m, quick, hot, v15); \
-	store_far_u16(a1 + t * step * a1s + 4, step * a1s, m, quick, hot, v18); \
-	store_far_u16(a1 + t * step * a1s + 6, step * a1s, m, quick, hot, v22); \
-	store_far_u16(a1 + t * step * a1s + 8, step * a1s, m, quick, hot, v29); \
-	store_far_u16(a1 + t * step * a1s + 10, step * a1s, m, quick, hot, v35); \
-	store_far_u16(a1 + t * step * a1s + 12, step * a1s, m, quick, hot, v37); \
-	store_far_u16(a1 + t * step * a1s + 14, step * a1s, m, quick, hot, v9); \
-	store_far_u16(a1 + t * step * a1s + 16, step * a1s, m, quick, hot, v10); \
-	store_far_u16(a1 + t * step * a1s + 18, step * a1s, m, quick, hot, v40); \
-	store_far_u16(a1 + t * step * a1s + 20, step * a1s, m, quick, hot, v41); \
-	store_far_u16(a1 + t * step * a1s + 22, step * a1s, m, quick, hot, v62); \
-	store_far_u16(a1 + t * step * a1s + 24, step * a1s, m, quick, hot, v63); \
-	store_far_u8(a1 + t * step * a1s + 26, step * a1s, m, quick, hot, select_u32(v55, splat_u32(1), splat_u32(0))); \
-	store_far_i16(a1 + t * step * a1s + 28, step * a1s, m, quick, hot, v58); \
-	store_far_u64(a1 + t * step * a1s + 32, step * a1s, m, quick, hot, v59); \
-	store_far_u32(a1 + t * step * a1s + 40, step * a1s, m, quick, hot, bitcast_u32(v60)); \
-	store_far_u64(a1 + t * step * a1s + 48, step * a1s, m, quick, hot, bitcast_u64(v61)); \
-	store_far_u8(a1 + t * step * a1s + 56, step * a1s, m, quick, hot, v30); \
-	store_far_u16(a1 + t * step * a1s + 64, step * a1s, m, quick, hot, splat_u32(v72)); \
-	store_far_u16(a1 + t * step * a1s + 66, step * a1s, m, quick, hot, splat_u32(v74)); \
-	store_far_u16(a1 + t * step * a1s + 68, step * a1s, m, quick, hot, splat_u32(v77)); \
-	store_far_u16(a1 + t * step * a1s + 70, step * a1s, m, quick, hot, splat_u32(v81)); \
-	store_far_u16(a1 + t * step * a1s + 72, step * a1s, m, quick, hot, splat_u32(v88)); \
-	store_far_u16(a1 + t * step * a1s + 74, step * a1s, m, quick, hot, splat_u32(v94)); \
-	store_far_u16(a1 + t * step * a1s + 76, step * a1s, m, quick, hot, splat_u32(v96)); \
-	store_far_u16(a1 + t * step * a1s + 78, step * a1s, m, quick, hot, splat_u32(v68)); \
-	store_far_u16(a1 + t * step * a1s + 80, step * a1s, m, quick, hot, splat_u32(v69)); \
-	store_far_u16(a1 + t * step * a1s + 82, step * a1s, m, quick, hot, splat_u32(v99)); \
-	store_far_u16(a1 + t * step * a1s + 84, step * a1s, m, quick, hot, splat_u32(v100)); \
-	store_far_u16(a1 + t * step * a1s + 86, step * a1s, m, quick, hot, splat_u32(v115)); \
-	store_far_u16(a1 + t * step * a1s + 88, step * a1s, m, quick, hot, splat_u32(v116)); \
-	store_far_u8(a1 + t * step * a1s + 90, step * a1s, m, quick, hot, select_u32(splat_bool(v108), splat_u32(1), splat_u32(0))); \
-	store_far_i16(a1 + t * step * a1s + 92, step * a1s, m, quick, hot, splat_u32(v111)); \
-	store_far_u64(a1 + t * step * a1s + 96, step * a1s, m, quick, hot, splat_u64(v112)); \
-	store_far_u32(a1 + t * step * a1s + 104, step * a1s, m, quick, hot, bitcast_u32(splat_f32(v113))); \
-	store_far_u64(a1 + t * step * a1s + 112, step * a1s, m, quick, hot, bitcast_u64(splat_f64(v114))); \
-	store_far_u8(a1 + t * step * a1s + 120, step * a1s, m, quick, hot, splat_u32(v89)); \
+	u32 v47 = 5u <= v5; \
+	u32 v48 = v7 == v47; \
+	u32 v49 = !v48; \
+	u32 v50 = (i32)v5; \
+	u32 v51 = v50 << 16u; \
+	u32 v52 = (i32)v51 >> (i32)16u; \
+	u64 v53 = (i64)v5; \
+	f32 v54 = (f32)(i32)v50; \
+	f64 v55 = (f64)(i32)v50; \
+	u32 v56 = x1; \
+	u32 v57 = x2; \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, i0, first, 0, i0, 0, 0); \
+	u32 v58 = AT(u16, f0.data + 2 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 1, i0, first, 0, i0, 0, 0); \
+	u32 v59 = AT(u16, f1.data + 2 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	x3 = 0u; \
+	x4 = 0u; \
+	u32 v60 = v58 < v59; \
+	u32 v61 = v58 < v59 ? v58 : v59; \
+	u32 v62 = v61 < 9u ? v61 : 9u; \
+	u32 v63 = v58 > v59 ? v58 : v59; \
+	u32 v64 = v58 + v59; \
+	u32 v65 = v64 + 4294967196u; \
+	u32 v66 = v65 & 65535u; \
+	u32 v67 = v58 * v59; \
+	u32 v68 = v67 & 65535u; \
+	u32 v69 = -v58; \
+	u32 v70 = v69 & 65535u; \
+	u32 v71 = v70 ^ v59; \
+	u32 v72 = ~v59; \
+	u32 v73 = v58 & v72; \
+	u32 v74 = v72 & 3u; \
+	u32 v75 = v73 | v74; \
+	u32 v76 = v59 & 255u; \
+	u32 v77 = 31u < v76; \
+	u32 v78 = v59 & 31u; \
+	u32 v79 = v77 ? 31u : v78; \
+	u32 v80 = v58 << v79; \
+	u32 v81 = v77 ? 0u : v80; \
+	u32 v82 = v81 & 65535u; \
+	u32 v83 = v58 & 255u; \
+	u32 v84 = 31u < v83; \
+	u32 v85 = v58 & 31u; \
+	u32 v86 = v84 ? 31u : v85; \
+	u32 v87 = v59 >> v86; \
+	u32 v88 = v84 ? 0u : v87; \
+	u32 v89 = v59 & 7u; \
+	u32 v90 = v58 >> v89; \
+	u32 v91 = v58 / 8u; \
+	u32 v92 = v58 % 4u; \
+	u32 v93 = v91 + v92; \
+	u32 v94 = v58 / 7u; \
+	u32 v95 = v58 == 0u; \
+	if (v95) { \
+	} \
+	else { \
+		if (v95) { \
+			return 1; \
+		} \
+		u32 v96 = v59 / v58; \
+		u32 v97 = v96 & 65535u; \
+		if (v95) { \
+			return 1; \
+		} \
+		u32 v98 = v59 % v58; \
+		u32 v99 = v98 & 65535u; \
+		x3 = v97; \
+		x4 = v99; \
+	} \
+	u32 v100 = 5u <= v58; \
+	u32 v101 = v60 == v100; \
+	u32 v102 = !v101; \
+	u32 v103 = (i32)v58; \
+	u32 v104 = v103 << 16u; \
+	u32 v105 = (i32)v104 >> (i32)16u; \
+	u64 v106 = (i64)v58; \
+	f32 v107 = (f32)(i32)v103; \
+	f64 v108 = (f64)(i32)v103; \
+	u32 v109 = x3; \
+	u32 v110 = x4; \
+	if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 2, i0, first, 0, i0, first, 0); \
+	AT(u16, a1 + t * step * a1s + 0) = (u16)v13; \
+	AT(u16, a1 + t * step * a1s + 2) = (u16)v15; \
+	AT(u16, a1 + t * step * a1s + 4) = (u16)v18; \
+	AT(u16, a1 + t * step * a1s + 6) = (u16)v22; \
+	AT(u16, a1 + t * step * a1s + 8) = (u16)v29; \
+	AT(u16, a1 + t * step * a1s + 10) = (u16)v35; \
+	AT(u16, a1 + t * step * a1s + 12) = (u16)v37; \
+	AT(u16, a1 + t * step * a1s + 14) = (u16)v9; \
+	AT(u16, a1 + t * step * a1s + 16) = (u16)v10; \
+	AT(u16, a1 + t * step * a1s + 18) = (u16)v40; \
+	AT(u16, a1 + t * step * a1s + 20) = (u16)v41; \
+	AT(u16, a1 + t * step * a1s + 22) = (u16)v56; \
+	AT(u16, a1 + t * step * a1s + 24) = (u16)v57; \
+	AT(u8, a1 + t * step * a1s + 26) = (u8)v49; \
+	AT(i16, a1 + t * step * a1s + 28) = (i16)v52; \
+	AT(i64, a1 + t * step * a1s + 32) = (i64)v53; \
+	AT(f32, a1 + t * step * a1s + 40) = (f32)v54; \
+	AT(f64, a1 + t * step * a1s + 48) = (f64)v55; \
+	AT(u8, a1 + t * step * a1s + 56) = (u8)v30; \
+	AT(u16, a1 + t * step * a1s + 64) = (u16)v66; \
+	AT(u16, a1 + t * step * a1s + 66) = (u16)v68; \
+	AT(u16, a1 + t * step * a1s + 68) = (u16)v71; \
+	AT(u16, a1 + t * step * a1s + 70) = (u16)v75; \
+	AT(u16, a1 + t * step * a1s + 72) = (u16)v82; \
+	AT(u16, a1 + t * step * a1s + 74) = (u16)v88; \
+	AT(u16, a1 + t * step * a1s + 76) = (u16)v90; \
+	AT(u16, a1 + t * step * a1s + 78) = (u16)v62; \
+	AT(u16, a1 + t * step * a1s + 80) = (u16)v63; \
+	AT(u16, a1 + t * step * a1s + 82) = (u16)v93; \
+	AT(u16, a1 + t * step * a1s + 84) = (u16)v94; \
+	AT(u16, a1 + t * step * a1s + 86) = (u16)v109; \
+	AT(u16, a1 + t * step * a1s + 88) = (u16)v110; \
+	AT(u8, a1 + t * step * a1s + 90) = (u8)v102; \
+	AT(i16, a1 + t * step * a1s + 92) = (i16)v105; \
+	AT(i64, a1 + t * step * a1s + 96) = (i64)v106; \
+	AT(f32, a1 + t * step * a1s + 104) = (f32)v107; \
+	AT(f64, a1 + t * step * a1s + 112) = (f64)v108; \
+	AT(u8, a1 + t * step * a1s + 120) = (u8)v83; \
 }
 APART int kernel28(char *block, items range) {
 	const view *views = (const view *)block;
@@ -8743,18 +8723,16 @@ APART int kernel28(char *block, items range) {
 	view f2 = views[2]; // Out
 	from_zero(&f2, 2, 128);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 3, 1};
+	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && !(unproved0 & 0x5ull) && !(unproved1 & 0xaull) && !(unproved2 & 0x10ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 1048576;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -8764,27 +8742,12 @@ APART int kernel28(char *block, items range) {
 			char *a1 = f2.data + 128 * (o1 + o2);
 			const u64 a1s = 128 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (128 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 2);
-							prefetch(a1 + t * a1s + 4096, 128);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+				if (run_is_plain) {
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
 		}
 	}
@@ -8996,7 +8959,7 @@ APART int kernel29(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -9006,21 +8969,20 @@ APART int kernel29(char *block, items range) {
 			char *a1 = f2.data + 176 * (o1 + o2);
 			const u64 a1s = 176 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (176 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 176);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 176);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -9134,8 +9096,7 @@ APART int kernel29(char *block, items range) {
 	vu64 v61 = v5; \
 	vf32 v62 = {0}; \
 	EACH(l) LANE(f32, v62, l) = (f32)LANE(u64, v5, l); \
-	vf64 v63 = {0}; \
-	EACH(l) LANE(f64, v63, l) = (f64)LANE(u64, v5, l); \
+	vf64 v63 = u64_to_f64(v5); \
 	vu64 v64 = x1; \
 	vu64 v65 = x2; \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
@@ -9270,7 +9231,7 @@ APART int kernel30(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o2 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -9280,21 +9241,20 @@ APART int kernel30(char *block, items range) {
 			char *a1 = f2.data + 288 * (o1 + o2);
 			const u64 a1s = 288 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a1 += row_step * (288 * f2.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 8);
-							prefetch(a1 + t * a1s + 4096, 288);
-							end = least(end, t + PREFETCHED);
+							prefetch(a1 + t * a1s + 4096, 16, 288);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -9500,6 +9460,102 @@ APART int kernel30(char *block, items range) {
 	m = before18 & ~v17; \
 	m = before18; \
 }
+#define FRINGE() { \
+	enum { plain = 1, step = 1 }; \
+	const u64 first = start + t; \
+	f32 x1; \
+	u64 v2 = wrap1(pinned(i0, plain), f0.axes[0].extent); \
+	u64 v72 = wrap1(pinned(first, plain), f0.axes[1].extent); \
+	f32 v3 = AT(f32, a1 + t * step * a1s + 0); \
+	AT(f32, a0 + t * step * a0s + 0) = (f32)v3; \
+	u64 v4 = pinned(first, plain) + (-1ull); \
+	u64 v5 = wrap1(pinned(i0, plain), f1.axes[0].extent); \
+	u64 v73 = wrap1(pinned(v4, plain), f1.axes[1].extent); \
+	f32 v6 = AT(f32, a3 + t * step * a3s + (t < o7f.at ? 4 * o7f.shift : 0) + 0); \
+	AT(f32, a2 + t * step * a2s + 0) = (f32)v6; \
+	u64 v7 = pinned(i0, plain) + (-1ull); \
+	u64 v8 = wrap1(pinned(v7, plain), f2.axes[0].extent); \
+	u64 v74 = wrap1(pinned(first, plain), f2.axes[1].extent); \
+	f32 v9 = AT(f32, a5 + t * step * a5s + 0); \
+	AT(f32, a4 + t * step * a4s + 0) = (f32)v9; \
+	u64 v10 = pinned(first, plain) + 1ull; \
+	u64 v11 = wrap1(pinned(i0, plain), f3.axes[0].extent); \
+	u64 v75 = wrap1(pinned(v10, plain), f3.axes[1].extent); \
+	f32 v12 = AT(f32, a7 + t * step * a7s + (t >= o15f.at ? 4 * o15f.shift : 0) + 0); \
+	AT(f32, a6 + t * step * a6s + 0) = (f32)v12; \
+	u64 v13 = pinned(i0, plain) + 1ull; \
+	u64 v14 = wrap1(pinned(v13, plain), f4.axes[0].extent); \
+	u64 v76 = wrap1(pinned(first, plain), f4.axes[1].extent); \
+	f32 v15 = AT(f32, a9 + t * step * a9s + 0); \
+	AT(f32, a8 + t * step * a8s + 0) = (f32)v15; \
+	u32 v16 = AT(u8, a10 + t * step * a10s + 0); \
+	u32 v17 = v16 < 5u; \
+	if (v17) { \
+		u32 v20 = 4u - v16; \
+		u32 v21 = v20 & 255u; \
+		u64 v22 = (i64)v21; \
+		u32 v23 = (i32)v21; \
+		u32 v24 = (i32)5u <= (i32)v23; \
+		if (v24) { \
+			return 1; \
+		} \
+		u64 v28 = AT(i64, (char *)x27 + 8 * v22); \
+		x1 = (0x0p+00f); \
+		u32 v29 = v28 == 0ull; \
+		if (v29) { \
+			f32 v32 = AT(f32, a11 + t * step * a11s + 0); \
+			x1 = v32; \
+		} \
+		u32 v33 = v28 == 1ull; \
+		if (v33) { \
+			f32 v36 = AT(f32, a12 + t * step * a12s + 0); \
+			x1 = v36; \
+		} \
+		u32 v37 = v28 == 2ull; \
+		if (v37) { \
+			f32 v40 = AT(f32, a13 + t * step * a13s + 0); \
+			x1 = v40; \
+		} \
+		u32 v41 = v28 == 3ull; \
+		if (v41) { \
+			f32 v44 = AT(f32, a14 + t * step * a14s + 0); \
+			x1 = v44; \
+		} \
+		u32 v45 = v28 == 4ull; \
+		if (v45) { \
+			f32 v48 = AT(f32, a15 + t * step * a15s + 0); \
+			x1 = v48; \
+		} \
+		f32 v49 = x1; \
+		u64 v50 = (i64)v16; \
+		u32 v51 = (i32)v16; \
+		u32 v52 = (i32)5u <= (i32)v51; \
+		if (v52) { \
+			return 2; \
+		} \
+		u64 v56 = AT(i64, (char *)x55 + 8 * v50); \
+		u32 v57 = v56 == 6ull; \
+		if (v57) { \
+			AT(f32, a0 + t * step * a0s + 0) = (f32)v49; \
+		} \
+		u32 v60 = v56 == 7ull; \
+		if (v60) { \
+			AT(f32, a2 + t * step * a2s + 0) = (f32)v49; \
+		} \
+		u32 v63 = v56 == 8ull; \
+		if (v63) { \
+			AT(f32, a4 + t * step * a4s + 0) = (f32)v49; \
+		} \
+		u32 v66 = v56 == 9ull; \
+		if (v66) { \
+			AT(f32, a6 + t * step * a6s + 0) = (f32)v49; \
+		} \
+		u32 v69 = v56 == 10ull; \
+		if (v69) { \
+			AT(f32, a8 + t * step * a8s + 0) = (f32)v49; \
+		} \
+	} \
+}
 APART int kernel31(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 11 * sizeof(view);
@@ -9563,7 +9619,7 @@ APART int kernel31(char *block, items range) {
 		const u64 o29 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o31 = along(f4.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(0, o7f.at), least(n, o15f.at), n, 1 && views[0].data != views[6].data && views[1].data != views[6].data && views[2].data != views[6].data && views[3].data != views[6].data && views[4].data != views[6].data && views[0].data != views[7].data && views[1].data != views[7].data && views[2].data != views[7].data && views[3].data != views[7].data && views[4].data != views[7].data && views[0].data != views[8].data && views[1].data != views[8].data && views[2].data != views[8].data && views[3].data != views[8].data && views[4].data != views[8].data && views[0].data != views[9].data && views[1].data != views[9].data && views[2].data != views[9].data && views[3].data != views[9].data && views[4].data != views[9].data && views[0].data != views[10].data && views[1].data != views[10].data && views[2].data != views[10].data && views[3].data != views[10].data && views[4].data != views[10].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o7f.at), least(n, o15f.at), n, 1 && views[0].data != views[6].data && views[1].data != views[6].data && views[2].data != views[6].data && views[3].data != views[6].data && views[4].data != views[6].data && views[0].data != views[7].data && views[1].data != views[7].data && views[2].data != views[7].data && views[3].data != views[7].data && views[4].data != views[7].data && views[0].data != views[8].data && views[1].data != views[8].data && views[2].data != views[8].data && views[3].data != views[8].data && views[4].data != views[8].data && views[0].data != views[9].data && views[1].data != views[9].data && views[2].data != views[9].data && views[3].data != views[9].data && views[4].data != views[9].data && views[0].data != views[10].data && views[1].data != views[10].data && views[2].data != views[10].data && views[3].data != views[10].data && views[4].data != views[10].data, (LEVEL < 2));
 		const vbool o7m = lanes_below(o7f.at);
 		const vbool o15m = ~lanes_below(o15f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -9618,51 +9674,56 @@ APART int kernel31(char *block, items range) {
 			char *a15 = f4.data + 4 * (o30 + o31);
 			const u64 a15s = 4 * f4.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f6.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f7.axes[0].stride), a3 += row_step * (4 * f1.axes[0].stride), a4 += row_step * (4 * f8.axes[0].stride), a5 += row_step * (4 * f2.axes[0].stride), a6 += row_step * (4 * f9.axes[0].stride), a7 += row_step * (4 * f3.axes[0].stride), a8 += row_step * (4 * f10.axes[0].stride), a9 += row_step * (4 * f4.axes[0].stride), a10 += row_step * (1 * f5.axes[0].stride), a11 += row_step * (4 * f0.axes[0].stride), a12 += row_step * (4 * f1.axes[0].stride), a13 += row_step * (4 * f2.axes[0].stride), a14 += row_step * (4 * f3.axes[0].stride), a15 += row_step * (4 * f4.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
-				if (cut.head && !few) {
-					ITEMS(HEAD, ALL)
-					t = W;
-				}
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a1 + t * a1s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							prefetch(a4 + t * a4s + 4096, 4);
-							prefetch(a6 + t * a6s + 4096, 4);
-							prefetch(a7 + t * a7s + 4096, 4);
-							prefetch(a8 + t * a8s + 4096, 4);
-							prefetch(a9 + t * a9s + 4096, 4);
-							prefetch(a10 + t * a10s + 4096, 1);
-							prefetch(a11 + t * a11s + 4096, 4);
-							prefetch(a12 + t * a12s + 4096, 4);
-							prefetch(a13 + t * a13s + 4096, 4);
-							end = least(end, t + PREFETCHED);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+				{
+					const u64 n = cut.end;
+					u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+					if (cut.head && !few && !(LEVEL < 2)) {
+						ITEMS(HEAD, ALL)
+						t = W;
 					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
+					for (; t < n; t += few, few = 0) {
+						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+							u64 end = few ? 0 : cut.until;
+							if (is_large) {
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a1 + t * a1s + 4096, 32, 4);
+								prefetch(a2 + t * a2s + 4096, 32, 4);
+								prefetch(a4 + t * a4s + 4096, 32, 4);
+								prefetch(a6 + t * a6s + 4096, 32, 4);
+								prefetch(a7 + t * a7s + 4096, 32, 4);
+								prefetch(a8 + t * a8s + 4096, 32, 4);
+								prefetch(a9 + t * a9s + 4096, 32, 4);
+								prefetch(a10 + t * a10s + 4096, 32, 1);
+								prefetch(a11 + t * a11s + 4096, 32, 4);
+								prefetch(a12 + t * a12s + 4096, 32, 4);
+								prefetch(a13 + t * a13s + 4096, 32, 4);
+								end = least(end, t + 32);
+							}
+							do {
+								ITEMS(INNER, ALL)
+								t += W;
+							}
+							while (t < end);
+							if (few) t = cut.begin + few, few = 0;
+							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+						}
+						if (t == cut.tail && !few && !(LEVEL < 2)) {
+							ITEMS(TAIL, cut.tail_lanes)
+							break;
+						}
+						if (t == n) break;
+						if (!few) few = least(n - t, W);
+						ITEMS(ANY, mask((1 << few) - 1))
 					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
 				}
+				for (u64 t = cut.begin ? 0 : cut.end; t < n; t = t + 1 == cut.begin ? cut.end : t + 1) FRINGE()
 			}
 		}
 	}
 	return 0;
 }
 #undef ITEMS
+#undef FRINGE
 
 // Levels
 #define ITEMS(copy, active) { \
@@ -9731,7 +9792,6 @@ APART int kernel32(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x22ull) && !(unproved1 & 0x1dull) && !(unproved2 & 0x40ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 262144;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f1.axes[1], WRAP, (u64)(start * 2ull), 2 * stride, &n);
@@ -9751,7 +9811,9 @@ APART int kernel32(char *block, items range) {
 			const u64 a2s = 8 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f2.axes[0].stride), a1 += row_step * (8 * f1.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride)) {
 				if (run_is_plain) {
-					for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					{
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 			}
@@ -9820,26 +9882,26 @@ APART int kernel33(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f1.data + 48 * (o0);
 		const u64 a0s = 48 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 48);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 48);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -9933,26 +9995,26 @@ APART int kernel34(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		char *a1 = f1.data + 4 * (o1);
 		const u64 a1s = 4 * f1.axes[0].stride;
-		u64 t = 0, few = a1s == 4 ? (-(uintptr_t)a1 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a1s == 4 ? (-(uintptr_t)(a1 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 4);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -10047,26 +10109,26 @@ APART int kernel35(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = a1s == 8 ? (-(uintptr_t)a1 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a1s == 8 ? (-(uintptr_t)(a1 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -10182,11 +10244,10 @@ APART int kernel36(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -10195,13 +10256,13 @@ APART int kernel36(char *block, items range) {
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -10219,7 +10280,7 @@ APART int kernel36(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
 	u32 x1[51]; \
 	u32 x2[17]; \
 	u32 x3; \
@@ -10257,7 +10318,7 @@ APART int kernel36(char *block, items range) {
 		} \
 		u64 v21 = first + v18; \
 		u64 v22 = wrap1(v21, f0.axes[0].extent); \
-		if (RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v22, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, v22, 0, 0); \
 		u32 v23 = AT(u8, f0.data + 276 * (offset(f0.axes[0], 1, v22)) + 0); \
 		u32 v24 = v23 >> 5u; \
 		u64 v25 = (i64)v24; \
@@ -10404,14 +10465,18 @@ APART int kernel37(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x2ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 7598;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f1.data + 276 * (o0);
 		const u64 a0s = 276 * f1.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -10460,7 +10525,6 @@ APART int kernel38(char *block, items range) {
 	const u64 unproved1 = check.table[1];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0xbull) && !(unproved1 & 0x14ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o3 = along(f0.axes[1], PLAIN, (u64)(start + (-1ull)), 1 * stride, &n);
@@ -10731,28 +10795,28 @@ APART int kernel39(char *block, items range) {
 			const u64 o5 = border_lt(start, 1 * stride, 0ull, &n);
 			const u64 o6 = border_eq(start, 1 * stride, 21ull, &n);
 			const int run_is_plain = is_plain;
-			const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 			char *a0 = f1.data + 2 * (o0 + o1);
 			const u64 a0s = 2 * f1.axes[1].stride;
 			char *a1 = f0.data + 4 * (o2 + o3);
 			const u64 a1s = 4 * f0.axes[1].stride;
 			if (n < count) rows = 1;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (2 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 2);
-							prefetch(a1 + t * a1s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 2);
+							prefetch(a1 + t * a1s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -11074,7 +11138,7 @@ APART int kernel40(char *block, items range) {
 		const u64 o8 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o9 = border_eq(start, 1 * stride, 21ull, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(0, o5f.at), n, n, 1 && views[2].data != views[4].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o5f.at), n, n, 1 && views[2].data != views[4].data, 0);
 		const vbool o5m = lanes_below(o5f.at);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
@@ -11093,7 +11157,7 @@ APART int kernel40(char *block, items range) {
 			char *a4 = f1.data + 4 * (o8);
 			const u64 a4s = 4 * f1.axes[0].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (48 * f3.axes[0].stride), a1 += row_step * (8 * f0.axes[1].stride), a2 += row_step * (16 * f0.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -11102,19 +11166,17 @@ APART int kernel40(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 48);
-							prefetch(a1 + t * a1s + 4096, 0);
-							prefetch(a2 + t * a2s + 4096, 16);
-							prefetch(a3 + t * a3s + 4096, 0);
-							prefetch(a4 + t * a4s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 16, 48);
+							prefetch(a1 + t * a1s + 4096, 16, 0);
+							prefetch(a2 + t * a2s + 4096, 16, 16);
+							end = least(end, t + 16);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -11159,23 +11221,23 @@ APART int kernel41(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -11226,23 +11288,23 @@ APART int kernel42(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -11270,8 +11332,8 @@ APART int kernel42(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
 	f64 x1; \
 	x1 = (0x0p+00); \
 	u64 v2 = (i64)first / (i64)2ull; \
@@ -11281,7 +11343,7 @@ APART int kernel42(char *block, items range) {
 	u64 v5 = (i64)v4; \
 	u64 v6 = v2 + v5; \
 	for (u64 v7 = v2; (i64)v7 < (i64)v6; v7++) { \
-		if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v7, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, v7, 0, 0); \
 		u32 v8 = AT(u8, f1.data + 1 * (offset(f1.axes[0], !plain, v7)) + 0); \
 		u64 v9 = (i64)v8; \
 		u32 v10 = (u64)f2.axes[0].extent == 0ull; \
@@ -11291,7 +11353,7 @@ APART int kernel42(char *block, items range) {
 		u32 v11 = (u64)f2.axes[0].extent == (-1ull); \
 		u64 v12 = v11 ? 1ull : (u64)f2.axes[0].extent; \
 		u64 v13 = (i64)v9 % (i64)v12; \
-		if (RARELY(doubtful1(span2_0, v13)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v13, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v13)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v13, 0, 0); \
 		f64 v14 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v13)) + 0); \
 		f64 v15 = x1; \
 		f64 v16 = v15 + v14; \
@@ -11325,7 +11387,6 @@ APART int kernel43(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x2ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved3 & 0x10ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
@@ -11335,7 +11396,12 @@ APART int kernel43(char *block, items range) {
 		char *a1 = f3.data + 8 * (o1);
 		const u64 a1s = 8 * f3.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving || slide2_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -11373,23 +11439,23 @@ APART int kernel44(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 16 * (o0);
 		const u64 a0s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 16);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -11432,23 +11498,23 @@ APART int kernel45(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -11490,23 +11556,23 @@ APART int kernel46(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -11571,7 +11637,6 @@ APART int kernel47(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x18ull) && !(unproved3 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
@@ -11581,7 +11646,9 @@ APART int kernel47(char *block, items range) {
 		char *a1 = f2.data + 32 * (o1);
 		const u64 a1s = 32 * f2.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -11645,7 +11712,7 @@ APART int kernel48(char *block, items range) {
 		const u64 o7 = along_high(f0.axes[1], WRAP, (u64)(start + 1ull), 1 * stride, &n, &o7f);
 		const u64 o9 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain && o7 - o6 == (u64)2;
-		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(0, o6f.at), least(n, o7f.at), n, 0, 0);
 		const vbool o6m = lanes_below(o6f.at);
 		const vbool o7m = ~lanes_below(o7f.at - cut.tail);
 		const u64 row_step = range.step[0];
@@ -11667,7 +11734,7 @@ APART int kernel48(char *block, items range) {
 			char *a5 = f0.data + 4 * (o8 + o9);
 			const u64 a5s = 4 * f0.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a5 += row_step * (4 * f0.axes[0].stride)) {
-				u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -11676,16 +11743,16 @@ APART int kernel48(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 4);
-							prefetch(a2 + t * a2s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {

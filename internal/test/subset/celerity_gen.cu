@@ -3974,26 +3974,24 @@ struct Thread {
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		i64 w2;
-		i64 w3;
 		w2 = 0;
-		const i64 v4 = (i64)(0 - (u64)(i64)p.arg1);
-		w3 = v4;
-		for (;;) {
-			const i64 v6 = w3;
-			const bool v7 = v6 <= (i64)p.arg1;
-			if (v7) {
-			} else {
-				goto after5;
-			}
-			const i64 v8 = (i64)((u64)y + (u64)v6);
-			const i64 v9 = (i64)((u64)x - (u64)v6);
-			const idx v10 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
-			const idx v11 = (idx)clamp_to<i64>(v9, p.view[0].len[1]);
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+#pragma unroll 4
+		for (idx i6 = v3; i6 < v5; i6++) {
+			const idx v8 = (idx)((calc)y + (calc)i6);
+			const idx v9 = (idx)((calc)x - (calc)i6);
+			const idx v10 = (idx)clamp_to<idx>(v8, p.view[0].len[0]);
+			const idx v11 = (idx)clamp_to<idx>(v9, p.view[0].len[1]);
 			const i32 v12 = *(const i16 *)at0(p, field0, v10, v11);
-			const i64 v13 = (i64)((u64)y - (u64)v6);
-			const i64 v14 = (i64)((u64)x + (u64)v6);
-			const idx v15 = (idx)wrap_to<i64>(v13, p.view[1].len[0]);
-			const idx v16 = (idx)wrap_to<i64>(v14, p.view[1].len[1]);
+			const idx v13 = (idx)((calc)y - (calc)i6);
+			const idx v14 = (idx)((calc)x + (calc)i6);
+			const idx v15 = (idx)wrap_to<idx>(v13, p.view[1].len[0]);
+			const idx v16 = (idx)wrap_to<idx>(v14, p.view[1].len[1]);
 			const i64 v17 = *(const i64 *)at1(p, field1, v15, v16);
 			const i64 v18 = w2;
 			const i64 v19 = (i64)v18 % 2;
@@ -4015,12 +4013,9 @@ struct Thread {
 				const i64 v33 = (i64)((u64)v28 + (u64)v32);
 				w2 = v33;
 			}
-			const i64 v34 = (i64)((u64)v6 + (u64)1);
-			w3 = v34;
 		}
-		after5:;
-		const i64 v35 = w2;
-		*(i64 *)at2(p, field2, y, x) = (i64)v35;
+		const i64 v34 = w2;
+		*(i64 *)at2(p, field2, y, x) = (i64)v34;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4070,58 +4065,99 @@ struct Thread {
 		const Quick<2> quick0(check, 0);
 		const Quick<2> quick1(check, 1);
 		i64 w2;
-		i64 w3;
 		w2 = 0;
-		const i64 v4 = (i64)(0 - (u64)(i64)p.arg1);
-		w3 = v4;
-		for (;;) {
-			const i64 v6 = w3;
-			const bool v7 = v6 <= (i64)p.arg1;
-			if (v7) {
-			} else {
-				goto after5;
-			}
-			const i64 v8 = (i64)((u64)y + (u64)v6);
-			const i64 v9 = (i64)((u64)x - (u64)v6);
-			const idx v10 = (idx)clamp_to<i64>(v8, p.view[0].len[0]);
-			const idx v11 = (idx)clamp_to<i64>(v9, p.view[0].len[1]);
-			if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v10, v11)) { return; }
-			const i32 v12 = *(const i16 *)at0(p, check, field0, v10, v11);
-			const i64 v13 = (i64)((u64)y - (u64)v6);
-			const i64 v14 = (i64)((u64)x + (u64)v6);
-			const idx v15 = (idx)wrap_to<i64>(v13, p.view[1].len[0]);
-			const idx v16 = (idx)wrap_to<i64>(v14, p.view[1].len[1]);
-			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v15, v16)) { return; }
-			const i64 v17 = *(const i64 *)at1(p, check, field1, v15, v16);
-			const i64 v18 = w2;
-			const i64 v19 = (i64)v18 % 2;
-			const i64 v20 = (i64)((u64)x + (u64)v19);
-			const idx v21 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
-			const idx v22 = (idx)wrap_to<i64>(v20, p.view[1].len[1]);
-			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v21, v22)) { return; }
-			const i64 v23 = *(const i64 *)at1(p, check, field1, v21, v22);
-			const i64 v24 = (i64)((u64)v18 * (u64)3);
-			const idx v25 = (idx)v12;
-			const i64 v26 = (i64)((u64)v24 + (u64)v25);
-			const i64 v27 = (i64)((u64)v26 + (u64)v17);
-			const i64 v28 = (i64)((u64)v27 + (u64)v23);
-			w2 = v28;
-			const bool v29 = 0 <= v14;
-			const bool v30 = v14 < p.view[1].len[1];
-			const bool v31 = (bool)v29 & v30;
-			if (v31) {
-				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, y, v14)) { return; }
-				const i64 v32 = *(const i64 *)at1(p, check, field1, y, v14);
-				const i64 v33 = (i64)((u64)v28 + (u64)v32);
-				w2 = v33;
-			}
-			const i64 v34 = (i64)((u64)v6 + (u64)1);
-			w3 = v34;
+		const idx v3 = (idx)(0 - (calc)(idx)p.arg1);
+		const bool v4 = (idx)p.arg1 == (i64)9223372036854775807ull;
+		if (v4) {
+			{ fail(p.h, 0); return; }
 		}
-		after5:;
-		const i64 v35 = w2;
+		const idx v5 = (idx)((calc)(idx)p.arg1 + (calc)1);
+		{
+			idx i6 = v3;
+			idx end = batches_end<idx>(i6, v5, 4);
+			if (OWNERS || (i6 < end && !(quick0.passes_any() && quick1.passes_any() && quick1.passes(y, (idx)((calc)x + (calc)i6)) && quick1.passes(y, (idx)((calc)x + (calc)(end - 1)))))) end = i6;
+			const i64 before7 = w2;
+			bool passed = true;
+#pragma unroll 1
+			for (; passed & (i6 < end); i6 += 4) {
+				EACH(u, 4) {
+					const idx v8 = (idx)((calc)y + (calc)(i6 + u));
+					const idx v9 = (idx)((calc)x - (calc)(i6 + u));
+					const idx v10 = (idx)clamp_to<idx>(v8, p.view[0].len[0]);
+					const idx v11 = (idx)clamp_to<idx>(v9, p.view[0].len[1]);
+					quick0.confine(passed, 0, v10), quick0.confine(passed, 1, v11);
+					const i32 v12 = *(const i16 *)at0(p, check, field0, quick0.confine(passed, 0, v10), quick0.confine(passed, 1, v11));
+					const idx v13 = (idx)((calc)y - (calc)(i6 + u));
+					const idx v14 = (idx)((calc)x + (calc)(i6 + u));
+					const idx v15 = (idx)wrap_to<idx>(v13, p.view[1].len[0]);
+					const idx v16 = (idx)wrap_to<idx>(v14, p.view[1].len[1]);
+					quick1.confine(passed, 0, v15), quick1.confine(passed, 1, v16);
+					const i64 v17 = *(const i64 *)at1(p, check, field1, quick1.confine(passed, 0, v15), quick1.confine(passed, 1, v16));
+					const i64 v18 = w2;
+					const i64 v19 = (i64)v18 % 2;
+					const i64 v20 = (i64)((u64)x + (u64)v19);
+					const idx v21 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+					const idx v22 = (idx)wrap_to<i64>(v20, p.view[1].len[1]);
+					quick1.confine(passed, 0, v21), quick1.confine(passed, 1, v22);
+					const i64 v23 = *(const i64 *)at1(p, check, field1, quick1.confine(passed, 0, v21), quick1.confine(passed, 1, v22));
+					const i64 v24 = (i64)((u64)v18 * (u64)3);
+					const idx v25 = (idx)v12;
+					const i64 v26 = (i64)((u64)v24 + (u64)v25);
+					const i64 v27 = (i64)((u64)v26 + (u64)v17);
+					const i64 v28 = (i64)((u64)v27 + (u64)v23);
+					w2 = v28;
+					const bool v29 = 0 <= v14;
+					const bool v30 = v14 < p.view[1].len[1];
+					const bool v31 = (bool)v29 & v30;
+					if (v31) {
+						const i64 v32 = *(const i64 *)at1(p, check, field1, y, v14);
+						const i64 v33 = (i64)((u64)v28 + (u64)v32);
+						w2 = v33;
+					}
+				}
+			}
+			if (!passed) { i6 = v3; w2 = before7; }
+#pragma unroll 1
+			for (; i6 < v5; i6++) {
+				const idx v34 = (idx)((calc)y + (calc)i6);
+				const idx v35 = (idx)((calc)x - (calc)i6);
+				const idx v36 = (idx)clamp_to<idx>(v34, p.view[0].len[0]);
+				const idx v37 = (idx)clamp_to<idx>(v35, p.view[0].len[1]);
+				if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, v36, v37)) { return; }
+				const i32 v38 = *(const i16 *)at0(p, check, field0, v36, v37);
+				const idx v39 = (idx)((calc)y - (calc)i6);
+				const idx v40 = (idx)((calc)x + (calc)i6);
+				const idx v41 = (idx)wrap_to<idx>(v39, p.view[1].len[0]);
+				const idx v42 = (idx)wrap_to<idx>(v40, p.view[1].len[1]);
+				if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, v41, v42)) { return; }
+				const i64 v43 = *(const i64 *)at1(p, check, field1, v41, v42);
+				const i64 v44 = w2;
+				const i64 v45 = (i64)v44 % 2;
+				const i64 v46 = (i64)((u64)x + (u64)v45);
+				const idx v47 = wrap_near(y, 0+0, 1, p.view[1].len[0]);
+				const idx v48 = (idx)wrap_to<i64>(v46, p.view[1].len[1]);
+				if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v47, v48)) { return; }
+				const i64 v49 = *(const i64 *)at1(p, check, field1, v47, v48);
+				const i64 v50 = (i64)((u64)v44 * (u64)3);
+				const idx v51 = (idx)v38;
+				const i64 v52 = (i64)((u64)v50 + (u64)v51);
+				const i64 v53 = (i64)((u64)v52 + (u64)v43);
+				const i64 v54 = (i64)((u64)v53 + (u64)v49);
+				w2 = v54;
+				const bool v55 = 0 <= v40;
+				const bool v56 = v40 < p.view[1].len[1];
+				const bool v57 = (bool)v55 & v56;
+				if (v57) {
+					if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, y, v40)) { return; }
+					const i64 v58 = *(const i64 *)at1(p, check, field1, y, v40);
+					const i64 v59 = (i64)((u64)v54 + (u64)v58);
+					w2 = v59;
+				}
+			}
+		}
+		const i64 v60 = w2;
 		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
-		*(i64 *)at2(p, field2, y, x) = (i64)v35;
+		*(i64 *)at2(p, field2, y, x) = (i64)v60;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4129,7 +4165,7 @@ struct Thread {
 	}
 };
 
-ENTRY kernel_Blur(const IN_PLACE Params p) {
+ROOMY_ENTRY kernel_Blur(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -123,6 +123,7 @@ INLINE vu64 select_u64(vbool m, vu64 a, vu64 b) {
 CONVERT(u64, u32, u64, u32, (ru32)X(permutex2var_epi32)(I(a.lo), I(((ru32){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})), I(a.hi)))
 CONVERT(i64, f32, u64, f32, (rf32)JOIN(X(cvtepi64_ps)(I(a.lo)), X(cvtepi64_ps)(I(a.hi))))
 CONVERT(i64, f64, u64, f64, (vf64){X(cvtepi64_pd)(I(a.lo)), X(cvtepi64_pd)(I(a.hi))})
+CONVERT(u64, f64, u64, f64, (vf64){X(cvtepu64_pd)(I(a.lo)), X(cvtepu64_pd)(I(a.hi))})
 CONVERT(f32, i64, f32, u64, (vu64){(ru64)X(cvttps_epi64)((__m256)LOW(a)), (ru64)X(cvttps_epi64)((__m256)HIGH(a))})
 CONVERT(f64, i64, f64, u64, (vu64){(ru64)X(cvttpd_epi64)(a.lo), (ru64)X(cvttpd_epi64)(a.hi)})
 INLINE ru32 load_some(const char *p, vbool m) { return (ru32)X(maskz_loadu_epi32)(m, p); }
@@ -206,10 +207,14 @@ INLINE int are_small(vu64 a) { return _mm256_testz_si256(I((a.lo + (1u << 31)) |
 #else
 #define are_small(a) 0
 #endif
-#define FROM_INT(T) \
-	APART v##T large_to_##T(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; v##T r; EACH(l) LANE(T, r, l) = LANE(i64, a, l); return r; } \
-	CONVERT(i64, T, u64, T, RARELY(!are_small(a)) ? large_to_##T(a.lo, a.hi) : i32_to_##T(u64_to_u32(a)))
-FROM_INT(f32) FROM_INT(f64)
+APART vf32 large_to_f32(ru64 lo, ru64 hi) { vu64 a = {lo, hi}; vf32 r; EACH(l) LANE(f32, r, l) = LANE(i64, a, l); return r; }
+CONVERT(i64, f32, u64, f32, RARELY(!are_small(a)) ? large_to_f32(a.lo, a.hi) : i32_to_f32(u64_to_u32(a)))
+INLINE rf64 by_halves(ru64 a, u64 sign) {
+	const rf64 upper = (rf64)(a >> 32 ^ (0x4530000000000000 | sign)), lower = (rf64)((a & 0xffffffff) | 0x4330000000000000);
+	return upper - (0x1p84 + sign * 0x1p32 + 0x1p52) + lower;
+}
+CONVERT(i64, f64, u64, f64, (vf64){by_halves(a.lo, 1u << 31), by_halves(a.hi, 1u << 31)})
+CONVERT(u64, f64, u64, f64, (vf64){by_halves(a.lo, 0), by_halves(a.hi, 0)})
 #if LEVEL == 1
 INLINE vu32 select_u32(vbool m, vu32 a, vu32 b) { return (ru32)X(blendv_ps)((rf32)b, (rf32)a, (rf32)m); }
 #else
@@ -267,6 +272,8 @@ INLINE u32 near_lane(u64 first, u64 step, u64 x) { return step >> 32 || x - firs
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -285,7 +292,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -384,7 +391,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -406,13 +413,12 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 typedef struct { i64 extent, origin, stride, gap_at, gap, lo, hi; } axis;
 typedef struct { char *data; axis axes[3]; } view;
@@ -469,6 +475,11 @@ INLINE u64 border_until(u64 result, i64 i, u64 step, i64 last, u64 *n) {
 INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i < limit, i, step, i < limit ? limit - 1 : INT64_MAX, n); }
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
 	const u64 remainder = i < modulus ? i : i - modulus < modulus ? i - modulus : i % modulus;
@@ -498,20 +509,21 @@ INLINE u64 along_high(axis a, int moved, u64 i, u64 step, u64 *n, fringe *f) {
 	return inside;
 }
 INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 << n) - 1); }
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)
@@ -791,9 +803,11 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
@@ -804,15 +818,16 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	}
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+enum { STILL = TAIL + 1, PROVED };
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
 	if (w->slope[0] | w->slope[1] | w->slope[2]) {
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	*s = (span1){0, -1};
@@ -821,14 +836,14 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {
 	const Rule *rule = rule_of(table, fields, field);
 	const i64 item[3] = {i0, i1, i2}, index[3] = {x0, x1, x2};
@@ -4197,8 +4212,8 @@ APART int kernel0(char *block, items range) {
 	const int is_plain = COPIES && stride == 1;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
-		u64 t = 0, few = 0;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
@@ -4207,7 +4222,7 @@ APART int kernel0(char *block, items range) {
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -4287,14 +4302,15 @@ APART int kernel1(char *block, items range) {
 	start_terms(&noted, FLAG(THREADS_SHARE));
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !f3.axes[0].gap && !f3.axes[1].gap && !f4.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull) && !(unproved4 & 0x10ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4333,14 +4349,15 @@ APART int kernel2(char *block, items range) {
 	const u64 unproved0 = check.table[0];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -4483,12 +4500,12 @@ APART int kernel3(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f1.data + 64 * (o0);
 		const u64 a0s = 64 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -4645,12 +4662,12 @@ APART int kernel4(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f1.data + 128 * (o0);
 		const u64 a0s = 128 * f1.axes[0].stride;
 		char *a1 = f0.data + 16 * (o1);
 		const u64 a1s = 16 * f0.axes[0].stride;
-		u64 t = 0, few = 0;
+		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (t == n) break;
 			if (!few) few = least(n - t, W);
@@ -4786,25 +4803,25 @@ APART int kernel5(char *block, items range) {
 			for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 				const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
 				const int run_is_plain = is_plain;
-				const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+				const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 				char *a0 = f0.data + 4 * (o0 + o1 + o2);
 				const u64 a0s = 4 * f0.axes[2].stride;
 				if (n < count) rows = 1;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f0.axes[1].stride)) {
-					u64 t = 0, few = 0;
+					u64 t = cut.begin, few = 0;
 					for (; t < n; t += few, few = 0) {
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 4);
-								end = least(end, t + PREFETCHED);
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								end = least(end, t + 32);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
-							if (few) t = few, few = 0;
+							if (few) t = cut.begin + few, few = 0;
 							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
@@ -4971,7 +4988,7 @@ APART int kernel6(char *block, items range) {
 		fringe o3f;
 		const u64 o3 = along_high(f0.axes[0], WRAP, (u64)(start + 2ull), 1 * stride, &n, &o3f);
 		const int run_is_plain = is_plain && o2 - o1 == (u64)3 && o3 - o1 == (u64)4;
-		const cuts cut = cut_run(run_is_plain, most(0, o1f.at), least(least(n, o2f.at), o3f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(0, o1f.at), least(least(n, o2f.at), o3f.at), n, 0, 0);
 		const vbool o1m = lanes_below(o1f.at);
 		const vbool o2m = ~lanes_below(o2f.at - cut.tail);
 		const vbool o3m = ~lanes_below(o3f.at - cut.tail);
@@ -4979,7 +4996,7 @@ APART int kernel6(char *block, items range) {
 		const u64 a0s = 8 * f1.axes[0].stride;
 		char *a1 = f0.data + 8 * (o1);
 		const u64 a1s = 8 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		if (cut.head && !few) {
 			ITEMS(HEAD, ALL)
 			t = W;
@@ -4988,16 +5005,16 @@ APART int kernel6(char *block, items range) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					prefetch((a1 + 8 * (o3 - o1)) + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch((a1 + 8 * (o3 - o1)) + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5109,23 +5126,23 @@ APART int kernel7(char *block, items range) {
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f2.data + 8 * (o0);
 		const u64 a0s = 8 * f2.axes[0].stride;
-		u64 t = 0, few = a0s == 8 ? (-(uintptr_t)a0 & cut.align) / 8 : 0;
+		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5238,7 +5255,7 @@ APART int kernel8(char *block, items range) {
 		const u64 o9 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const u64 o11 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(most(0, o3f.at), o7f.at), least(n, o5f.at), n, 0);
+		const cuts cut = cut_run(run_is_plain, most(most(0, o3f.at), o7f.at), least(n, o5f.at), n, 0, 0);
 		const vbool o3m = lanes_below(o3f.at);
 		const vbool o5m = ~lanes_below(o5f.at - cut.tail);
 		const vbool o7m = lanes_below(o7f.at);
@@ -5264,7 +5281,7 @@ APART int kernel8(char *block, items range) {
 			char *a5 = f1.data + 4 * (o10 + o11);
 			const u64 a5s = 4 * f1.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f0.axes[0].stride), a1 += row_step * (4 * f0.axes[0].stride), a2 += row_step * (4 * f0.axes[0].stride), a3 += row_step * (4 * f0.axes[0].stride), a4 += row_step * (1 * f2.axes[0].stride), a5 += row_step * (4 * f1.axes[0].stride)) {
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				if (cut.head && !few) {
 					ITEMS(HEAD, ALL)
 					t = W;
@@ -5273,17 +5290,17 @@ APART int kernel8(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a3 + t * a3s + 4096, 4);
-							prefetch(a4 + t * a4s + 4096, 1);
-							prefetch(a5 + t * a5s + 4096, 4);
-							end = least(end, t + PREFETCHED);
+							prefetch(a3 + t * a3s + 4096, 32, 4);
+							prefetch(a4 + t * a4s + 4096, 32, 1);
+							prefetch(a5 + t * a5s + 4096, 32, 4);
+							end = least(end, t + 32);
 						}
 						do {
 							ITEMS(INNER, ALL)
 							t += W;
 						}
 						while (t < end);
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == cut.tail && !few) {
@@ -5403,11 +5420,10 @@ APART int kernel9(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[1], count = items_on(&range, 1);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !f1.axes[0].gap && !f1.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
 	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[2].data && views[1].data != views[2].data, 0);
 		const u64 row_step = range.step[0];
 		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
 			u64 i0 = top;
@@ -5416,13 +5432,13 @@ APART int kernel9(char *block, items range) {
 			const u64 a0s = 4 * f2.axes[1].stride;
 			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride)) {
 				const u64 vectors = 1;
-				u64 t = 0, few = 0;
+				u64 t = cut.begin, few = 0;
 				for (; t < n; t += few, few = 0) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
 						ITEMS(INNER, ALL)
 						t += vectors * W;
-						if (few) t = few, few = 0;
+						if (few) t = cut.begin + few, few = 0;
 						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 					}
 					if (t == n) break;
@@ -5470,26 +5486,26 @@ APART int kernel10(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 4 * (o0);
 		const u64 a0s = 4 * f1.axes[0].stride;
 		char *a1 = f0.data + 4 * (o1);
 		const u64 a1s = 4 * f0.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					prefetch(a1 + t * a1s + 4096, 4);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 32, 4);
+					prefetch(a1 + t * a1s + 4096, 32, 4);
+					end = least(end, t + 32);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {
@@ -5509,9 +5525,9 @@ APART int kernel10(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span0_0, &slide0_0, first, 0, 0); \
-	move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	move_span1(&span2_1, &slide2_1, first, 0, 0); \
+	if (copy < STILL) move_span1(&span0_0, &slide0_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span2_1, &slide2_1, first, 0, 0); \
 	f64 x1; \
 	u64 x2; \
 	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, first, 0, 0, first, 0, 0); \
@@ -5525,18 +5541,20 @@ APART int kernel10(char *block, items range) {
 	u64 v7 = (i64)(i32)v6; \
 	if (plain && (i64)v4 < (i64)v7) { \
 		const u64 v8 = v4; \
-		if (RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 1024, 1, 0); \
 	} \
 	if (plain && (i64)v4 < (i64)v7) { \
 		const u64 v8 = v7 - 1; \
-		if (RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 1024, 1, 0); \
 	} \
 	for (u64 v8 = v4; (i64)v8 < (i64)v7; v8++) { \
 		x2 = v8; \
-		if (!plain && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
 		u32 v9 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 0); \
 		u64 v10 = (i64)(i32)v9; \
-		if (RARELY(doubtful1(span0_0, v10)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v10, 0, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span0_0, v10)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v10, 0, 0); \
 		u32 v11 = AT(i32, f0.data + 4 * (offset(f0.axes[0], !plain, v10)) + 0); \
 		u64 v12 = (i64)(i32)v11; \
 		u32 v13 = (i32)v11 % (i32)3u; \
@@ -5545,7 +5563,7 @@ APART int kernel10(char *block, items range) {
 		} \
 		else { \
 			u64 v15 = (i64)first % (i64)2ull; \
-			if (RARELY(doubtful1(span2_0, v12) || doubtful1(span2_1, v15)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 2, first, 0, 0, v12, v15, 0); \
+			if (copy != PROVED && RARELY(doubtful1(span2_0, v12) || doubtful1(span2_1, v15)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 2, first, 0, 0, v12, v15, 0); \
 			f64 v16 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v12) + offset(f2.axes[1], !plain, v15)) + 0); \
 			f64 v17 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v12) + offset(f2.axes[1], !plain, v15)) + 8); \
 			f64 v18 = x1; \
@@ -5571,14 +5589,14 @@ APART int kernel10(char *block, items range) {
 	u64 v32 = (i64)(i32)v30; \
 	if (plain && (i64)v31 < (i64)v32) { \
 		const u64 v33 = v31; \
-		if (RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
 	} \
 	if (plain && (i64)v31 < (i64)v32) { \
 		const u64 v33 = v32 - 1; \
-		if (RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
 	} \
 	for (u64 v33 = v31; (i64)v33 < (i64)v32; v33++) { \
-		if (!plain && RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v33) || doubtful1(span2_1, 0ull)) && (plain || unproved2 & 0x100ull)) STRAYS1(8, 2, 2, first, 0, 0, v33, 0ull, 0); \
 		f64 v34 = AT(f64, f2.data + 16 * (offset(f2.axes[0], !plain, v33) + offset(f2.axes[1], !plain, 0ull)) + 8); \
 		f64 v35 = x1; \
 		f64 v36 = v35 + v34; \
@@ -5604,7 +5622,7 @@ APART int kernel10(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x400ull)) STRAYS1(10, 3, 1, first, 0, 0, first, 0, 0); \
 	AT(f64, a2 + t * step * a2s + 0) = (f64)v50; \
 }
-APART int kernel11(char *block, items range) {
+WALKING APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // Links
@@ -5631,7 +5649,6 @@ APART int kernel11(char *block, items range) {
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f1.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x2c3ull) && !(unproved3 & 0x400ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
@@ -5642,7 +5659,12 @@ APART int kernel11(char *block, items range) {
 		char *a2 = f3.data + 8 * (o2);
 		const u64 a2s = 8 * f3.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide0_0.moving || slide2_0.moving || slide2_1.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5662,7 +5684,7 @@ APART int kernel11(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	move_span1(&span1_0, &slide1_0, first, 0, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, first, 0, 0, first, 0, 0); \
 	u64 v1 = AT(i64, a0 + t * step * a0s + 0); \
 	u64 v2 = v1 + first; \
@@ -5674,7 +5696,7 @@ APART int kernel11(char *block, items range) {
 	u64 v5 = v3 % p0; \
 	u64 v6 = (i64)v5; \
 	u64 v7 = v6 + 3ull; \
-	if (RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v7, 0, 0); \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v7, 0, 0); \
 	AT(u64, f1.data + 8 * (offset(f1.axes[0], !plain, v7))) += (u64)v1; \
 	u64 v8 = (u64)(i64)first; \
 	if (v4) { \
@@ -5708,14 +5730,18 @@ APART int kernel12(char *block, items range) {
 	const u64 unproved2 = check.table[2];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
 	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (slide1_0.moving) {
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else {
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
@@ -5772,7 +5798,7 @@ APART int kernel13(char *block, items range) {
 		fringe o10f;
 		const u64 o10 = along_low(f0.axes[2], CLAMP, (u64)(start + (-1ull)), 1 * stride, &n, &o10f);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, most(0, o10f.at), n, n, 1 && views[0].data != views[1].data);
+		const cuts cut = cut_run(run_is_plain, most(0, o10f.at), n, n, 1 && views[0].data != views[1].data, 0);
 		const vbool o10m = lanes_below(o10f.at);
 		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 			const u64 row_step = range.step[1];
@@ -5795,7 +5821,7 @@ APART int kernel13(char *block, items range) {
 				char *a3 = f0.data + 4 * (o8 + o9 + o10);
 				const u64 a3s = 4 * f0.axes[2].stride;
 				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (4 * f1.axes[1].stride), a1 += row_step * (4 * f0.axes[1].stride), a2 += row_step * (4 * f0.axes[1].stride), a3 += row_step * (4 * f0.axes[1].stride)) {
-					u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+					u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 					if (cut.head && !few) {
 						ITEMS(HEAD, ALL)
 						t = W;
@@ -5804,17 +5830,17 @@ APART int kernel13(char *block, items range) {
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 4);
-								prefetch(a1 + t * a1s + 4096, 4);
-								prefetch(a2 + t * a2s + 4096, 4);
-								end = least(end, t + PREFETCHED);
+								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a1 + t * a1s + 4096, 32, 4);
+								prefetch(a2 + t * a2s + 4096, 32, 4);
+								end = least(end, t + 32);
 							}
 							do {
 								ITEMS(INNER, ALL)
 								t += W;
 							}
 							while (t < end);
-							if (few) t = few, few = 0;
+							if (few) t = cut.begin + few, few = 0;
 							if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 						}
 						if (t == cut.tail && !few) {
@@ -5867,26 +5893,26 @@ APART int kernel14(char *block, items range) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
 		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0);
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 4 * (o0);
 		const u64 a0s = 4 * f0.axes[0].stride;
 		char *a1 = f1.data + 8 * (o1);
 		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = 0, few = a0s == 4 ? (-(uintptr_t)a0 & cut.align) / 4 : 0;
+		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 4);
-					prefetch(a1 + t * a1s + 4096, 8);
-					end = least(end, t + PREFETCHED);
+					prefetch(a0 + t * a0s + 4096, 16, 4);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
+					end = least(end, t + 16);
 				}
 				do {
 					ITEMS(INNER, ALL)
 					t += W;
 				}
 				while (t < end);
-				if (few) t = few, few = 0;
+				if (few) t = cut.begin + few, few = 0;
 				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
 			}
 			if (t == cut.tail && !few) {

@@ -6229,6 +6229,7 @@ struct Thread {
 		const idx v11 = (idx)v10;
 #pragma unroll 4
 		for (idx i12 = v8; i12 < v11; i12++) {
+			w6 = i12;
 			const i32 v14 = *(const i32 *)at0(p, field0, i12);
 			const idx v15 = (idx)v14;
 			const i32 v16 = *(const i32 *)at0(p, field0, v15);
@@ -6379,13 +6380,14 @@ struct Thread {
 			idx i12 = v8;
 			idx end = batches_end<idx>(i12, v11, 4);
 			if (OWNERS || (i12 < end && !(quick0.passes(i12) && quick0.passes((end - 1)) && quick0.passes_any() && quick2.passes_any()))) end = i12;
-			const f64 before13 = w5;
-			const i64 before14 = partial.part1;
-			const i64 before15 = w6;
+			const i64 before13 = w6;
+			const f64 before14 = w5;
+			const i64 before15 = partial.part1;
 			bool passed = true;
 #pragma unroll 1
 			for (; passed & (i12 < end); i12 += 4) {
 				EACH(u, 4) {
+					w6 = (i12 + u);
 					const i32 v16 = *(const i32 *)at0(p, check, field0, (i12 + u));
 					const idx v17 = (idx)v16;
 					quick0.confine(passed, 0, v17);
@@ -6412,9 +6414,10 @@ struct Thread {
 					w6 = v31;
 				}
 			}
-			if (!passed) { i12 = v8; w5 = before13; partial.part1 = before14; w6 = before15; }
+			if (!passed) { i12 = v8; w6 = before13; w5 = before14; partial.part1 = before15; }
 #pragma unroll 1
 			for (; i12 < v11; i12++) {
+				w6 = i12;
 				if (unproved(check, 0, 2) && strays(p.h, check, quick0, 0, 2, i12)) { return; }
 				const i32 v32 = *(const i32 *)at0(p, check, field0, i12);
 				const idx v33 = (idx)v32;

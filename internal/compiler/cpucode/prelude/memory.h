@@ -1,7 +1,12 @@
-// Memory is touched only in the lanes of m. Strides and offsets are in bytes.
+// Only the lanes of m are stored, and only those mean anything after a load. Strides and offsets are in bytes.
 #define GATHER(M, T) APART v##T gather_##M(const char *p, vu64 at, vbool m) { v##T r = {0}; ACTIVE(l, m) LANE(T, r, l) = AT(M, p + LANE(u64, at, l)); return r; }
 #define SCATTER(M, T) APART void scatter_##M(char *p, vu64 at, vbool m, v##T a) { ACTIVE(l, m) AT(M, p + LANE(u64, at, l)) = LANE(T, a, l); }
 #define WHOLE (full || all(m))
+// A load under a mask is slow before AVX-512, and a gather everywhere. But some bytes that include
+// an active lane's and lie within one page may all be read, since that page is there. No load
+// is made without an active lane.
+INLINE int readable(const char *p, u64 bytes, int full) { return full || __builtin_expect(((u64)p & 4095) + bytes <= 4096, 1); }
+#define READABLE(bytes) (LEVEL == 2 ? full : readable(p, bytes, full))
 #if LEVEL == 2
 #define WIDENED(M, s, n, half) (vu32)X(cvtep##s##n##_epi32)(half##_maskz_loadu_epi##n(full ? ALL : m, p))
 #define STORE_SMALL(M, n) X(mask_cvtepi32_storeu_epi##n)(p, full ? ALL : m, I(a))
@@ -20,7 +25,7 @@ INLINE void store_small(char *p, int n, vu32 a) {
 #define SMALL(M, s, n, half) \
 	GATHER(M, u32) SCATTER(M, u32) \
 	INLINE vu32 load_##M(const char *p, u64 stride, vbool m, int full) { \
-		return stride != sizeof(M) || (LEVEL < 2 && !WHOLE) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
+		return stride != sizeof(M) || (LEVEL < 2 && !READABLE(sizeof(M) * W)) ? gather_##M(p, ramp(0, stride), m) : WIDENED(M, s, n, half); \
 	} \
 	INLINE void store_##M(char *p, u64 stride, vbool m, int full, vu32 a) { \
 		if (stride != sizeof(M) || (LEVEL < 2 && !WHOLE)) scatter_##M(p, ramp(0, stride), m, a); \
@@ -128,7 +133,7 @@ INLINE vu64 singly_u64(const char *p, u64 stride) { return (vu64){{HALF(u64, 0)}
 	} \
 	INLINE v##T load_##T(const char *p, u64 stride, vbool m, int full) { \
 		if (RARELY(stride != sizeof(T))) return load_apart_##T(p, stride, m); \
-		return (LEVEL == 2 ? full : WHOLE) ? whole_##T(p) : load_##some(p, m); \
+		return READABLE(sizeof(T) * W) ? whole_##T(p) : load_##some(p, m); \
 	} \
 	INLINE void store_##T(char *p, u64 stride, vbool m, int full, v##T a) { \
 		if (RARELY(stride != sizeof(T))) store_apart_##T(p, stride, m, a); \
@@ -152,16 +157,15 @@ INLINE ru64 alternate64(const char *p) { return (ru64)X(permute4x64_pd)(X(shuffl
 #endif
 #define ALTERNATE(T, ...) \
 	INLINE v##T load_alternate_##T(const char *p, u64 stride, vbool m, int full) { \
-		return LEVEL > 0 && full && stride == 2 * sizeof(T) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
+		return LEVEL > 0 && stride == 2 * sizeof(T) && READABLE(2 * sizeof(T) * W) ? __VA_ARGS__ : load_apart_##T(p, stride, m); \
 	}
 ALTERNATE(u32, alternate32(p)) ALTERNATE(u64, (vu64){alternate64(p), alternate64(p + 8 * W)})
 
 // prefetch asks for the cache lines of some items, whose elements are spacing apart.
 // They go to the second level, which can await many more lines than the first.
-enum { PREFETCHED = 16 };
-INLINE void prefetch(const char *p, u64 spacing) {
+INLINE void prefetch(const char *p, u64 items, u64 spacing) {
 	__builtin_prefetch(p, 0, 2);
-	if (spacing <= 128) for (u64 at = 64; at < PREFETCHED * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
+	if (spacing <= 128) for (u64 at = 64; at < items * spacing; at += 64) __builtin_prefetch(p + at, 0, 2);
 }
 
 // These are the runtime's View, Axis and Items, as package abi packs them.
@@ -240,6 +244,13 @@ INLINE u64 border_lt(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i
 INLINE u64 border_le(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i <= limit, i, step, i <= limit ? limit : INT64_MAX, n); }
 INLINE u64 border_eq(i64 i, u64 step, i64 limit, u64 *n) { return border_until(i == limit, i, step, i < limit ? limit - 1 : i == limit ? i : INT64_MAX, n); }
 
+// quotient divides i, and cuts n down to as many of i, i+step, … as give the same result.
+INLINE u64 quotient(i64 i, u64 step, i64 divisor, u64 *n) {
+	if (RARELY(i < 0 || divisor <= 0)) return *n = 1, divisor == -1 ? -(u64)i : divisor ? i / divisor : 0;
+	*n = least(*n, steps(least(divisor - i % divisor, (1ull << 63) - i), step));
+	return i / divisor;
+}
+
 // along_rem is along for the remainders of the indices. The modulus is never −1.
 INLINE u64 along_rem(axis a, i64 modulus, i64 i, u64 step, u64 *n) {
 	if (RARELY(i < 0 || modulus <= 0)) return *n = 1, offset(a, 1, modulus ? i % modulus : 0);
@@ -287,23 +298,25 @@ INLINE vbool lanes_below(i64 n) { return n <= 0 ? NONE : n >= W ? ALL : mask((1 
 // run the first if head is set, INNER those from from until until, and TAIL the one
 // at tail. A long run is worth starting with the bits of align clear. If overlaps is
 // set, INNER runs the ends too, in whole vectors that repeat some items.
-typedef struct { u64 from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
+// Vectors cover the items [begin, end), and the copy FRINGE any others.
+typedef struct { u64 begin, end, from, until, tail, align; int head, overlaps; vbool tail_lanes; } cuts;
 
-// cut_run takes the items [from, to) that are in no fringe, and whether an item may run twice.
-INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable) {
-	const u64 last = (n - 1) / W * W;
-	const int overlaps = plain && repeatable && from == 0 && to == n && n >= W;
+// cut_run takes the items [from, to) that are in no fringe, whether an item may run twice, and whether there is a copy FRINGE.
+INLINE cuts cut_run(int plain, u64 from, u64 to, u64 n, int repeatable, int singly) {
+	singly = singly && plain && from < to && from + (n - to) <= 4;
+	const u64 begin = singly ? from : 0, end = singly ? to : n, last = (n - 1) / W * W;
+	const int overlaps = plain && repeatable && from == begin && to == end && end - begin >= W;
 	const u64 long_run = overlaps || LEVEL == 2 ? 16 * W : 64 * W;
-	return (cuts){from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, n >= long_run ? 4 * W - 1 : 0, plain && from && to >= W, overlaps, lanes_below(n - last)};
+	return (cuts){
+		begin, end, from, plain ? most(to + 1, W) - W : 0, plain && last >= from ? last : -1, end - begin >= long_run ? 4 * W - 1 : 0,
+		plain && from && to >= W, overlaps, lanes_below(n - last),
+	};
 }
 
-#define masked_u32 load_some
-#define masked_u64 load_some64
 #define FRINGED(M, T) \
 	INLINE v##T load_fringed_##M(const char *p, u64 stride, vbool m, int full, int inside, int moved, vbool out, u64 shift) { \
 		if (inside || !COPIES) return load_##M(p, stride, m, full); \
-		if (LEVEL == 1 && moved == WRAP && sizeof(M) >= 4 && stride == sizeof(M)) return or_##T(masked_##T(p, m & ~out), masked_##T(p + shift, m & out)); \
-		v##T r = load_##M(p, stride, m & ~out, 0); \
+		const v##T r = LEVEL == 2 || any(m & ~out) ? load_##M(p, stride, m & ~out, 0) : splat_##T(0); \
 		return any(out &= m) ? select_##T(out, moved == CLAMP ? splat_##T(AT(M, p + shift)) : load_##M(p + shift, stride, out, 0), r) : r; \
 	}
 FRINGED(i8, u32) FRINGED(u8, u32) FRINGED(i16, u32) FRINGED(u16, u32) FRINGED(u32, u32) FRINGED(u64, u64)

@@ -2,12 +2,15 @@
 // These are for kernels that run one item at a time.
 
 // A kernel on narrow integers is left to the C compiler's vectoriser. Its items are independent.
+// In one that walks along rows from data, gcc would count up a pointer for each buffer.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define VECTORISED
+#define WALKING
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define VECTORISED __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "tree-loop-vectorize", "vect-cost-model=dynamic")))
+#define WALKING __attribute__((optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting", "no-ivopts")))
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
@@ -21,9 +24,12 @@ INLINE int holds(const view *v, int dims, u64 size, const char *from, const char
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
 
-// A span1 and a slide1 are a span and a slide for one item.
-typedef struct { u64 lo, width; } span1;
-typedef struct { const RuleAxis *moving; u64 first, offset, room, width, slope[3]; } slide1;
+// These are more plain copies: for a launch in which no span moves with the items, and for one that needs no test.
+enum { STILL = TAIL + 1, PROVED };
+
+// A span1 and a slide1 are a span and a slide for one item. The start is kept negated, which saves an instruction.
+typedef struct { u64 minus_lo, width; } span1;
+typedef struct { const RuleAxis *moving; u64 minus_first, offset, room, width, slope[3]; } slide1;
 
 APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u64 i2) {
 	i64 lo = w->lo, end = w->lo + w->last + 1;
@@ -31,7 +37,7 @@ APART __attribute__((pure)) span1 span1_of(const RuleAxis *w, u64 i0, u64 i1, u6
 		const i64 low = w->low + w->slope[0] * i0 + w->slope[1] * i1 + w->slope[2] * i2;
 		lo = low > lo ? low : lo, end = low + w->reach + 1 < end ? low + w->reach + 1 : end;
 	}
-	return (span1){lo, end > lo ? end - lo : 0};
+	return (span1){-lo, end > lo ? end - lo : 0};
 }
 
 INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
@@ -41,16 +47,16 @@ INLINE slide1 start_slide1(span1 *s, const checker *c, int field, int axis) {
 	const i64 room = w->last - w->reach + 1;
 	*s = span1_of(w, 0, 0, 0);
 	if (!(w->slope[0] | w->slope[1] | w->slope[2])) return (slide1){0};
-	return (slide1){w, w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
+	return (slide1){w, -w->lo, w->low - w->lo, room > 0 ? room : 0, w->reach + 1, {w->slope[0], w->slope[1], w->slope[2]}};
 }
 
 INLINE void move_span1(span1 *s, const slide1 *by, u64 i0, u64 i1, u64 i2) {
 	if (!by->moving) return;
 	const u64 shift = by->offset + by->slope[0] * i0 + by->slope[1] * i1 + by->slope[2] * i2;
-	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->first + shift, by->width};
+	*s = RARELY(shift >= by->room) ? span1_of(by->moving, i0, i1, i2) : (span1){by->minus_first - shift, by->width};
 }
 
-INLINE int doubtful1(span1 s, u64 i) { return i - s.lo >= s.width; }
+INLINE int doubtful1(span1 s, u64 i) { return i + s.minus_lo >= s.width; }
 
 // is_stray is pure, so that the C compiler keeps what it has loaded across the call.
 APART __attribute__((pure, cold)) int is_stray(const i64 *table, int fields, int field, int dims, u64 i0, u64 i1, u64 i2, u64 x0, u64 x1, u64 x2) {

@@ -26,12 +26,10 @@ import (
 // the Go is built only once for all compilers and levels.
 var entry unsafe.Pointer
 
-func init() {
-	for part := range 3 {
-		abi.RegisterHost(fmt.Sprint("github.com/celerity-go/celerity/batch/part", part), func(kernel, _ int, block *byte, items [9]int) int {
-			return int(C.call(entry, C.int(kernel), unsafe.Pointer(block), unsafe.Pointer(&items)))
-		})
-	}
+func registerPart(part int) {
+	abi.RegisterHost(fmt.Sprint("github.com/celerity-go/celerity/batch/part", part), func(kernel, _ int, block *byte, items [9]int) int {
+		return int(C.call(entry, C.int(kernel), unsafe.Pointer(block), unsafe.Pointer(&items)))
+	})
 }
 
 func compareOnCPU(compiler string, part int, trials []*trial) error {

@@ -159,6 +159,9 @@ func main() {
 	kernels := slices.Concat(part0.All, part1.All, part2.All)
 	slices.SortFunc(kernels, func(a, b part0.Seeded) int { return a.Seed - b.Seed })
 	for _, k := range kernels {
+		registerPart(k.Seed % 3) // a part without kernels has no generated code
+	}
+	for _, k := range kernels {
 		if k.Seed < *from {
 			continue
 		}
