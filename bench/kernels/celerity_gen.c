@@ -2179,8 +2179,8 @@ const u64 p0 = AT(i64, params + 0);
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 16);
-					prefetch(a1 + t * a1s + 4096, 16, 16);
-					prefetch(a2 + t * a2s + 4096, 16, 16);
+					prefetch(a1 + t * a1s + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 4096 : 0), 16, 16);
+					prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 16 > 262144 ? 4096 : 0), 16, 16);
 					prefetch(a3 + t * a3s + 4096, 16, 16);
 					end = least(end, t + 16);
 				}
@@ -2896,22 +2896,22 @@ APART int kernel10(char *block, items range) {
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
 		if (copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + (f2.axes[0].extent * f2.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f2.data + 8 * (offset(f2.axes[0], !plain, v7)) + (f2.axes[0].extent * f2.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x10ull)) STRAYS1(4, 1, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	for (u64 v7 = v3; (i64)v7 < (i64)v6; v7++) { \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v7)) && (plain || unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, v7, 0, 0); \
@@ -4276,8 +4276,8 @@ const u64 p0 = AT(i64, params + 0);
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
-					prefetch(a2 + t * a2s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+					prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					prefetch((a3 + 8 * (o4 - o3)) + t * a3s + 4096, 16, 8);
 					end = least(end, t + 16);
 				}
@@ -4602,9 +4602,9 @@ APART int kernel23(char *block, items range) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 32, 4);
-								prefetch(a3 + t * a3s + 4096, 32, 4);
+								prefetch(a3 + t * a3s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a7 + t * a7s + 4096, 32, 4);
-								prefetch(a9 + t * a9s + 4096, 32, 4);
+								prefetch(a9 + t * a9s + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								end = least(end, t + 32);
 							}
 							do {
@@ -5169,12 +5169,12 @@ APART int kernel29(char *block, items range) {
 	if (plain && (i64)0ull < (i64)v8) { \
 		const u64 v9 = 0ull; \
 		if (copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
-		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + 1024, 1, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)0ull < (i64)v8) { \
 		const u64 v9 = v8 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
-		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + 1024, 1, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, first) + offset(f2.axes[1], !plain, v9)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	for (u64 v9 = 0ull; (i64)v9 < (i64)v8; v9++) { \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, first) || doubtful1(span2_1, v9)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 2, first, 0, 0, first, v9, 0); \
@@ -7585,9 +7585,9 @@ APART int kernel51(char *block, items range) {
 									if (is_large && (t - strip) % 16 == 0) {
 										prefetch(a0 + t * a0s + 4096, 16, 8);
 										prefetch(a1 + t * a1s + 4096, 16, 8);
-										prefetch((a6 + 8 * (o12 - o14)) + t * a6s + 4096, 16, 8);
-										prefetch((a10 + 8 * (o12 - o14)) + t * a10s + 4096, 16, 8);
-										prefetch((a12 + 8 * (o12 - o14)) + t * a12s + 4096, 16, 8);
+										prefetch((a6 + 8 * (o12 - o14)) + t * a6s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+										prefetch((a10 + 8 * (o12 - o14)) + t * a10s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+										prefetch((a12 + 8 * (o12 - o14)) + t * a12s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 									}
 									SHARE()
 									if (t + W >= end) break;
@@ -9021,9 +9021,9 @@ APART int kernel59(char *block, items range) {
 								u64 end = few ? 0 : cut.until;
 								if (is_large) {
 									prefetch(a0 + t * a0s + 4096, 16, 8);
-									prefetch((a7 + 8 * (o7 - o5)) + t * a7s + 4096, 16, 8);
-									prefetch((a16 + 8 * (o7 - o5)) + t * a16s + 4096, 16, 8);
-									prefetch((a25 + 8 * (o7 - o5)) + t * a25s + 4096, 16, 8);
+									prefetch((a7 + 8 * (o7 - o5)) + t * a7s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+									prefetch((a16 + 8 * (o7 - o5)) + t * a16s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+									prefetch((a25 + 8 * (o7 - o5)) + t * a25s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 									end = least(end, t + 16);
 								}
 								do {
@@ -10207,7 +10207,7 @@ const u64 p0 = AT(i64, params + 0);
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch((a1 + 8 * (o5 - o1)) + t * a1s + 4096, 16, 8);
+					prefetch((a1 + 8 * (o5 - o1)) + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					prefetch(a6 + t * a6s + 4096, 16, 8);
 					end = least(end, t + 16);
 				}

@@ -1202,12 +1202,12 @@ APART int kernel2(char *block, items range) {
 	if (plain && (i64)v2 < (i64)v4) { \
 		const u64 v5 = v2; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \
-		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + 1024, 1, 0); \
+		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v2 < (i64)v4) { \
 		const u64 v5 = v4 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \
-		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + 1024, 1, 0); \
+		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	for (u64 v5 = v2; (i64)v5 < (i64)v4; v5++) { \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \

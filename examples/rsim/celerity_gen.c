@@ -1817,12 +1817,12 @@ APART int kernel0(char *block, items range) {
 				if (plain && (i64)v239 < (i64)v240) { \
 					const u64 v241 = v239; \
 					if (copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
-					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 1024, 1, 0); \
+					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + (f0.axes[0].extent * f0.axes[0].stride * 72 > 262144 ? 1024 : 0), 1, 0); \
 				} \
 				if (plain && (i64)v239 < (i64)v240) { \
 					const u64 v241 = v240 - 1; \
 					if (copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \
-					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + 1024, 1, 0); \
+					prefetch(f0.data + 72 * (offset(f0.axes[0], !plain, v241)) + (f0.axes[0].extent * f0.axes[0].stride * 72 > 262144 ? 1024 : 0), 1, 0); \
 				} \
 				for (u64 v241 = v239; (i64)v241 < (i64)v240; v241++) { \
 					if (!plain && copy != PROVED && RARELY(doubtful1(span0_0, v241)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v241, 0, 0); \

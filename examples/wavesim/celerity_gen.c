@@ -1205,7 +1205,7 @@ APART int kernel1(char *block, items range) {
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a0 + t * a0s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a5 + t * a5s + 4096, 32, 4);
 								prefetch(a9 + t * a9s + 4096, 32, 4);
 								end = least(end, t + 32);
@@ -1459,7 +1459,7 @@ APART int kernel3(char *block, items range) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 32, 4);
-							prefetch(a2 + t * a2s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 							end = least(end, t + 32);
 						}
 						do {

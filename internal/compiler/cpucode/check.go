@@ -106,7 +106,7 @@ func (e *emitter) testEnds(loop *ir.Loop) {
 				e.line("const u64 %s = %s;", e.scalar(loop.Counter), end)
 				e.touch(touch)
 				if touch.Index[len(touch.Index)-1] == loop.Counter {
-					e.line("prefetch(%s + %d, 1, 0);", e.locate(touch.Field, touch.Index).base, walkAhead)
+					e.line("prefetch(%s + %s, 1, 0);", e.locate(touch.Field, touch.Index).base, unlessSmall(touch.Field, walkAhead))
 				}
 			})
 		}

@@ -51,8 +51,26 @@ func (e *emitter) prefetch() {
 		distance = near
 	}
 	for _, s := range foremost {
-		e.line("prefetch(%s + t * %ss + %d, %d, %d);", s.first(), s.name, distance, e.prefetched(), s.spacing)
+		ahead := fmt.Sprint(distance)
+		if slices.ContainsFunc(s.index, mayRepeat) {
+			ahead = unlessSmall(s.field, distance)
+		}
+		e.line("prefetch(%s + t * %ss + %s, %d, %d);", s.first(), s.name, ahead, e.prefetched(), s.spacing)
 	}
+}
+
+// mayRepeat reports whether an index may go round and round a small table, however large the range is.
+func mayRepeat(index *ir.Value) bool {
+	inner, _ := unmoved(index)
+	_, affine := ir.AffineOf(inner)
+	return !affine || index.Op == ir.Wrap
+}
+
+// unlessSmall returns the C of a distance to prefetch at, which is 0 in a small buffer. There may
+// be no memory beyond that, and the processor is slow to find out.
+func unlessSmall(f *ir.Field, distance int) string {
+	const small = 1 << 18 // bytes
+	return fmt.Sprintf("(%s.extent * %[1]s.stride * %d > %d ? %d : 0)", axisOf(f, 0), f.ElemSize, small, distance)
 }
 
 func (e *emitter) changesWithRows(index *ir.Value) bool {

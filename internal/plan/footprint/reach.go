@@ -58,6 +58,7 @@ func (s *Study) judgeReach(t *task.Task, v *Verdict) error {
 			v.Checks[i].Unproved = math.MaxUint64
 		}
 	}
+	var tested []*abi.Access
 	for _, a := range s.unproved {
 		if s.code.inputsOf(a) != 0 && s.provesReach(a) {
 			continue
@@ -65,16 +66,15 @@ func (s *Study) judgeReach(t *task.Task, v *Verdict) error {
 		if found, ok := s.findStray(a); ok {
 			return s.explain(t, found)
 		}
-		check, bit, inner := &v.Checks[s.code.fieldOf(a)], uint64(1)<<(a.Site%64), s.insideRim()
-		if isFirst := check.Unproved&bit == 0; !s.provesInside(a, inner) {
-			check.OnRim &^= bit
-		} else if isFirst {
-			check.OnRim, check.Inner = check.OnRim|bit, inner
-		}
-		check.Unproved |= bit
+		v.Checks[s.code.fieldOf(a)].Unproved |= bitOf(a)
+		tested = append(tested, a)
 	}
+	s.confineToRim(tested, v)
 	return nil
 }
+
+// bitOf returns the bit of an access in a Check. Several may share one.
+func bitOf(a *abi.Access) uint64 { return 1 << (a.Site % 64) }
 
 // provesReach reports whether an access is sure to be allowed, for every item.
 func (s *Study) provesReach(a *abi.Access) bool {

@@ -1369,7 +1369,7 @@ APART int kernel0(char *block, items range) {
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
 					prefetch(a1 + t * a1s + 4096, 16, 8);
-					prefetch(a2 + t * a2s + 4096, 16, 8);
+					prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					end = least(end, t + 16);
 				}
 				do {
@@ -2177,8 +2177,8 @@ const u64 p0 = AT(i64, params + 0);
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a0 + t * a0s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+					prefetch(a1 + t * a1s + (f1.axes[0].extent * f1.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					end = least(end, t + 16);
 				}
 				do {
@@ -2782,8 +2782,8 @@ APART int kernel15(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch((a0 + 32 * (o2 - o1)) + t * a0s + 4096, 16, 32);
-							prefetch((a2 + 32 * (o2 - o1)) + t * a2s + 4096, 16, 32);
+							prefetch((a0 + 32 * (o2 - o1)) + t * a0s + (f0.axes[0].extent * f0.axes[0].stride * 32 > 262144 ? 4096 : 0), 16, 32);
+							prefetch((a2 + 32 * (o2 - o1)) + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 32 > 262144 ? 4096 : 0), 16, 32);
 							end = least(end, t + 16);
 						}
 						do {
@@ -5485,7 +5485,7 @@ const u64 p0 = AT(i64, params + 0);
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					end = least(end, t + 16);
 				}
 				do {
@@ -5758,12 +5758,12 @@ const u64 p0 = AT(i64, params + 0);
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v3; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v3 < (i64)v6) { \
 		const u64 v7 = v6 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
-		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + 1024, 1, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v7)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	for (u64 v7 = v3; (i64)v7 < (i64)v6; v7++) { \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v7)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v7, 0, 0); \
@@ -6959,25 +6959,25 @@ APART int kernel49(char *block, items range) {
 								u64 end = few ? 0 : cut.until;
 								if (is_large) {
 									prefetch(a0 + t * a0s + 1024, 32, 4);
-									prefetch(a1 + t * a1s + 1024, 32, 4);
-									prefetch(a2 + t * a2s + 1024, 32, 4);
-									prefetch(a3 + t * a3s + 1024, 32, 4);
-									prefetch(a4 + t * a4s + 1024, 32, 4);
-									prefetch(a5 + t * a5s + 1024, 32, 4);
-									prefetch(a6 + t * a6s + 1024, 32, 4);
-									prefetch(a7 + t * a7s + 1024, 32, 4);
-									prefetch(a8 + t * a8s + 1024, 32, 4);
-									prefetch(a9 + t * a9s + 1024, 32, 4);
-									prefetch(a10 + t * a10s + 1024, 32, 4);
-									prefetch(a11 + t * a11s + 1024, 32, 4);
-									prefetch(a12 + t * a12s + 1024, 32, 4);
-									prefetch(a13 + t * a13s + 1024, 32, 4);
-									prefetch(a14 + t * a14s + 1024, 32, 4);
-									prefetch(a15 + t * a15s + 1024, 32, 4);
-									prefetch(a16 + t * a16s + 1024, 32, 4);
-									prefetch(a17 + t * a17s + 1024, 32, 4);
-									prefetch(a18 + t * a18s + 1024, 32, 4);
-									prefetch(a19 + t * a19s + 1024, 32, 4);
+									prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a2 + t * a2s + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a3 + t * a3s + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a4 + t * a4s + (f3.axes[0].extent * f3.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a5 + t * a5s + (f4.axes[0].extent * f4.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a6 + t * a6s + (f5.axes[0].extent * f5.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a7 + t * a7s + (f6.axes[0].extent * f6.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a8 + t * a8s + (f7.axes[0].extent * f7.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a9 + t * a9s + (f8.axes[0].extent * f8.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a10 + t * a10s + (f9.axes[0].extent * f9.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a11 + t * a11s + (f10.axes[0].extent * f10.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a12 + t * a12s + (f11.axes[0].extent * f11.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a13 + t * a13s + (f12.axes[0].extent * f12.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a14 + t * a14s + (f13.axes[0].extent * f13.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a15 + t * a15s + (f14.axes[0].extent * f14.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a16 + t * a16s + (f15.axes[0].extent * f15.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a17 + t * a17s + (f16.axes[0].extent * f16.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a18 + t * a18s + (f17.axes[0].extent * f17.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
+									prefetch(a19 + t * a19s + (f18.axes[0].extent * f18.axes[0].stride * 4 > 262144 ? 1024 : 0), 32, 4);
 									prefetch(a20 + t * a20s + 1024, 32, 4);
 									prefetch(a21 + t * a21s + 1024, 32, 4);
 									prefetch(a22 + t * a22s + 1024, 32, 4);

@@ -5560,8 +5560,8 @@ APART int kernel12(char *block, items range) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 16, 8);
-								prefetch(a1 + t * a1s + 4096, 16, 8);
-								prefetch(a5 + t * a5s + 4096, 16, 8);
+								prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
+								prefetch(a5 + t * a5s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 								prefetch(a6 + t * a6s + 4096, 16, 8);
 								end = least(end, t + 16);
 							}
@@ -7286,10 +7286,10 @@ APART int kernel22(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a1 + t * a1s + 4096, 16, 2);
+							prefetch(a1 + t * a1s + (f1.axes[0].extent * f1.axes[0].stride * 2 > 262144 ? 4096 : 0), 16, 2);
 							prefetch(a2 + t * a2s + 4096, 16, 16);
 							prefetch(a3 + t * a3s + 4096, 16, 1);
-							prefetch(a4 + t * a4s + 4096, 16, 16);
+							prefetch(a4 + t * a4s + (f2.axes[0].extent * f2.axes[0].stride * 16 > 262144 ? 4096 : 0), 16, 16);
 							prefetch(a5 + t * a5s + 4096, 16, 8);
 							end = least(end, t + 16);
 						}
@@ -9686,13 +9686,13 @@ APART int kernel31(char *block, items range) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 32, 4);
-								prefetch(a1 + t * a1s + 4096, 32, 4);
+								prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a2 + t * a2s + 4096, 32, 4);
 								prefetch(a4 + t * a4s + 4096, 32, 4);
 								prefetch(a6 + t * a6s + 4096, 32, 4);
-								prefetch(a7 + t * a7s + 4096, 32, 4);
+								prefetch(a7 + t * a7s + (f3.axes[0].extent * f3.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a8 + t * a8s + 4096, 32, 4);
-								prefetch(a9 + t * a9s + 4096, 32, 4);
+								prefetch(a9 + t * a9s + (f4.axes[0].extent * f4.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a10 + t * a10s + 4096, 32, 1);
 								prefetch(a11 + t * a11s + 4096, 32, 4);
 								prefetch(a12 + t * a12s + 4096, 32, 4);
@@ -11744,7 +11744,7 @@ APART int kernel48(char *block, items range) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
 							prefetch(a0 + t * a0s + 4096, 32, 4);
-							prefetch(a2 + t * a2s + 4096, 32, 4);
+							prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 							end = least(end, t + 32);
 						}
 						do {

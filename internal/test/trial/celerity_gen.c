@@ -5006,7 +5006,7 @@ APART int kernel6(char *block, items range) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch((a1 + 8 * (o3 - o1)) + t * a1s + 4096, 16, 8);
+					prefetch((a1 + 8 * (o3 - o1)) + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 4096 : 0), 16, 8);
 					end = least(end, t + 16);
 				}
 				do {
@@ -5290,7 +5290,7 @@ APART int kernel8(char *block, items range) {
 					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 						u64 end = few ? 0 : cut.until;
 						if (is_large) {
-							prefetch(a3 + t * a3s + 4096, 32, 4);
+							prefetch(a3 + t * a3s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 							prefetch(a4 + t * a4s + 4096, 32, 1);
 							prefetch(a5 + t * a5s + 4096, 32, 4);
 							end = least(end, t + 32);
@@ -5542,12 +5542,12 @@ APART int kernel10(char *block, items range) {
 	if (plain && (i64)v4 < (i64)v7) { \
 		const u64 v8 = v4; \
 		if (copy != PROVED && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
-		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 1024, 1, 0); \
+		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	if (plain && (i64)v4 < (i64)v7) { \
 		const u64 v8 = v7 - 1; \
 		if (copy != PROVED && RARELY(doubtful1(span0_0, v8)) && (plain || unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v8, 0, 0); \
-		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + 1024, 1, 0); \
+		prefetch(f0.data + 4 * (offset(f0.axes[0], !plain, v8)) + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
 	} \
 	for (u64 v8 = v4; (i64)v8 < (i64)v7; v8++) { \
 		x2 = v8; \
@@ -5831,8 +5831,8 @@ APART int kernel13(char *block, items range) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 32, 4);
-								prefetch(a1 + t * a1s + 4096, 32, 4);
-								prefetch(a2 + t * a2s + 4096, 32, 4);
+								prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
+								prefetch(a2 + t * a2s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								end = least(end, t + 32);
 							}
 							do {

@@ -1547,7 +1547,7 @@ const u64 p0 = AT(i64, params + 0);
 						if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
-								prefetch(a0 + t * a0s + 4096, 32, 4);
+								prefetch(a0 + t * a0s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								prefetch(a1 + t * a1s + 4096, 32, 4);
 								end = least(end, t + 32);
 							}
@@ -1626,7 +1626,7 @@ APART int kernel6(char *block, items range) {
 							u64 end = few ? 0 : cut.until;
 							if (is_large) {
 								prefetch(a0 + t * a0s + 4096, 32, 4);
-								prefetch(a1 + t * a1s + 4096, 32, 4);
+								prefetch(a1 + t * a1s + (f0.axes[0].extent * f0.axes[0].stride * 4 > 262144 ? 4096 : 0), 32, 4);
 								end = least(end, t + 32);
 							}
 							do {
