@@ -443,8 +443,11 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
 INLINE void from_zero(view *v, int dims, u64 size) {
-	v->axes[dims - 1].stride = 1;
-	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+	if (dims == 1) v->axes[0].stride = 1;
+	if (dims == 2) v->axes[1].stride = 1;
+	if (dims == 3) v->axes[2].stride = 1;
+#define ORIGIN(d) (dims > d ? (u64)v->axes[d].origin * v->axes[d].stride : 0)
+	v->data = (char *)((u64)v->data - size * (ORIGIN(0) + ORIGIN(1) + ORIGIN(2)));
 }
 INLINE u64 offset(axis a, int gaps, u64 i) { return (i - (gaps && (i64)i >= a.gap_at ? a.gap : 0)) * a.stride; }
 INLINE vu64 offsets(axis a, int gaps, vu64 i) {

@@ -84,13 +84,16 @@ func (c *code) recordAt() int {
 	return (size + 8) &^ 7
 }
 
+// quickTestsSufficeFlag is QUICK_TESTS_SUFFICE of the prelude.
+const quickTestsSufficeFlag = 2
+
 // Pack lays out a hostView for each field, the Params, a byte with the flags of the
 // prelude's checks.h, a FaultRecord and the checks. If some of those are only for the
 // rim of the range, appendInner adds more.
 func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	record := c.recordAt()
 	size := record + int(unsafe.Sizeof(launch.FaultRecord{}))
-	block = slices.Grow(block[:0], size)[:size]
+	block = slices.Grow(block[:0], size+8*len(l.Views))[:size]
 	views := unsafe.Slice((*hostView)(unsafe.Pointer(&block[0])), len(l.Views))
 	for i := range views {
 		views[i].data = uintptr(l.Views[i].Data)
@@ -104,7 +107,13 @@ func (c *code) Pack(l *launch.Launch, block []byte) []byte {
 	for _, p := range c.Params {
 		copy(params[p.To:], unsafe.Slice((*byte)(plainField(&l.Kernel.Struct, l.Args, p.From)), p.Size))
 	}
-	block[record-1] = byte(number(l.Shared) | number(quickTestsSuffice(l))<<1)
+	if l.Checks == nil { // the usual case, in which the checks are a word of 0 for each field
+		block = block[:size+8*len(views)]
+		clear(block[record:])
+		block[record-1] = byte(number(l.Shared) | quickTestsSufficeFlag)
+		return block
+	}
+	block[record-1] = byte(number(l.Shared) | quickTestsSufficeFlag*number(quickTestsSuffice(l)))
 	clear(block[record:])
 	return c.appendInner(appendChecks(block, l), l)
 }
@@ -113,11 +122,11 @@ func (c *code) RunHost(block []byte, items launch.Items) error {
 	if block[c.recordAt()-1]&hasInner != 0 {
 		return c.runRimApart(block, items)
 	}
-	return c.run(block, items)
+	return c.run(block, &items)
 }
 
-func (c *code) run(block []byte, items launch.Items) error {
-	switch fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(&items))); {
+func (c *code) run(block []byte, items *launch.Items) error {
+	switch fault := c.host(c.entry, int(c.level), unsafe.SliceData(block), *(*[9]int)(unsafe.Pointer(items))); {
 	case fault < 0:
 		return c.stray((*launch.FaultRecord)(unsafe.Pointer(&block[c.recordAt()])))
 	case fault > 0:

@@ -51,7 +51,7 @@ func (c *code) runRimApart(block []byte, items launch.Items) error {
 			if rim.Count() == 0 {
 				continue
 			}
-			if err := c.run(block, rim); err != nil {
+			if err := c.run(block, &rim); err != nil {
 				return err
 			}
 		}
@@ -59,5 +59,5 @@ func (c *code) runRimApart(block []byte, items launch.Items) error {
 	if items.Count() == 0 {
 		return nil
 	}
-	return c.run(block[size:], items)
+	return c.run(block[size:], &items)
 }

@@ -217,7 +217,7 @@ func (ln *launcher) emitRuns(e emitter, pieces []piece) {
 
 func (ln *launcher) run(e emitter, p piece) step {
 	t := e.task
-	run := &Run{Device: p.Device, Chunk: p.Box, Regions: p.Regions, Views: make([]access.View, len(p.arrays)), Allocations: make([]*Allocation, len(p.arrays))}
+	run := &Run{Device: p.Device, Chunk: p.Box, Items: t.Items(p.Box), Regions: p.Regions, Views: make([]access.View, len(p.arrays)), Allocations: make([]*Allocation, len(p.arrays))}
 	s := step{Instruction: &Instruction{Kind: instrgraph.Launch, Urgent: p.urgent, Run: run}, uses: make([]use, 0, len(p.arrays))}
 	switch t.Kind {
 	case taskgraph.Library:

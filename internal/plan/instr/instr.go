@@ -140,6 +140,7 @@ func (a Array) At(box grid.Box) Place {
 type Run struct {
 	Device int
 	Chunk  grid.Box
+	Items  launch.Items // of the chunk
 	// For each access, the view without its address, and the allocation that has
 	// the address: nil where the region is empty.
 	Views       []access.View

@@ -59,10 +59,12 @@ func (e *Executor) issue(n *node) error {
 		op := e.nodes.giveOp(n, device.KindLaunch)
 		op.Device = n.Device
 		n.describeLaunch(&op.Launch)
-		if e.orders && n.Launched && n.Plan == nil {
-			n.Plan = new(launch.Plan)
+		if e.orders {
+			if n.Launched && n.Plan == nil {
+				n.Plan = new(launch.Plan)
+			}
+			op.Plan, n.Launched = n.Plan, true
 		}
-		op.Plan, n.Launched = n.Plan, true
 		return e.submit(n)
 	case instrgraph.Check:
 		l := new(launch.Launch)
@@ -139,11 +141,7 @@ func (e *Executor) delivered(n *node) error {
 
 func (n *node) describeLaunch(l *launch.Launch) {
 	l.Kernel, l.Args, l.Views, l.Aliased = n.task.Kernel, n.task.Args, n.boundViews(), n.Aliased
-	l.Checks = n.task.Checks
-	chunk, items := n.Chunk, &l.Items
-	items.Lo[0], items.Lo[1], items.Lo[2] = chunk.Lo(0), chunk.Lo(1), chunk.Lo(2)
-	items.Hi[0], items.Hi[1], items.Hi[2] = chunk.Hi(0), chunk.Hi(1), chunk.Hi(2)
-	items.Step = n.task.Split.Step
+	l.Checks, l.Items = n.task.Checks, n.Items
 }
 
 func (e *Executor) submit(n *node) error {

@@ -22,14 +22,15 @@ static int celerity_run(int kernel, int level, uint8_t *block, celerity_items it
 */
 import "C"
 
-import celeritykernel "github.com/celerity-go/celerity/kernel"
+import (
+	celerityunsafe "unsafe"
+
+	celeritykernel "github.com/celerity-go/celerity/kernel"
+)
 
 func init() {
 	celeritykernel.RegisterHost("github.com/celerity-go/celerity/internal/tool/calibrate", func(kernel, level int, block *byte, items [9]int) int {
-		var all C.celerity_items
-		for i, bound := range items {
-			all.bounds[i] = C.int64_t(bound)
-		}
+		all := *(*C.celerity_items)(celerityunsafe.Pointer(&items))
 		return int(C.celerity_run(C.int(kernel), C.int(level), (*C.uint8_t)(block), all))
 	})
 }

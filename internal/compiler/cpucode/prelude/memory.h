@@ -196,10 +196,14 @@ INLINE vu64 wrap(vu64 i, u64 n) {
 	return RARELY(any(le_u64(splat_u64(n), i))) ? wrap_lanes(i, n) : i;
 }
 
-// from_zero moves a view's data to where the element with the indices 0 would be.
+// from_zero moves a view's data to where the element with the indices 0 would be. It has no loop,
+// or clang would keep the view in memory, and not know the last stride.
 INLINE void from_zero(view *v, int dims, u64 size) {
-	v->axes[dims - 1].stride = 1;
-	UNROLLED for (int d = 0; d < dims; d++) v->data = (char *)((u64)v->data - size * v->axes[d].origin * v->axes[d].stride);
+	if (dims == 1) v->axes[0].stride = 1;
+	if (dims == 2) v->axes[1].stride = 1;
+	if (dims == 3) v->axes[2].stride = 1;
+#define ORIGIN(d) (dims > d ? (u64)v->axes[d].origin * v->axes[d].stride : 0)
+	v->data = (char *)((u64)v->data - size * (ORIGIN(0) + ORIGIN(1) + ORIGIN(2)));
 }
 
 // offset returns how many elements an index lies from there.

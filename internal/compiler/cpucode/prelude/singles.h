@@ -14,13 +14,14 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-// holds reports whether a view's memory has all that lies from one address to another.
+// holds reports whether a view's memory has all that lies from one address to another. Like from_zero, it has no loop.
+#define ENDS(d) if (dims > d) { \
+		if (v->axes[d].lo >= v->axes[d].hi) return 0; \
+		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1); \
+	}
 INLINE int holds(const view *v, int dims, u64 size, const char *from, const char *to) {
 	u64 first = 0, last = 0;
-	for (int d = 0; d < dims; d++) {
-		if (v->axes[d].lo >= v->axes[d].hi) return 0;
-		first += offset(v->axes[d], 1, v->axes[d].lo), last += offset(v->axes[d], 1, v->axes[d].hi - 1);
-	}
+	ENDS(0) ENDS(1) ENDS(2)
 	return (u64)v->data + size * first <= (u64)from && (u64)from <= (u64)to && (u64)to <= (u64)v->data + size * last;
 }
 
