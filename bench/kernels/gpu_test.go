@@ -81,7 +81,7 @@ func pushSides(t *trial, n int) sides {
 	}, agree}
 }
 
-func elements[T any](n int, element func(int) T) []T {
+func sequence[T any](n int, element func(int) T) []T {
 	all := make([]T, n)
 	for i := range all {
 		all[i] = element(i)
@@ -90,12 +90,12 @@ func elements[T any](n int, element func(int) T) []T {
 }
 
 func filled[T any](t *trial, n int, element func(int) T) buffer.Buffer1[T] {
-	return buffer.From1(t.q, elements(n, element))
+	return buffer.From1(t.q, sequence(n, element))
 }
 
 // results makes a buffer for each side, with the same contents.
 func results[T comparable](t *trial, n int, element func(int) T) (ours, theirs buffer.Buffer1[T], agree func() error) {
-	start := elements(n, element)
+	start := sequence(n, element)
 	ours, theirs = buffer.From1(t.q, start), buffer.From1(t.q, start)
 	return ours, theirs, func() error {
 		a, _ := celerity.Fence(t.q, ours).Wait() // an error ends the run, so the next fence has it too
@@ -113,7 +113,7 @@ func results[T comparable](t *trial, n int, element func(int) T) (ours, theirs b
 }
 
 func addresses(arrays ...buffer.Memory) []uint64 {
-	return elements(len(arrays), func(i int) uint64 { return uint64(uintptr(arrays[i].Pointer)) })
+	return sequence(len(arrays), func(i int) uint64 { return uint64(uintptr(arrays[i].Pointer)) })
 }
 
 // A gpuTwin runs some steps each time that it is submitted, and notes how long they took.
