@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // The kernel of this program rests on built-in names, promoted methods and tables,
@@ -96,7 +94,6 @@ type Gas struct{ ideal }
 )
 
 func TestNoFileAddedAfterGenLetsOldCodeRun(t *testing.T) {
-	withoutCgoUnlessLong(t)
 	m := newModule(t)
 	m.write("main.go", restingMain)
 	m.write("kernel.go", restingKernel)
@@ -173,7 +170,6 @@ func init() {
 }
 
 func TestAHelperServesEachOfItsClients(t *testing.T) {
-	withoutCgoUnlessLong(t)
 	m := newModule(t)
 	m.write("physics/other.go", "package physics\nfunc Other(i int) int { return min(i, 1) }\n")
 	m.write("second/main.go", strings.Replace(program, "physics.Scaled", "physics.Other", 1))
@@ -211,13 +207,5 @@ func init() { kernel.RegisterHost("example.com/user.v2", func(kernel, level int,
 func (m module) remove(name string) {
 	if err := os.Remove(filepath.Join(m.dir, name)); err != nil {
 		m.Fatal(err)
-	}
-}
-
-// withoutCgoUnlessLong spares a test that builds many times the compiling of its C. What finds
-// stale code is in the generated Go.
-func withoutCgoUnlessLong(t *testing.T) {
-	if !testenv.Long {
-		t.Setenv("CGO_ENABLED", "0")
 	}
 }
