@@ -19,7 +19,6 @@ package cpucode
 import (
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -71,13 +70,8 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
 	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + windowPrelude(kernels)
-	return withoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
+	return abi.WithoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
 }
-
-var commentOrBlank = regexp.MustCompile(`(?m)^\s*(//.*)?\n`)
-
-// withoutComments shortens the prelude, of which every package with kernels has a copy.
-func withoutComments(prelude string) string { return commentOrBlank.ReplaceAllString(prelude, "") }
 
 // An emitter writes one kernel.
 type emitter struct {
