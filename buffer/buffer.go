@@ -18,7 +18,6 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/rangemapper"
@@ -43,8 +42,8 @@ type Of[T any] interface {
 type handle[T any] struct{ storage.Handle[T] }
 
 func create[T any](q Queue, bounds grid.Box, contents storage.Contents, data []T) handle[T] {
-	elem := reflect.TypeFor[T]()
-	b := &storage.Buffer{Owner: storage.RegistryOf(q), Site: callsite.Caller(2), Bounds: bounds, Elem: elem, ElemSize: int(elem.Size())}
+	elem, owner := reflect.TypeFor[T](), storage.RegistryOf(q)
+	b := &storage.Buffer{Owner: owner, Site: owner.Sites().Caller(2), Bounds: bounds, Elem: elem, ElemSize: int(elem.Size())}
 	b.Owner.Create(b, contents, unsafe.Pointer(unsafe.SliceData(data)), len(data))
 	return handle[T]{storage.NewHandle[T](b)}
 }
@@ -63,7 +62,7 @@ func (h handle[T]) Bounds() grid.Box {
 // The end of the run frees every buffer that is left.
 func (h handle[T]) Free() {
 	if b := h.record(); b != nil {
-		b.Owner.Free(b, callsite.Caller(1))
+		b.Owner.Free(b, b.Owner.Sites().Caller(1))
 	}
 }
 

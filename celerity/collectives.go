@@ -6,7 +6,6 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/reduce"
@@ -18,7 +17,7 @@ import (
 // AllGather copies all of a buffer to every device. No program needs it to be
 // right: a kernel that reads all of the buffer causes the same transfers.
 func AllGather(q *Queue, b buffer.Any) {
-	q.stream.Collective("AllGather", callsite.Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: rangemapper.All(), Mode: access.Read})
+	q.stream.Collective("AllGather", q.stream.Sites().Caller(1), grid.Size(q.AllDevices()), task.Access{Buffer: storage.Of(b), Mapper: rangemapper.All(), Mode: access.Read})
 }
 
 // ReduceScatter sets element j of sum to the sum of column j of parts, and
@@ -40,7 +39,7 @@ var wholeRows = rangemapper.Axes(rangemapper.Along(0), rangemapper.Whole())
 // sumRows submits the sum, and at once the read that ends it: until then the
 // rows themselves stand for its partial results.
 func sumRows[T buffer.Number](q *Queue, title string, sum buffer.Buffer1[T], parts buffer.Buffer2[T], readers grid.Box, read mapping.Mapper) {
-	site, rows := callsite.Caller(2), parts.Bounds()
+	site, rows := q.stream.Sites().Caller(2), parts.Bounds()
 	add := reduce.Once[buffer.Buffer1[T]](func() *reduce.Operator { return access.OperatorOf(reflect.TypeFor[buffer.Sum1[T]]()) })
 	add = cmp.Or(add.Quick, add)
 	q.stream.Collective(title, site, grid.Size(rows.Len(0)),

@@ -3,7 +3,6 @@ package celerity
 import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/run/submit"
 )
@@ -36,10 +35,10 @@ func FenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] { retu
 // FenceValue is [Fence] for a scalar.
 func FenceValue[T any](q *Queue, s buffer.Scalar[T]) *Future[T] {
 	value := new(T)
-	return &Future[T]{submit.FenceValue(q.stream, storage.Of(s), s.Bounds(), callsite.Caller(1), value), value}
+	return &Future[T]{submit.FenceValue(q.stream, storage.Of(s), s.Bounds(), q.stream.Sites().Caller(1), value), value}
 }
 
 func fenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] {
-	fence, elements := submit.FenceBox[T](q.stream, storage.Of(b), box, callsite.Caller(2))
+	fence, elements := submit.FenceBox[T](q.stream, storage.Of(b), box, q.stream.Sites().Caller(2))
 	return &Future[[]T]{fence, &elements}
 }

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -85,7 +84,7 @@ func submitHost[H any, P interface {
 	*H
 	Run(*Host) error
 }](q *Queue, rng grid.Box, value *H, opts []TaskOption, collective bool) {
-	t := &task.Task{Kind: taskgraph.Host, Site: callsite.Caller(2), Callback: task.Callback{Collective: collective}}
+	t := &task.Task{Kind: taskgraph.Host, Site: q.stream.Sites().Caller(2), Callback: task.Callback{Collective: collective}}
 	if proxy, ok := any(value).(task.Proxy); ok {
 		t.Title, t.Site = proxy.Origin()
 	}

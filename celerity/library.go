@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -46,5 +45,5 @@ func Library[L any, P interface {
 	}
 	var options submit.Options
 	merge(&options, taskgraph.Library, opts)
-	submit.Call(q.stream, &task.Task{Kind: taskgraph.Library, Site: callsite.Caller(1), Callback: task.Callback{Call: call}}, &t, rng, &options)
+	submit.Call(q.stream, &task.Task{Kind: taskgraph.Library, Site: q.stream.Sites().Caller(1), Callback: task.Callback{Call: call}}, &t, rng, &options)
 }

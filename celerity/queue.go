@@ -2,8 +2,8 @@ package celerity
 
 import (
 	"context"
+	"fmt"
 
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/run/submit"
 )
@@ -13,7 +13,7 @@ type owner = storage.Owner
 
 // A Queue takes the buffers and tasks of one rank. It belongs to the goroutine
 // that [Run] calls the program on; only Rank, Ranks, Devices, AllDevices,
-// Backend, DryRun and Context may be called from others. Any other use from
+// Backend, DryRun, Context, Helper and Fail may be called from others. Any other use from
 // another goroutine, such as that of a host task, ends the run with an error.
 type Queue struct {
 	_ [0]func() // queues are not comparable
@@ -47,7 +47,7 @@ func (q *Queue) Context() context.Context { return q.stream.Context }
 
 // Barrier waits until every rank has finished all the tasks submitted so far.
 // Every rank must call it. It is for timing: no program needs it to be right.
-func (q *Queue) Barrier() error { return q.stream.Barrier(callsite.Caller(1)) }
+func (q *Queue) Barrier() error { return q.stream.Barrier(q.stream.Sites().Caller(1)) }
 
 // Flush starts the tasks that lookahead is holding back. They start without it
 // too, at the latest a quarter of a second after the last submit. But the first
@@ -68,3 +68,21 @@ func (q *Queue) Stopping() bool { return q.stream.Stopping() }
 // run in turn on a goroutine of their own, and should not block it: a barrier
 // waits up to 5 s for them.
 func (q *Queue) Notify(f func()) { q.stream.Notify(f) }
+
+// Helper marks the calling function as part of a library, as testing.T.Helper does.
+// Errors, traces and reports then name the line of the library's caller for the tasks
+// and buffers that the function makes. Call it first in each function that submits, and
+// in each one that lies between that and the user. It takes a few nanoseconds.
+func (q *Queue) Helper() { q.stream.Sites().MarkCaller() }
+
+// Fail ends the run on every rank with an error, unless that is nil. It is for a library's
+// function that returns no error, as submits do not. The run's error wraps err, and names
+// the calling line or, after [Queue.Helper], that of the library's caller.
+//
+// Fail returns, and later submits do nothing. As when the program returns an error,
+// the saves that it has submitted are finished first.
+func (q *Queue) Fail(err error) {
+	if err != nil {
+		q.stream.Refuse(fmt.Errorf("at %s: %w", q.stream.Sites().Caller(1), err))
+	}
+}

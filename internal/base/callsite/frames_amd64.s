@@ -2,17 +2,9 @@
 
 #include "textflag.h"
 
-// func ReadFrames(t *Frames)
-TEXT ·ReadFrames(SB), NOSPLIT|NOFRAME, $0-8
-	MOVQ t+0(FP), DI
-	MOVQ 8(BP), AX
-	MOVQ AX, 0(DI)
-	MOVQ (BP), SI
-	MOVQ 8(SI), AX
-	MOVQ AX, 8(DI)
-	MOVQ (SI), SI
-	MOVQ 8(SI), AX
-	MOVQ AX, 16(DI)
+// func ownRecord() *record
+TEXT ·ownRecord(SB), NOSPLIT|NOFRAME, $0-8
+	MOVQ BP, ret+0(FP)
 	RET
 
 // func Goroutine() uintptr

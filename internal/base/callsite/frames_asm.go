@@ -2,11 +2,8 @@
 
 package callsite
 
-// ReadFrames fills in the frames of its caller, which must be at least three
-// frames from the start of its goroutine.
-//
-//go:noescape
-func ReadFrames(t *Frames)
+// ownRecord returns the frame pointer of its caller.
+func ownRecord() *record
 
 // Goroutine returns a number that no other living goroutine has.
 func Goroutine() uintptr

@@ -2,8 +2,8 @@
 
 package callsite
 
-// ReadFrames leaves the frames unknown, since Go keeps no frame pointers here.
-func ReadFrames(*Frames) {}
+// ownRecord returns nil, since Go keeps no frame pointers here.
+func ownRecord() *record { return nil }
 
 // Goroutine returns 0, since goroutines cannot be told apart cheaply here.
 func Goroutine() uintptr { return 0 }

@@ -30,7 +30,7 @@ type Call struct {
 
 // NewCall describes the call of the exported function that calls NewCall.
 func NewCall(q *celerity.Queue, function string) Call {
-	return Call{q, origin{function, callsite.Caller(2)}}
+	return Call{q, origin{function, storage.RegistryOf(q).Sites().Caller(2)}}
 }
 
 // An origin makes a task that embeds it a task.Proxy.

@@ -61,4 +61,6 @@ type Registry interface {
 	// the given number of elements, before it returns.
 	Create(b *Buffer, contents Contents, data unsafe.Pointer, elements int)
 	Free(b *Buffer, at callsite.Site)
+	// Sites finds the places in the queue's program.
+	Sites() *callsite.Finder
 }

@@ -5,8 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/internal/base/callsite"
-	"github.com/celerity-go/celerity/internal/base/checks"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
@@ -17,18 +15,13 @@ type Loop = func(bound unsafe.Pointer, items launch.Items)
 
 // Kernel submits a kernel over a range with dims axes. Making its Loop allocates, so
 // makeLoop is called only for the first kernel of a type.
-//
-// The user must have called Kernel's caller, and that must not be inlined: the return
-// addresses on the stack are what tells one line of the program from another.
+// The user must have called Kernel's caller.
 func Kernel[K any](s *Stream, rng *grid.Box, kernel *K, opts *Options, dims int, makeLoop func() Loop) {
 	if !s.accepts() {
 		return
 	}
-	var frames callsite.Frames
-	if checks.Misuse {
-		callsite.ReadFrames(&frames)
-	}
-	tp := s.templates.predict(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, &frames)
+	site := s.sites.Caller(2)
+	tp := s.templates.predict(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, site)
 	if tp == nil {
 		// The checks see a copy, or the kernel would move to the heap in every submit.
 		tt := kernelTypeOf[K](dims, makeLoop)
@@ -37,11 +30,8 @@ func Kernel[K any](s *Stream, rng *grid.Box, kernel *K, opts *Options, dims int,
 			use.copy, use.novel = unsafe.Pointer(new(K)), task.NewTemplate(new(task.Task))
 		}
 		*(*K)(use.copy) = *kernel
-		if !use.frames.LeadsAlike(&frames, use.site) {
-			use.frames, use.site = frames, callsite.Caller(2)
-		}
 		var err error
-		tp, err = s.templateOf(tt, use, *rng, opts, frames)
+		tp, err = s.templateOf(tt, use, *rng, opts, site)
 		if err != nil {
 			s.Fail(err)
 			return

@@ -58,7 +58,7 @@ func (s *Stream) Stopping() bool {
 		return true
 	}
 	if s.stopper.endStep() {
-		s.stopper.castVote(callsite.Caller(2))
+		s.stopper.castVote(s.sites.Caller(2))
 	}
 	return s.stopper.stopped
 }

@@ -22,6 +22,7 @@ type Stream struct {
 	Saves Saves
 
 	runner     Runner
+	sites      callsite.Finder
 	goroutines goroutines
 	types      map[*taskType]*typeUse
 	templates  templates
@@ -63,6 +64,9 @@ func NewStream(r *Rank, runner Runner, peers *Peers) *Stream {
 
 // Of returns the stream behind a *celerity.Queue.
 func Of(q storage.Queue) *Stream { return storage.RegistryOf(q).(*Stream) }
+
+// Sites implements storage.Registry. Any goroutine may call it.
+func (s *Stream) Sites() *callsite.Finder { return &s.sites }
 
 // Begin makes the calling goroutine the program's. No other may submit.
 func (s *Stream) Begin() { s.goroutines.program = callsite.Goroutine() }
@@ -133,6 +137,17 @@ func (s *Stream) epoch(site callsite.Site, last bool) <-chan struct{} {
 		return t.Done
 	}
 	return t.Agreement.Done
+}
+
+// Refuse ends the run with an error that a library has found in its caller's use of it.
+// Any goroutine may call it. Only the program's own waits for its saves first: a task
+// that did so might be holding them up.
+func (s *Stream) Refuse(err error) {
+	if s.DryRun || callsite.Goroutine() != s.goroutines.program {
+		s.Fail(err)
+		return
+	}
+	s.FailAfterSaves(err)
 }
 
 // Flush releases what lookahead holds.

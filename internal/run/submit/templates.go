@@ -7,7 +7,6 @@ import (
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
-	"github.com/celerity-go/celerity/internal/base/checks"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/mapping"
@@ -45,7 +44,6 @@ type template struct {
 	// A submit has this template if it matches all of these.
 	typ       *taskType
 	site      callsite.Site
-	frames    callsite.Frames
 	rng       grid.Box
 	request   split.Request
 	plain     bool // the request is empty, which is quicker to test
@@ -96,12 +94,12 @@ func (ts *templates) makeRoom() {
 }
 
 // predict returns the template of a submit that has followed the latest one before, or nil.
-func (ts *templates) predict(kernelType reflect.Type, args unsafe.Pointer, rng *grid.Box, opts *Options, frames *callsite.Frames) *template {
+func (ts *templates) predict(kernelType reflect.Type, args unsafe.Pointer, rng *grid.Box, opts *Options, site callsite.Site) *template {
 	if ts.latest == nil {
 		return nil
 	}
 	for _, tp := range &ts.latest.next {
-		if tp != nil && (!checks.Misuse || tp.frames.LeadsAlike(frames, tp.site)) && tp.typ.Type == kernelType && tp.fits(args, rng, opts) {
+		if tp != nil && tp.site == site && tp.typ.Type == kernelType && tp.fits(args, rng, opts) {
 			return tp
 		}
 	}
@@ -163,9 +161,9 @@ func (tp *template) renew(t *task.Task) {
 }
 
 // templateOf checks the submit of the kernel in use.copy, and finds or makes its template.
-func (s *Stream) templateOf(tt *taskType, use *typeUse, rng grid.Box, opts *Options, frames callsite.Frames) (*template, error) {
+func (s *Stream) templateOf(tt *taskType, use *typeUse, rng grid.Box, opts *Options, site callsite.Site) (*template, error) {
 	ts, t := &s.templates, &s.templates.draft
-	*t = task.Task{Kind: taskgraph.Kernel, Site: use.site, Args: use.copy, Struct: &tt.Struct, Kernel: &tt.Kernel, Accesses: t.Accesses}
+	*t = task.Task{Kind: taskgraph.Kernel, Site: site, Args: use.copy, Struct: &tt.Struct, Kernel: &tt.Kernel, Accesses: t.Accesses}
 	study, err := s.check(t, tt, rng, opts)
 	if err != nil {
 		return nil, err
@@ -191,7 +189,6 @@ func (s *Stream) templateOf(tt *taskType, use *typeUse, rng grid.Box, opts *Opti
 		}
 	}
 	if !tp.passing {
-		tp.frames = frames
 		ts.remember(key, tp)
 	}
 	return tp, nil

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device/abi"
 	"github.com/celerity-go/celerity/internal/model/access"
@@ -57,10 +56,6 @@ func describe[T any](known *sync.Map, complete func(*taskType)) *taskType {
 type typeUse struct {
 	fields []accessCache
 	copy   unsafe.Pointer // room for one value of the type, if it is a kernel
-	// Site is where a kernel of the type was last submitted without being predicted, and frames
-	// is what led there. They spare a loop that never repeats itself a walk of the stack.
-	site   callsite.Site
-	frames callsite.Frames
 	novel  *task.Template // recycles the type's Novel kernels
 	// Split is the plain one of the latest submit that was checked, which had this key.
 	split  *split.Split
