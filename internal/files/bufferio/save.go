@@ -4,18 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"sync/atomic"
-	"time"
 
 	"github.com/celerity-go/celerity/buffer"
-	"github.com/celerity-go/celerity/internal/files/atomicfile"
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
-	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
-	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
 // A File is a buffer and its place in a draft.
@@ -38,7 +31,7 @@ func NewFile(name string, b buffer.Any) (File, error) {
 	return File{name, record, npyfile.NewHeader(record.Elem, lengths)}, nil
 }
 
-// A Save writes buffers to a draft, which is discarded unless it is committed.
+// A Save is a Writing of buffers as .npy files.
 type Save struct {
 	Path  string // as the user gave it, for messages
 	Files []File // at least one
@@ -49,128 +42,33 @@ type Save struct {
 	Commit func(draft string, sums []npyfile.Checksum) error
 }
 
-// A saving is one rank's state of a Save. Its tasks run one after another, but
-// after a failure discard does not wait for one that is stuck in the disk.
-type saving struct {
-	Save
-	run   context.Context
-	draft atomic.Pointer[string]    // nil until this rank knows it
-	open  []atomic.Pointer[os.File] // for each file, nil unless this rank has unflushed bytes in it
-	sums  []npyfile.Checksum
-	// finished tells the rank that the save needs nothing more of it.
-	finished func()
-}
-
-// Submit submits the tasks of the save. A buffer is held only until its bytes
-// are with the operating system: other tasks wait for the disk.
+// Submit submits the tasks of the save.
 func (s Save) Submit(q Call) {
-	v := &saving{Save: s, run: q.Context(), open: make([]atomic.Pointer[os.File], len(s.Files)), sums: make([]npyfile.Checksum, len(s.Files))}
-	// Every rank cleans up, since the one that fails may be the only one that gets to.
-	v.finished = submit.Of(q.Queue).Saves.Begin(s.Path, v.discard)
-	announce(q, func() (line, error) {
-		draft, err := v.begin()
-		return lineOf(draft), v.explain(err)
-	}, func(draft line) { v.draft.Store(new(draft.String())) })
+	w := Writing{Path: s.Path, Begin: s.Begin, Start: s.start, Commit: s.commit}
 	for i, f := range s.Files {
-		forParts(q, f.Buffer, access.Read, func(ctx context.Context, p npyfile.Part) error {
-			return v.explain(v.unlessDiscarded(v.write(ctx, i, p)))
-		})
+		write := func(ctx context.Context, t Target, _ grid.Box, memory []npyfile.Part) error {
+			return f.Header.Write(ctx, summedFile{t.File, f.Header.FileSize(), t.Sum}, memory[0])
+		}
+		w.Names = append(w.Names, f.Name)
+		w.Parts = append(w.Parts, Part{i, f.Buffer.Bounds, []*storage.Buffer{f.Buffer}, write})
 	}
-	collect(q, len(s.Files), func(out []npyfile.Checksum) error {
-		copy(out, v.sums)
-		return v.explain(v.flush())
-	}, func(in []npyfile.Checksum) error { return v.explain(v.unlessDiscarded(v.commit(in))) })
-	announce(q, func() (bool, error) { return true, nil }, func(bool) { v.finished() })
+	w.Submit(q)
 }
 
-func (v *saving) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot write %s: %w", v.Path, Cause(err))
-}
-
-// unlessDiscarded explains a draft that is not there. Most likely a rank that
-// failed has discarded it, and its error, the true cause, is about to arrive.
-func (v *saving) unlessDiscarded(err error) error {
-	if !errors.Is(err, fs.ErrNotExist) {
+func (s Save) start(file int, t *Target) error {
+	header := s.Files[file].Header
+	if err := t.File.Truncate(header.FileSize()); err != nil {
 		return err
 	}
-	select {
-	case <-v.run.Done():
-		return context.Cause(v.run)
-	case <-time.After(2 * time.Second):
-		return fmt.Errorf("%s, which rank 0 made, is not there; all ranks must share the file system, and no other job may use the path", *v.draft.Load())
-	}
+	_, err := summedFile{t.File, header.FileSize(), t.Sum}.WriteAt(header.Bytes, 0)
+	return err
 }
 
-func (v *saving) path(i int) string { return filepath.Join(*v.draft.Load(), v.Files[i].Name) }
-
-func (v *saving) begin() (draft string, err error) {
-	draft, err = v.Begin()
-	if err != nil {
-		return "", err
-	}
-	v.draft.Store(new(draft))
-	for i, f := range v.Files {
-		file, err := atomicfile.Create(v.path(i), f.Header.FileSize(), f.Header.Bytes)
-		if err != nil {
-			return "", err
-		}
-		v.open[i].Store(file)
-		v.sums[i].Add(f.Header.Bytes, f.Header.DataSize())
-	}
-	return draft, nil
-}
-
-func (v *saving) write(ctx context.Context, i int, p npyfile.Part) (err error) {
-	file := v.open[i].Load()
-	if file == nil {
-		file, err = os.OpenFile(v.path(i), os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		v.open[i].Store(file)
-	}
-	header := v.Files[i].Header
-	return header.Write(ctx, summedFile{file, header.FileSize(), &v.sums[i]}, p)
-}
-
-func (v *saving) flush() error {
-	for i := range v.open {
-		if file := v.open[i].Swap(nil); file != nil {
-			if err := atomicfile.Finish(file); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (v *saving) commit(receipts []npyfile.Checksum) error {
-	sums := make([]npyfile.Checksum, len(v.Files))
-	for i, r := range receipts {
-		sums[i%len(sums)].Merge(r)
-	}
-	for i, f := range v.Files {
+func (s Save) commit(draft string, sums []npyfile.Checksum) error {
+	for i, f := range s.Files {
 		if sums[i].Bytes != f.Header.FileSize() {
 			return fmt.Errorf("the ranks wrote %d of the %d bytes for %s", sums[i].Bytes, f.Header.FileSize(), f.Buffer)
 		}
 	}
-	if err := v.Commit(*v.draft.Load(), sums); err != nil {
-		return err
-	}
-	v.finished()
-	return nil
-}
-
-func (v *saving) discard() {
-	for i := range v.open {
-		if file := v.open[i].Swap(nil); file != nil {
-			file.Close()
-		}
-	}
-	if draft := v.draft.Load(); draft != nil {
-		atomicfile.Discard(*draft)
-	}
+	return s.Commit(draft, sums)
 }

@@ -1,5 +1,5 @@
-// Package bufferio moves buffers between the ranks and shared .npy files, for
-// packages npy and checkpoint.
+// Package bufferio moves buffers between the ranks and shared files, for
+// packages npy, checkpoint and output.
 //
 // Everything happens in host tasks on one lane, so a rank's tasks run in the
 // order of their submits, and may hand each other state in ordinary variables.
@@ -15,6 +15,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
 	"github.com/celerity-go/celerity/internal/model/access"
@@ -41,35 +42,84 @@ type origin struct {
 
 func (o origin) Origin() (string, callsite.Site) { return o.function, o.site }
 
-func onLane() celerity.TaskOption { return celerity.Lane("celerity files") }
+// Lane is the name of the lane of all tasks on files.
+const Lane = "celerity files"
+
+func onLane() celerity.TaskOption { return celerity.Lane(Lane) }
 
 // An untyped is an accessor to a buffer of any element type and dimension.
 type untyped struct{ a access.Accessor }
 
-type filePart struct {
-	origin
-	Data  untyped
-	visit func(context.Context, npyfile.Part) error
-}
-
-func (t *filePart) Run(h *celerity.Host) error {
-	a := &t.Data.a
-	part := npyfile.Part{Elem: a.Buffer.Elem, Box: h.Chunk()}
+// memory says where a box of the accessor's region lies.
+func (u *untyped) memory(box grid.Box) npyfile.Part {
+	a := &u.a
+	part := npyfile.Part{Elem: a.Buffer.Elem, Box: box}
 	offset := 0
-	for d := range part.Box.Dims() {
+	for d := range box.Dims() {
 		part.Strides[d] = a.View.Axes[d].Stride
-		offset += a.View.Axes[d].Offset(part.Box.Lo(d))
+		offset += a.View.Axes[d].Offset(box.Lo(d))
 	}
 	part.First, a.Exposed = unsafe.Add(a.View.Data, offset*a.Buffer.ElemSize), true
-	return t.visit(h.Context(), part)
+	return part
+}
+
+// MaxBuffers is the most buffers that one task on a file can use side by side.
+const MaxBuffers = 9
+
+// A visitor is given a rank's chunk of a range, and where that lies in each buffer.
+type visitor = func(ctx context.Context, chunk grid.Box, memory []npyfile.Part) error
+
+// A task's type fixes the number of its accessors, so there are three sizes of task.
+type (
+	noData   [0]untyped
+	oneData  [1]untyped
+	manyData [MaxBuffers]untyped
+)
+
+type filePart[D noData | oneData | manyData] struct {
+	origin
+	Data  D
+	visit visitor
+}
+
+func (t *filePart[D]) accessors() []untyped {
+	return unsafe.Slice((*untyped)(unsafe.Pointer(&t.Data)), len(t.Data))
+}
+
+func (t *filePart[D]) Run(h *celerity.Host) error {
+	memory := make([]npyfile.Part, len(t.Data))
+	for i := range memory {
+		memory[i] = t.accessors()[i].memory(h.Chunk())
+	}
+	return t.visit(h.Context(), h.Chunk(), memory)
+}
+
+// submit gives the accessors that are left over the last of the buffers again.
+func (t filePart[D]) submit(q Call, box grid.Box, buffers []*storage.Buffer, mode access.Mode) {
+	for i := range len(t.Data) {
+		t.accessors()[i].a = access.Accessor{Buffer: buffers[min(i, len(buffers)-1)], Mapper: rangemapper.OneToOne(), Mode: mode}
+	}
+	celerity.HostFor(q.Queue, box, t, onLane())
+}
+
+// forChunks has each rank that gets a chunk of a box visit it.
+func forChunks(q Call, box grid.Box, buffers []*storage.Buffer, mode access.Mode, visit visitor) {
+	switch {
+	case box.Empty():
+	case len(buffers) == 0:
+		filePart[noData]{origin: q.origin, visit: visit}.submit(q, box, buffers, mode)
+	case len(buffers) == 1:
+		filePart[oneData]{origin: q.origin, visit: visit}.submit(q, box, buffers, mode)
+	default:
+		filePart[manyData]{origin: q.origin, visit: visit}.submit(q, box, buffers, mode)
+	}
 }
 
 // forParts has each rank that gets a part of the buffer visit it.
 func forParts(q Call, b *storage.Buffer, mode access.Mode, visit func(context.Context, npyfile.Part) error) {
-	if !b.Bounds.Empty() {
-		data := untyped{access.Accessor{Buffer: b, Mapper: rangemapper.OneToOne(), Mode: mode}}
-		celerity.HostFor(q.Queue, b.Bounds, filePart{q.origin, data, visit}, onLane())
-	}
+	forChunks(q, b.Bounds, []*storage.Buffer{b}, mode, func(ctx context.Context, _ grid.Box, memory []npyfile.Part) error {
+		return visit(ctx, memory[0])
+	})
 }
 
 // A fileStep makes values for other ranks.

@@ -1,0 +1,128 @@
+package vtk
+
+import (
+	"encoding/binary"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/output"
+)
+
+const (
+	declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+	ending      = "\n  </AppendedData>\n</VTKFile>\n"
+	// Each array's data follows a count of its bytes, which takes this many itself.
+	countBytes = 8
+)
+
+// A document is the file of a frame: XML that describes the arrays, and then their raw
+// data. All ranks compose it alike, and so know where their parts go.
+type document struct {
+	time      float64
+	kind      string // of the dataset, such as "ImageData"
+	extension string
+	text      []byte
+	arrays    []output.Array // with offsets from the end of the text
+	size      int64          // of their data
+}
+
+// compose has a dataset describe itself, and ends the text.
+func (d *document) compose(data Dataset) error {
+	if v := reflect.ValueOf(data); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return errors.New("the dataset is nil")
+	}
+	if err := data.describe(d); err != nil {
+		return err
+	}
+	d.printf("    </Piece>\n  </%s>\n  <AppendedData encoding=\"raw\">\n   _", d.kind)
+	return nil
+}
+
+func (d *document) printf(format string, args ...any) { d.text = fmt.Appendf(d.text, format, args...) }
+
+// begin opens the element of a kind of dataset, and that of its one piece. Each gets
+// the given attributes, which start with a space.
+func (d *document) begin(kind, extension, attributes, pieceAttributes string) {
+	d.kind, d.extension = kind, extension
+	d.printf("%s<VTKFile type=\"%s\" version=\"1.0\" byte_order=\"LittleEndian\" header_type=\"UInt64\">\n", declaration, kind)
+	d.printf("  <%s%s>\n    <FieldData>\n", kind, attributes)
+	for _, name := range []string{"TimeValue", "TIME"} { // VTK looks for the first, and VisIt for the second
+		d.printf("      <DataArray type=\"Float64\" Name=\"%s\" NumberOfTuples=\"1\" format=\"ascii\">%v</DataArray>\n", name, d.time)
+	}
+	d.printf("    </FieldData>\n    <Piece%s>\n", pieceAttributes)
+}
+
+// numberTypes has VTK's name and the width of each kind of number.
+var numberTypes = map[reflect.Kind]struct {
+	name  string
+	width int
+}{
+	reflect.Bool: {"UInt8", 1}, reflect.Float32: {"Float32", 4}, reflect.Float64: {"Float64", 8},
+	reflect.Int8: {"Int8", 1}, reflect.Int16: {"Int16", 2}, reflect.Int32: {"Int32", 4}, reflect.Int64: {"Int64", 8},
+	reflect.Uint8: {"UInt8", 1}, reflect.Uint16: {"UInt16", 2}, reflect.Uint32: {"UInt32", 4}, reflect.Uint64: {"UInt64", 8},
+}
+
+// An array is a DataArray. Each of its tuples has one number from each column.
+type array struct {
+	name    string
+	kind    reflect.Kind
+	columns []output.Column
+}
+
+// add adds an array with a tuple for each index of a box.
+func (d *document) add(a array, box grid.Box) {
+	d.printf("        <DataArray type=\"%s\" Name=\"%s\" NumberOfComponents=\"%d\" format=\"appended\" offset=\"%d\"/>\n",
+		numberTypes[a.kind].name, escape(a.name), len(a.columns), d.size)
+	data := output.Array{Offset: d.size + countBytes, Box: box, Columns: a.columns, Width: numberTypes[a.kind].width}
+	d.arrays, d.size = append(d.arrays, data), data.Offset+data.Size()
+}
+
+// addAll adds an element, such as PointData, with some arrays. A viewer shows the first
+// scalar and the first vector unless it is told otherwise.
+func (d *document) addAll(element string, arrays []array, box grid.Box) {
+	d.printf("      <%s", element)
+	for _, role := range []struct {
+		name       string
+		components int
+	}{{"Scalars", 1}, {"Vectors", 3}} {
+		for _, a := range arrays {
+			if len(a.columns) == role.components {
+				d.printf(" %s=\"%s\"", role.name, escape(a.name))
+				break
+			}
+		}
+	}
+	d.printf(">\n")
+	for _, a := range arrays {
+		d.add(a, box)
+	}
+	d.printf("      </%s>\n", element)
+}
+
+func escape(text string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder does not fail
+	return escaped.String()
+}
+
+// write writes all but the arrays' data, and returns where that begins.
+func (d *document) write(f *os.File) (base int64, err error) {
+	base = int64(len(d.text))
+	err = f.Truncate(base + d.size + int64(len(ending)))
+	put := func(bytes []byte, offset int64) {
+		if err == nil {
+			_, err = f.WriteAt(bytes, offset)
+		}
+	}
+	put(d.text, 0)
+	for _, a := range d.arrays {
+		put(binary.LittleEndian.AppendUint64(nil, uint64(a.Size())), base+a.Offset-countBytes)
+	}
+	put([]byte(ending), base+d.size)
+	return base, err
+}
