@@ -8,8 +8,8 @@ import (
 	"github.com/celerity-go/celerity/internal/base/digest"
 )
 
-// Frozen is the only pointer that a user's mapper may hold: nothing changes
-// the list once it is made.
+// Frozen is, with those of a List, the only pointer that a user's mapper may hold:
+// nothing changes the list once it is made.
 type Frozen struct {
 	List *[]int
 	Hash uint64 // of the list
@@ -17,8 +17,13 @@ type Frozen struct {
 
 // Hash returns a digest of a mapper that is the same in every process.
 func Hash(m Mapper) uint64 {
-	if affine, ok := m.(Affine); ok {
-		return affine.hash
+	switch m := m.(type) {
+	case Affine:
+		return m.hash
+	case PerDevice:
+		return m.hash()
+	case Routed:
+		return digest.Mix(m.hash(), m.bySender.Hash)
 	}
 	value := reflect.New(reflect.TypeOf(m))
 	value.Elem().Set(reflect.ValueOf(m))
@@ -51,7 +56,7 @@ func checkValue(t reflect.Type, path string) error {
 	case reflect.Array:
 		return checkValue(t.Elem(), path+"[0]")
 	case reflect.Struct:
-		if t == reflect.TypeFor[Frozen]() {
+		if t == reflect.TypeFor[Frozen]() || t == reflect.TypeFor[Cuts]() || t == reflect.TypeFor[PerDevice]() {
 			return nil
 		}
 		for f := range t.Fields() {

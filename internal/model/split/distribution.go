@@ -67,6 +67,9 @@ func (d Distribution) Total(buffer grid.Box) grid.Region {
 	if m, ok := d.Mapper.(mapping.Affine); ok && m.Tiles(buffer.Dims()) {
 		return m.Map(d.Split.Range, buffer)
 	}
+	if m, ok := mapping.AsPerDevice(d.Mapper); ok {
+		return m.Map(d.Split.Range, buffer)
+	}
 	var boxes []grid.Box
 	for rank := range d.Split.Topology.Ranks() {
 		boxes = slices.AppendSeq(boxes, d.OfRank(rank, buffer).Boxes())
@@ -97,7 +100,7 @@ func (d Distribution) General(buffer grid.Box) Distribution {
 	}
 	var single [3]bool
 	for a := range s.Range.Dims() {
-		single[a] = s.Range.Len(a) == 1 && s.rulers[a].Units == 0
+		single[a] = s.Range.Len(a) == 1 && s.rulers[a].Units == 0 && !s.listsCuts(a)
 		if single[a] {
 			moved := *s
 			moved.Range = s.Range.With(a, 0, 1)
@@ -116,6 +119,12 @@ func (d Distribution) Ranks(r grid.Region, buffer grid.Box) []int {
 		for box := range r.Boxes() {
 			for items := range m.Preimage(box, buffer, d.Split.Range).Boxes() {
 				ranks = d.Split.appendRanks(ranks, items)
+			}
+		}
+	} else if m, listed := mapping.AsPerDevice(d.Mapper); listed {
+		for box := range r.Boxes() {
+			for device := range m.Touching(box) {
+				ranks = append(ranks, d.Split.Topology.RankOf(device))
 			}
 		}
 	} else if !r.Empty() && !d.Split.Range.Empty() {

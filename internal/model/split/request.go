@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
 // A Request is what a submit asks of the split. Zeros ask for nothing.
@@ -16,6 +17,7 @@ type Request struct {
 	Chunks   int    // for each worker
 	OnHost   bool
 	Mesh     Mesh
+	Shares   mapping.Cuts // of the first axis, if a mapper dictates them
 }
 
 // Axes is a set of axes, with bit a for axis a.
@@ -52,6 +54,8 @@ func New(t *machine.Topology, rng grid.Box, r Request) (Split, error) {
 	}
 	var g Grid
 	switch axes := r.AxesOf(&s); {
+	case r.Shares != mapping.Cuts{}:
+		return s.cutAt(&r)
 	case r.Mesh != Mesh{}:
 		return s.place(&r.Mesh)
 	case rng.Empty():
@@ -82,6 +86,40 @@ func (s *Split) place(m *Mesh) (Split, error) {
 		return Split{}, fmt.Errorf("the placement needs %d devices, and the job has %d", last+1, s.Workers())
 	}
 	return s.On(m.First, g, [3]Ruler{}), nil
+}
+
+// cutAt returns the split of a request with Shares.
+func (s *Split) cutAt(r *Request) (Split, error) {
+	cuts, rng := r.Shares.Values(), s.Range
+	switch devices := len(cuts) - 1; {
+	case devices != s.Topology.Devices():
+		return Split{}, fmt.Errorf("a mapper has shares for %d devices, and the job has %d", devices, s.Topology.Devices())
+	case r.Mesh != Mesh{} || r.Chunks > 1 || s.Unit[0] > 1 || r.Axes&AllAxes > 1:
+		return Split{}, errors.New("a mapper gives each device its share of the first axis, so no option may place the task, cut it otherwise, or stride along that axis")
+	case !rng.Empty() && (rng.Lo(0) < 0 || rng.Hi(0) > cuts[devices]):
+		return Split{}, fmt.Errorf("the range %s reaches beyond the %d indices that a mapper shares out among the devices", rng, cuts[devices])
+	case rng.Empty():
+		return s.On(0, Grid{}, [3]Ruler{}), nil
+	}
+	own := make([]int, s.Workers()+1)
+	for w := range own {
+		device := w
+		if s.OnHost && w > 0 {
+			_, device = s.Topology.DevicesOf(w - 1)
+		}
+		own[w] = min(max(cuts[device], rng.Lo(0)), rng.Hi(0))
+	}
+	// Even cuts give the plain split, so that data which other tasks have written is seen to be in place.
+	even := s.On(0, Grid{Line{}.then(min(s.Workers(), rng.Len(0)), 1)}, [3]Ruler{})
+	isEven := true
+	for w, at := range own {
+		isEven, s.leavesOut = isEven && at == even.Cut(0, min(w, even.Parts[0])), s.leavesOut || w > 0 && at == own[w-1]
+	}
+	if isEven {
+		return even, nil
+	}
+	s.cuts = mapping.NewList(own)
+	return s.On(0, Grid{Line{}.then(s.Workers(), 1)}, [3]Ruler{}), nil
 }
 
 // AxesOf returns the axes that a request without a Mesh has the plain split s cut.

@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/machine"
+	"github.com/celerity-go/celerity/internal/model/mapping"
 )
 
 // A Split cuts a range into a grid of shares, one for each of some workers, and
@@ -27,6 +28,9 @@ type Split struct {
 	first  int
 	grid   Grid
 	rulers [3]Ruler
+	// cuts, unless it is zero, lists where the shares of the first axis begin, and the last one ends.
+	cuts      mapping.Cuts
+	leavesOut bool // one of those shares is empty
 
 	Hash uint64 // of all the above but the topology
 }
@@ -61,6 +65,9 @@ func (s *Split) On(first int, g Grid, rulers [3]Ruler) Split {
 
 func (s *Split) setHash() {
 	s.Hash = digest.Flag(digest.Ints(digest.Box(0, s.Range), s.first, s.Chunks), s.OnHost)
+	if s.listsCuts(0) {
+		s.Hash = digest.Mix(s.Hash, s.cuts.Hash)
+	}
 	for a := range s.Range.Dims() {
 		s.Hash = digest.Ints(s.Hash, s.Step[a], s.Unit[a], s.Parts[a])
 		for _, d := range s.grid[a] {
@@ -73,6 +80,8 @@ func (s *Split) setHash() {
 		}
 	}
 }
+
+func (s *Split) listsCuts(axis int) bool { return axis == 0 && s.cuts != mapping.Cuts{} }
 
 // Units returns into how many parts an axis can be cut.
 func (s *Split) Units(axis int) int { return (s.Range.Len(axis) + s.Unit[axis] - 1) / s.Unit[axis] }
@@ -105,6 +114,8 @@ func (s *Split) Cut(axis, i int) int {
 		return lo
 	case i == s.Parts[axis]:
 		return hi
+	case s.listsCuts(axis):
+		return s.cuts.Values()[i]
 	case r.Units == 0:
 		return lo + cut(s.Units(axis), i, s.Parts[axis])*unit
 	default:
@@ -184,6 +195,9 @@ func (s *Split) firstLongAxis() int {
 // shareOf returns which share of an axis holds an index of the range: the last
 // whose cut is not beyond it.
 func (s *Split) shareOf(axis, index int) int {
+	if s.listsCuts(axis) {
+		return mapping.ShareOf(s.cuts.Values(), index)
+	}
 	unit := (index - s.Range.Lo(axis)) / s.Unit[axis]
 	if r := &s.rulers[axis]; r.Units > 0 {
 		return r.ShareOf(s.Range.Lo(axis)+unit*s.Unit[axis], s.Parts[axis])
@@ -228,7 +242,7 @@ func (s *Split) ReachesEveryRank() bool {
 		}
 		shares *= parts
 	}
-	return shares == s.Workers()
+	return shares == s.Workers() && !s.leavesOut
 }
 
 // Snap returns the smallest box around a part of the range that begins and ends at

@@ -32,6 +32,11 @@
 // them anyway. So a stencil over seven fields sends each neighbour one message, and so does a
 // mapper that picks thousands of single elements. See mail.go for what is kept apart.
 //
+// # Exchanges
+//
+// An exchange copies elements to other indices. Its task lists the transfers, and each rank
+// picks out its own (routed.go). To the record it is a task that reads one region and writes another.
+//
 // # Reductions
 //
 // A reduction sends nothing at first. It leaves a [Partial] on each device that has a

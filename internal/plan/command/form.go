@@ -42,9 +42,10 @@ func (g *Generator) formOf(t *task.Task) (form, error) {
 		}
 	}
 	if t.Template() != nil {
-		if g.forms == nil || len(g.forms) == maxForms {
-			g.forms = map[*task.Template]form{}
+		if g.forms == nil || len(g.forms)+g.bulk >= maxForms {
+			g.forms, g.bulk = map[*task.Template]form{}, 0
 		}
+		g.bulk += t.Bulk()
 		f.plain = []Command{{Op: &Execute{Chunks: f.chunks, Recurs: true}}}
 		g.forms[t.Template()] = f
 	}
@@ -88,7 +89,7 @@ func writtenHere(t *task.Task, chunks []Chunk, of *task.Access) grid.Region {
 // any other chunk writes too. Between them, the ranks check every pair. A submit
 // has tried some cuts already, but a user's own mapper may overlap at just these.
 func (g *Generator) checkWrites(t *task.Task, chunks []Chunk) error {
-	if len(chunks) == 1 && chunks[0].Box == t.Split.Range {
+	if _, exchanges := t.Transfers(); exchanges || len(chunks) == 1 && chunks[0].Box == t.Split.Range { // a route has been checked
 		return nil
 	}
 	for i := range t.Accesses {

@@ -24,6 +24,7 @@ type Generator struct {
 	mappers  mapperCache
 	recent   recentTasks
 	forms    map[*task.Template]form
+	bulk     int // of the tasks that have forms
 
 	commandLists slab.Slab[Command]
 	executes     slab.Slab[Execute]
@@ -132,6 +133,9 @@ func (g *Generator) execute(t *task.Task, f *form) error {
 	run.Advice = rt.End(t.Accesses, func(i int) *route.Buffer { return &g.accessed[i].routed })
 	if len(run.Chunks) > 0 {
 		g.emit(Command{Op: g.keep(&run, f)})
+	}
+	if transfers, exchanges := t.Transfers(); exchanges {
+		g.postTransfers(t, transfers)
 	}
 	for i, b := range g.accessed {
 		a := &t.Accesses[i]

@@ -26,7 +26,8 @@ type cachedMapper struct {
 // wrap returns a distribution with the regions of d. It is only for finding those: it
 // neither equals d nor has a hash.
 func (c *mapperCache) wrap(d split.Distribution) split.Distribution {
-	if _, builtIn := d.Mapper.(mapping.Affine); builtIn {
+	switch d.Mapper.(type) {
+	case mapping.Affine, mapping.PerDevice, mapping.Routed:
 		return d
 	}
 	m := c.mappers[d.Mapper]

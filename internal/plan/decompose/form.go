@@ -72,8 +72,11 @@ func (f *form) describe(t *task.Task, plain *split.Split, r *split.Request, name
 		m, builtIn := a.Mapper.(mapping.Affine)
 		f.bound = f.bound || !builtIn // its accesses were checked against the plain chunks
 		if a.Buffer.Bounds.Count() > 1 || a.Mode.Writes() {
-			f.kind = digest.Box(f.kind, a.Buffer.Bounds)
 			f.uses = append(f.uses, newUse(a, m, builtIn, rng))
+			// The lists and tables of a task with dictated cuts change their sizes all the time.
+			if r.Shares == (mapping.Cuts{}) || f.uses[len(f.uses)-1].aligned {
+				f.kind = digest.Box(f.kind, a.Buffer.Bounds)
+			}
 		}
 	}
 	for i := range f.uses {

@@ -41,7 +41,14 @@ func (s *Study) eachWriterPair(visit func(i, j int)) {
 
 // checkCuts refuses a task in which two chunks of some job would write the same element.
 func (s *Study) checkCuts(t *task.Task) (err error) {
+	dictates := func(field int) bool {
+		_, listed := mapping.AsPerDevice(s.uses[field].mapper)
+		return listed
+	}
 	s.eachWriterPair(func(i, j int) {
+		if dictates(i) || dictates(j) { // its task has no other chunks than those that the command generator compares
+			return
+		}
 		for axis, cut := range s.cuts {
 			if cut && err == nil {
 				if o := s.findOverlap(i, j, axis, s.split.Unit[axis]); !o.common.Empty() {

@@ -39,7 +39,7 @@
 // A [Generator] hands each command to one of these, with an emitter that names the task
 // and the command:
 //
-//	launcher       chunks, cut into pieces by a cutter     execute.go overlap.go pipeline.go
+//	launcher       chunks, cut into pieces by a cutter     execute.go overlap.go pipeline.go exchange.go
 //	collectives    a route.Schedule, through a lowering    collective.go pack.go sum.go offload.go relay.go
 //	reducer        partial results                         reduction.go combine.go
 //	messenger      pushes and awaits                       transfer.go

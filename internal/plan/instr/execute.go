@@ -101,7 +101,6 @@ func (ln *launcher) execute(e emitter, c *command.Execute) {
 	// A sole piece finds its arrays by itself, if they are all there.
 	sole := len(c.Chunks) == 1 && cuts.staysWhole(&c.Chunks[0])
 	if !sole || c.Partials != nil || c.Borrowed != nil || slices.ContainsFunc(ln.buffers.accessed, (*buffer).mayNeedArrays) {
-		ln.forgetOverwritten(e, c.Chunks)
 		ln.provide(e, c)
 	}
 	pieces, n := cuts.appendAll(ln.pieces[:0]), len(e.task.Accesses)
@@ -157,6 +156,7 @@ func unread(t *task.Task, b *storage.Buffer, r grid.Region) grid.Region {
 
 // provide makes the memory that each device needs for the task.
 func (ln *launcher) provide(e emitter, c *command.Execute) {
+	ln.forgetOverwritten(e, c.Chunks)
 	for dev, chunks := range byDevice(c.Chunks) {
 		for i, b := range ln.buffers.accessed {
 			switch a, r := &e.task.Accesses[i], regionOf(chunks, i); {

@@ -1,6 +1,7 @@
 package instr
 
 import (
+	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/region"
 	"github.com/celerity-go/celerity/internal/plan/command"
 	"github.com/celerity-go/celerity/internal/plan/task"
@@ -10,7 +11,7 @@ import (
 // moves reports whether an access moves its buffer to the task's split. That is a write
 // that keeps the values, so no other array is valid afterwards.
 func moves(t *task.Task, a *task.Access) bool {
-	return t.Kind == taskgraph.Collective && a.Mode.Writes()
+	return t.Kind == taskgraph.Collective && a.Mode == access.Write
 }
 
 // fetch carries out a task that runs no code. It brings the regions of its first

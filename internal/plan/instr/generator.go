@@ -94,7 +94,9 @@ func (g *Generator) Compile(batch command.Batch, grow bool) ([]*Instruction, err
 			e.command, e.chunks = &batch.Commands[i], c
 			g.buffers.shrinkFirst(e)
 			g.buffers.resizeFirst(e)
-			g.depot.begin(e, batch)
+			if _, exchanges := e.task.Transfers(); !exchanges { // whose messages come after its chunks, and may not borrow their arrays
+				g.depot.begin(e, batch)
+			}
 		}
 	}
 	for i := 0; i < len(batch.Commands); {
@@ -128,7 +130,9 @@ func (g *Generator) compile(e emitter) {
 		g.buffers.freeBuffer(e, b)
 	case *command.Execute:
 		g.messenger.settle()
-		if e.task.Kind == taskgraph.Collective {
+		if transfers, exchanges := e.task.Transfers(); exchanges {
+			g.launcher.exchange(e, c, transfers)
+		} else if e.task.Kind == taskgraph.Collective {
 			g.launcher.fetch(e, c)
 		} else {
 			g.launcher.execute(e, c)

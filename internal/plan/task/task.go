@@ -90,6 +90,8 @@ type Wait struct {
 	Done   chan struct{}  // is closed when the task has run
 	Result unsafe.Pointer // the Go memory that a fence fills
 	Last   bool           // the task is the epoch that ends the program
+	// Unrecorded marks a fence whose result depends on the split, and so is of no use to a simulation.
+	Unrecorded bool
 }
 
 // A Watch is what a checked run needs to watch a task's accesses.
@@ -160,6 +162,26 @@ func (t *Task) UseBuffers(of func(i int) *storage.Buffer) {
 			t.Accesses[i].Buffer = b
 		}
 	}
+}
+
+// Transfers returns those of an exchange, which reads through its first access and writes
+// through its second. For any other task it reports false.
+func (t *Task) Transfers() (_ mapping.Routed, exchanges bool) {
+	if t.Kind != taskgraph.Collective {
+		return mapping.Routed{}, false
+	}
+	transfers, exchanges := t.Accesses[len(t.Accesses)-1].Mapper.(mapping.Routed)
+	return transfers, exchanges
+}
+
+// Bulk returns as how many further tasks this one counts in a bounded table, for the lists
+// that its mappers keep alive. It leaves room for a loop of the largest.
+func (t *Task) Bulk() (tasks int) {
+	const runsInATask, most = 64, 256
+	for i := range t.Accesses {
+		tasks += mapping.Bulk(t.Accesses[i].Mapper)
+	}
+	return min(tasks/runsInATask, most)
 }
 
 // Grain returns the lengths of the smallest chunk that the task's options allow.

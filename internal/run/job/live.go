@@ -76,7 +76,7 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 // builds further transports on the first, and leaves the outermost in e even after an error.
 func (j *Job) connect(e *equipment) (err error) {
 	opened, info := e.net, e.backend.Info()
-	e.topology, e.leastCapacity, err = j.survey(e.net, info, cmp.Or(j.DeviceBytes, e.capacity()))
+	e.topology, e.leastCapacity, err = j.survey(e.net, info, cmp.Or(j.DeviceBytes, e.capacity()), &e.portion)
 	if err == nil {
 		e.tracing, err = j.startTracing(e.net, e.topology, info)
 	}
@@ -111,7 +111,7 @@ type liveRank struct {
 func (j *Job) newLiveRank(e *equipment) *liveRank {
 	number, info := e.net.Info().Rank, e.backend.Info()
 	described := j.describe(number, e.topology, info)
-	described.Account, described.Capacity = e.account, e.leastCapacity
+	described.Account, described.Capacity, described.MostThreads = e.account, e.leastCapacity, e.mostThreads
 	if handle, ok := e.net.Communicator(); ok {
 		described.Communicator = &handle
 	}

@@ -30,7 +30,7 @@ func (l *liveRunner) Keep(data unsafe.Pointer, bytes int) (*hostmem.Block, error
 func (*liveRunner) HasResults() bool { return true }
 
 func (l *liveRunner) Fence(t *task.Task, bytes int) func() error {
-	if l.recorder == nil {
+	if l.recorder == nil || t.Unrecorded {
 		return nil
 	}
 	l.fences++

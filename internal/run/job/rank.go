@@ -24,6 +24,7 @@ type rank struct {
 // describe returns the facts about a rank that its stream needs in every kind of run.
 func (j *Job) describe(number int, topology *machine.Topology, info device.Info) *submit.Rank {
 	r := &submit.Rank{Number: number, Topology: topology, Backend: info.Name, Devices: info.Devices, Capacity: j.DeviceBytes, Settings: &j.Settings, Log: j.logger(number)}
+	r.MostThreads = max(j.Threads, 1)
 	r.Context, r.Fail = context.WithCancelCause(context.WithoutCancel(j.Stop))
 	return r
 }

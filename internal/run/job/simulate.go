@@ -24,6 +24,7 @@ type simulation struct {
 	rank     *submit.Rank
 	recorded *recording.Reader // the results of a real run's fences; nil if there is no recording
 	fences   int               // how many fences have been submitted
+	records  int               // how many of those a recording has
 
 	mu sync.Mutex // guards the simulator, since a fence may be awaited on any goroutine
 	*simulator.Simulator
@@ -114,12 +115,15 @@ func (s *simulation) HasResults() bool { return s.recorded != nil }
 
 func (s *simulation) Fence(t *task.Task, bytes int) func() error {
 	s.fences++
-	number := s.fences
-	return sync.OnceValue(func() error { return s.await(t, number, bytes) })
+	if !t.Unrecorded {
+		s.records++
+	}
+	number, record := s.fences, s.records
+	return sync.OnceValue(func() error { return s.await(t, number, record, bytes) })
 }
 
 // await makes the simulated ranks wait for a fence, and fetches its recorded result.
-func (s *simulation) await(fence *task.Task, number, bytes int) error {
+func (s *simulation) await(fence *task.Task, number, record, bytes int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.rank.Failed() {
@@ -129,11 +133,14 @@ func (s *simulation) await(fence *task.Task, number, bytes int) error {
 		s.rank.Fail(err)
 		return err
 	}
+	if fence.Unrecorded {
+		return ErrDryRun
+	}
 	if s.recorded == nil {
 		s.Unanswered(fence.Site)
 		return ErrDryRun
 	}
-	if err := s.recorded.Read(number, unsafe.Slice((*byte)(fence.Result), bytes)); err != nil {
+	if err := s.recorded.Read(record, unsafe.Slice((*byte)(fence.Result), bytes)); err != nil {
 		err = fence.Explain(err)
 		s.rank.Fail(err)
 		return err

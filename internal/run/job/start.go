@@ -53,9 +53,10 @@ type greeting struct {
 // A portion is a rank's part of its node.
 type portion struct {
 	device.Config
-	spareCore bool // the node has a core for each rank
-	account   *hostmem.Account
-	tallyFile *os.File // if not nil, it must stay open until all ranks have started
+	spareCore   bool // the node has a core for each rank
+	mostThreads int  // of any rank; survey finds it
+	account     *hostmem.Account
+	tallyFile   *os.File // if not nil, it must stay open until all ranks have started
 }
 
 // share finds out which part of its node is this rank's.
@@ -123,11 +124,13 @@ func (j *Job) tallyOf(file *hostmem.FileName, ranks int) *hostmem.Tally {
 }
 
 // survey tells every rank what devices the others have, and the least capacity of any.
-func (j *Job) survey(net transport.Transport, info device.Info, capacity int) (_ *machine.Topology, least int, _ error) {
+// It completes the rank's portion.
+func (j *Job) survey(net transport.Transport, info device.Info, capacity int, own *portion) (_ *machine.Topology, least int, _ error) {
 	type report struct {
 		machine.Rank
 		Backend  string
 		Capacity int
+		Threads  int
 	}
 	if info.Devices > instr.MaxDevices {
 		return nil, 0, fmt.Errorf("a rank can drive at most %d devices, not %d", instr.MaxDevices, info.Devices)
@@ -136,13 +139,13 @@ func (j *Job) survey(net transport.Transport, info device.Info, capacity int) (_
 	if j.Test.Nodes != nil {
 		node = j.Test.Nodes[net.Info().Rank%len(j.Test.Nodes)]
 	}
-	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name, capacity})
+	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name, capacity, own.Threads})
 	if err != nil {
 		return nil, 0, err
 	}
 	ranks := make([]machine.Rank, len(all))
 	for rank, r := range all {
-		ranks[rank], capacity = r.Rank, min(capacity, r.Capacity)
+		ranks[rank], capacity, own.mostThreads = r.Rank, min(capacity, r.Capacity), max(own.mostThreads, r.Threads)
 		if r.Backend != all[0].Backend {
 			return nil, 0, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, settings.Prefix)
 		}

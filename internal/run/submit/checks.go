@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,12 +31,12 @@ type Options struct {
 // checks the rest.
 func (s *Stream) check(t *task.Task, tt *taskType, rng grid.Box, opts *Options) (study *footprint.Study, err error) {
 	use := s.useOf(tt)
-	err = opts.Err
-	if err == nil {
+	request, err := withCuts(t, tt, opts.Request)
+	if err = cmp.Or(opts.Err, err); err == nil {
 		t.Lane, t.Dense = opts.Lane, opts.Dense
-		if use.split == nil || use.key.rng != rng || use.key.request != opts.Request {
-			use.key = splitKey{rng, opts.Request}
-			use.split, err = s.splitter.split(rng, opts.Request)
+		if use.split == nil || use.key.rng != rng || use.key.request != request {
+			use.key = splitKey{rng, request}
+			use.split, err = s.splitter.split(rng, request)
 		}
 		t.Split = use.split
 	}

@@ -36,10 +36,20 @@ func FenceValue[T any](s *Stream, scalar *storage.Buffer, bounds grid.Box, site 
 
 // FenceBox submits a fence that copies a box of a buffer to a new slice.
 func FenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site) (*Fence, []T) {
+	return fenceBox[T](s, b, box, site, false)
+}
+
+// FenceCounts is FenceBox for numbers that depend on the split.
+func FenceCounts[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site) (*Fence, []T) {
+	return fenceBox[T](s, b, box, site, true)
+}
+
+func fenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site, unrecorded bool) (*Fence, []T) {
 	t := s.newFence(b, box, site)
 	if t == nil {
 		return &Fence{stream: s}, nil
 	}
+	t.Unrecorded = unrecorded
 	if !s.runner.HasResults() {
 		return s.sendFence(t, nil, 0), nil
 	}

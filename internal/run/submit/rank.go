@@ -23,6 +23,8 @@ type Rank struct {
 	Topology *machine.Topology
 	Backend  string
 	Devices  int
+	// MostThreads is the most threads on which any rank runs CPU kernels.
+	MostThreads int
 	// Capacity is the bytes that every device of the job can hold, or 0 if that is not known.
 	Capacity int
 	DryRun   bool // nothing is executed

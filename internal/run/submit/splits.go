@@ -100,7 +100,8 @@ func (s *Stream) choose(t *task.Task, tt *taskType, request *split.Request) (dec
 	if c == nil {
 		return true
 	}
-	chosen, changed := c.Notice(decompose.Task{Task: t, Plain: t.Split, Request: *request, Name: tt.nameHash})
+	full, _ := withCuts(t, tt, *request) // the task has passed its checks
+	chosen, changed := c.Notice(decompose.Task{Task: t, Plain: t.Split, Request: full, Name: tt.nameHash})
 	if changed {
 		s.templates.forget()
 	}
@@ -119,8 +120,9 @@ func (s *Stream) observe(t *task.Task, tt *taskType, request *split.Request) {
 }
 
 func (s *Stream) observeClosely(t *task.Task, tt *taskType, request *split.Request) {
-	plain, _ := s.splitter.split(t.Split.Range, *request) // the task has passed its checks
-	seen := decompose.Task{Task: t, Plain: plain, Request: *request, Name: tt.nameHash}
+	full, _ := withCuts(t, tt, *request) // the task has passed its checks
+	plain, _ := s.splitter.split(t.Split.Range, full)
+	seen := decompose.Task{Task: t, Plain: plain, Request: full, Name: tt.nameHash}
 	if enough := s.splitter.chooser.Observe(seen); s.splitter.chooser.Waiting() {
 		s.window.postpone(seen, enough)
 	} else if enough {

@@ -52,7 +52,8 @@ func (s *Stream) submitCall(t *task.Task, tt *taskType, rng grid.Box, opts *Opti
 type collectiveCall struct {
 	title       string
 	site        callsite.Site
-	first, last int // the slots of its buffers
+	first, last int   // the slots of its buffers
+	route       Route // of an exchange
 }
 
 // A collectiveTemplate is a collectiveCall that has passed every check.
@@ -71,7 +72,7 @@ func (s *Stream) Collective(title string, site callsite.Site, rng grid.Box, acce
 		s.Fail((&task.Task{Kind: taskgraph.Collective, Site: site, Title: title}).Explain(err))
 		return
 	}
-	call := collectiveCall{title, site, accesses[0].Buffer.Slot, accesses[len(accesses)-1].Buffer.Slot}
+	call := collectiveCall{title, site, accesses[0].Buffer.Slot, accesses[len(accesses)-1].Buffer.Slot, Route{}}
 	tp, known := s.templates.collectives[call]
 	if !known {
 		chunks, err := split.New(s.Topology, rng, split.Request{})
@@ -85,15 +86,24 @@ func (s *Stream) Collective(title string, site callsite.Site, rng grid.Box, acce
 		s.templates.makeRoom()
 		s.templates.collectives[call] = tp
 	}
+	s.sendFromTemplate(tp, accesses)
+}
+
+// sendFromTemplate sends a task of a collective's template, on the buffers of some accesses.
+func (s *Stream) sendFromTemplate(tp collectiveTemplate, accesses []task.Access) {
 	t := tp.tasks.Reuse()
 	if t == nil {
 		t = tp.tasks.New(nil)
 	}
 	t.UseBuffers(func(i int) *storage.Buffer { return accesses[i].Buffer })
+	s.sendCollective(t, tp.hash)
+}
+
+func (s *Stream) sendCollective(t *task.Task, hash uint64) {
 	if s.checker != nil {
 		s.checker.followElements(t) // a collective sets whole regions, so nothing comes after it
 	}
-	s.send(t, tp.hash)
+	s.send(t, hash)
 }
 
 func (s *Stream) checkCollective(accesses []task.Access) error {

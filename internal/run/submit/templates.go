@@ -76,6 +76,7 @@ type templates struct {
 	kernels     map[uint64]*template // by a hash of the task and its site
 	collectives map[collectiveCall]collectiveTemplate
 	seenOnce    map[uint64]struct{} // the keys of the submits that got a passing template
+	bulk        int                 // of the tasks of all those templates
 	latest      *template
 	// Draft is where a submit that was not predicted is worked out. That takes no new
 	// memory if its template turns out to be known.
@@ -88,7 +89,8 @@ func (ts *templates) forget() { ts.kernels, ts.collectives, ts.latest = nil, nil
 
 // makeRoom comes before a template is added.
 func (ts *templates) makeRoom() {
-	if ts.kernels == nil || len(ts.kernels)+len(ts.collectives) >= maxTemplates {
+	if ts.kernels == nil || len(ts.kernels)+len(ts.collectives)+ts.bulk >= maxTemplates {
+		ts.bulk = 0
 		ts.kernels, ts.collectives, ts.latest = map[uint64]*template{}, map[collectiveCall]collectiveTemplate{}, nil
 	}
 }
@@ -181,6 +183,7 @@ func (s *Stream) templateOf(tt *taskType, use *typeUse, rng grid.Box, opts *Opti
 		tp.plain = opts.Request == split.Request{}
 		if !tp.passing {
 			study.Keep()
+			ts.bulk += t.Bulk()
 		} else if t.Novel {
 			tp.current.tasks = use.novel
 		}
