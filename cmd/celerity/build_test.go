@@ -38,7 +38,7 @@ func newSite(t *testing.T) site {
 		t.Skip(err)
 	}
 	for _, name := range []string{"CC", "CGO_CPPFLAGS", "CGO_CFLAGS", "CGO_LDFLAGS", "GOFLAGS", "CPATH", "LIBRARY_PATH", "CRAYPE_VERSION", "CRAY_ACCEL_TARGET",
-		"CRAY_MPICH_ROOTDIR", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDATOOLKIT_HOME", "NVHPC_ROOT", "ROCM_PATH", "ROCM_HOME", "HIP_PATH"} {
+		"CRAY_MPICH_ROOTDIR", "CRAY_LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDATOOLKIT_HOME", "NVHPC_ROOT", "ROCM_PATH", "ROCM_HOME", "HIP_PATH"} {
 		s.set(name + "=")
 	}
 	s.set("CGO_ENABLED=1", "REAL_GO="+goCommand, "GOWORK="+s.path("go.work"))
@@ -57,7 +57,7 @@ func (s site) mpi(folder, wrapper, compiler, macros string) {
 	s.write(folder+"/include/mpi.h", macros+mockMPI)
 	s.library(folder+"/lib/libmpi.so", "libmpi_"+folder+".so", "")
 	s.script("bin/"+wrapper, `mpi="$DESK/`+folder+`"
-case $1 in -show | --cray-print-opts=all) exec echo gcc "\"-I$mpi/include\"" "\"-L$mpi/lib\"" -lmpi ;; esac
+case $1 in -show | --cray-print-opts=all) exec echo gcc "\"-I$mpi/include\"" "\"-L$mpi/lib\"" -L/toolkit/lib64/stubs -lmpi ;; esac
 exec `+compiler+` -I"$mpi/include" -L"$mpi/lib" -Wl,--no-as-needed -lmpi "$@"`)
 }
 
@@ -85,7 +85,10 @@ func (s site) cray(compiler string) {
 func (s site) builds(line string, printed []string, linked ...string) {
 	s.Helper()
 	s.contains(s.celerity(true, "build "+line), printed...)
-	s.contains(s.run(true, "readelf", "-d", "program"), linked...)
+	dynamic := s.run(true, "readelf", "-d", "program")
+	if s.contains(dynamic, linked...); strings.Contains(dynamic, "stubs") {
+		s.Errorf("the program would load the driver's stub:\n%s", dynamic)
+	}
 }
 
 func TestBuildOnACrayWithNVIDIAsGPUs(t *testing.T) {
@@ -110,6 +113,64 @@ func TestBuildOnACrayWithAMDsGPUsAndACompilerThatCgoCannotUse(t *testing.T) {
 
 	s.write("cray/gtl/lib/libmpi_gtl_hsa.so", "for another ROCm")
 	s.builds("", []string{"go build -tags mpi,hip", "run without MPICH_GPU_SUPPORT_ENABLED"})
+}
+
+func TestBuildOnACrayKeepsToTheReleasesOfTheModules(t *testing.T) {
+	s := newSite(t)
+	s.cray("gcc")
+	s.set("CRAY_LD_LIBRARY_PATH=" + s.path("cray/lib") + "::/toolkit/lib64/stubs")
+	s.builds("-tags mpi", nil)
+	s.run(true, "ln", "-s", "libmpi.so", "cray/lib/libmpi_cray.so")
+	s.run(true, "./program") // only that variable leads to the library
+}
+
+func TestBuildOnACrayTakesTheMPIThatHasReplacedCrays(t *testing.T) {
+	s := newSite(t)
+	s.mpi("openmpi", "mpicc", "gcc", "")
+	s.script("bin/cc", "echo 'no mpi.h' >&2; exit 1")
+	s.set("CRAYPE_VERSION=2.7.30")
+	s.builds("-tags mpi", []string{"bin/mpicc"}, "libmpi_openmpi.so")
+
+	os.Remove(s.path("bin/mpicc"))
+	s.contains(s.celerity(false, "build"), "cc cannot build an MPI program: no mpi.h")
+}
+
+func TestBuildOnACrayRefusesToLeaveOutTheGPUsThatAModuleAsksFor(t *testing.T) {
+	if _, err := exec.LookPath("hipconfig"); err == nil {
+		t.Skip("this machine has a ROCm on the PATH")
+	}
+	s := newSite(t)
+	s.cray("gcc")
+	s.write("broken/hip/hip_runtime_api.h", "#error this hides any in the usual places")
+	s.set("CRAY_ACCEL_TARGET=amd_gfx90a", "CGO_CPPFLAGS=-Ibroken")
+	s.contains(s.celerity(false, "build"), "CRAY_ACCEL_TARGET asks for ROCm", "name the others with -tags")
+	s.builds("-tags mpi", nil, "libmpi_cray.so")
+}
+
+func TestBuildLooksBehindAWrapperThatCCNames(t *testing.T) {
+	for wrapper, macro := range map[string]string{"cc": "__NVCOMPILER", "mpiicx": "__INTEL_LLVM_COMPILER"} {
+		t.Run(wrapper, func(t *testing.T) {
+			s := newSite(t)
+			s.mpi("named", wrapper, "gcc -D"+macro, "")
+			s.mpi("decoy", "mpicc", "gcc", "")
+			s.set("CC="+wrapper, "CRAYPE_VERSION=2.7.30")
+			s.builds("-tags mpi", []string{"CC=gcc"}, "named/lib")
+		})
+	}
+}
+
+func TestBuildKeepsClangFromFusingTheArithmeticOfKernels(t *testing.T) {
+	if _, err := exec.LookPath("clang"); err != nil {
+		testenv.Missing(t, "%v", err)
+	}
+	s := newSite(t)
+	s.mpi("site", "mpicc", "clang -march="+map[string]string{"amd64": "haswell", "arm64": "armv8-a"}[runtime.GOARCH]+" -ffp-contract=fast", "")
+	s.write("kernel.c", "#pragma clang fp contract(off)\nfloat kernel(float a, float b) { return a * b + a; }\n")
+	s.script("bin/go", `[ $1 != build ] && exec "$REAL_GO" "$@"; mpicc -O2 $CGO_CFLAGS -S kernel.c`)
+	s.celerity(true, "build -tags mpi")
+	if assembly := s.read("kernel.s"); strings.Contains(assembly, "fmadd") {
+		t.Errorf("the product is not rounded:\n%s", assembly)
+	}
 }
 
 // Here Cray MPICH comes without Cray's environment, as on Alps.

@@ -155,6 +155,7 @@ func (f *scaleFlags) start(program []string) (err error) {
 	if err := cmp.Or(measure.CheckDirectives(f.directives), plan.Prepare(f.slurm)); err != nil {
 		return err
 	}
+	plan.ShareGPUs(f.directives, f.slurm)
 	if err := plan.Create(f.out); err != nil {
 		return err
 	}

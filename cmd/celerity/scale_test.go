@@ -105,10 +105,11 @@ func TestWeakScalingWithSrunInsideAJob(t *testing.T) {
 func TestSlurmScriptsAreCollectedAsTheyFinish(t *testing.T) {
 	d := newScaleDesk(t)
 	out := d.celerity(true, "scale -slurm -ranks 1,2,...,4 -ranks-per-node 2 -repeats 1 -time json -out out -sbatch --time=30 -sbatch",
-		append([]string{"-p gpu", "-launcher", "srun --mpi=pmix", "--", "./my prog"}, awkward...)...)
+		append([]string{"-p gpu --gres=gpu:4", "-launcher", "srun --mpi=pmix", "--", "./my prog"}, awkward...)...)
 	d.run(true, "sh", "-c", out[strings.Index(out, "'/"):strings.Index(out, "\n  celerity")]+" --account=me")
 	d.contains(d.read("launches"), "sbatch --account=me ranks-1.sbatch", "ranks-4.sbatch")
-	d.contains(d.read("queue/ranks-4.sbatch"), "#SBATCH --ntasks=4 #SBATCH --nodes=2 #SBATCH --ntasks-per-node=2 #SBATCH --time=30 #SBATCH -p gpu set -e")
+	d.contains(d.read("queue/ranks-4.sbatch"), "#SBATCH --ntasks=4 #SBATCH --nodes=2 #SBATCH --ntasks-per-node=2 #SBATCH --time=30 #SBATCH -p gpu --gres=gpu:4 set -e")
+	d.contains(d.read("queue/ranks-1.sbatch"), "CELERITY_DEVICES=2")
 	d.contains(d.celerity(false, "scale -collect out"), "no run has finished")
 
 	job := func(success bool, ranks int) string {

@@ -1,8 +1,11 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"strconv"
 
 	_ "github.com/celerity-go/celerity/backend/cpu"
 	_ "github.com/celerity-go/celerity/backend/cuda"
@@ -38,8 +41,8 @@ func (j *Job) openBackend(rank int, c device.Config) (device.Backend, error) {
 	}
 	backend, err := openBest(c, gpuBackends)
 	if err == nil && rank == 0 && !device.IsGPU(backend.Info().Name) {
-		if file := otherVendorsGPU(); file != "" {
-			j.logger(0).Warn("the program runs on the CPU, since it was built for another vendor's GPUs; `celerity build` finds the tags for this machine", "found", file)
+		if file := overlookedGPU(); file != "" {
+			j.logger(0).Warn("the program runs on the CPU, since it was not built for this machine's GPUs; `celerity build` finds the tags, once the toolkit's module is loaded", "found", file)
 		}
 	}
 	return backend, err
@@ -66,18 +69,20 @@ func openBest(c device.Config, candidates []string) (device.Backend, error) {
 	return device.ProviderOf("cpu").Open(c)
 }
 
-// otherVendorsGPU returns the device file of a GPU that the program lacks the tag for,
-// if it has the tag for another. That may well be a laptop's graphics, so it is no error.
-func otherVendorsGPU() (file string) {
-	tagged := false
+// overlookedGPU returns the device file of a GPU that the program lacks the tag for, if it
+// seems meant for one: it has the tag for another vendor's, or Slurm has given it GPUs.
+// The file may be that of a laptop's graphics, and the job may want only the node, so it is no error.
+func overlookedGPU() (file string) {
+	granted, _ := strconv.Atoi(os.Getenv("SLURM_GPUS_ON_NODE")) // 0 outside Slurm
+	meant := granted > 0
 	for _, name := range gpuBackends {
 		if device.ProviderOf(name).Tagged {
-			tagged = true
+			meant = true
 		} else {
-			file = device.FileOf(name)
+			file = cmp.Or(file, device.FileOf(name))
 		}
 	}
-	if !tagged {
+	if !meant {
 		return ""
 	}
 	return file

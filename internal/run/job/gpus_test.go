@@ -35,17 +35,21 @@ func builtWith(t *testing.T, tag string) {
 
 func TestTheCPUStandsInSilentlyOnlyWhereNoGPUWasMeantToRun(t *testing.T) {
 	for _, c := range []struct {
-		tag, file    string
-		fails, warns bool
+		tag, file, granted string
+		fails, warns       bool
 	}{
-		{"cuda", "null", false, false},
-		{"cuda", "nvidiactl", true, false},
-		{"hip", "kfd", true, false},
-		{"cuda", "kfd", false, true},
-		{"hip", "nvidiactl", false, true},
-		{"", "nvidiactl", false, false},
+		{"cuda", "null", "", false, false},
+		{"cuda", "nvidiactl", "", true, false},
+		{"hip", "kfd", "", true, false},
+		{"cuda", "kfd", "", false, true},
+		{"hip", "nvidiactl", "", false, true},
+		{"", "nvidiactl", "", false, false},
+		{"", "nvidiactl", "0", false, false},
+		{"", "nvidiactl", "4", false, true},
+		{"", "kfd", "8", false, true},
 	} {
-		t.Run(c.tag+" with "+c.file, func(t *testing.T) {
+		t.Run(c.tag+" with "+c.file+c.granted, func(t *testing.T) {
+			t.Setenv("SLURM_GPUS_ON_NODE", c.granted)
 			builtWith(t, c.tag)
 			withDeviceFiles(t, c.file)
 			backend, err := openBest(device.Config{Threads: 1, Wake: func() {}}, gpuBackends)
@@ -58,7 +62,7 @@ func TestTheCPUStandsInSilentlyOnlyWhereNoGPUWasMeantToRun(t *testing.T) {
 			} else if err != nil || backend.Info().Name != "cpu" || backend.Close() != nil {
 				t.Errorf("the CPU does not stand in: %v", err)
 			}
-			if file := otherVendorsGPU(); (file != "") != c.warns {
+			if file := overlookedGPU(); (file != "") != c.warns {
 				t.Errorf("it warns of %q", file)
 			}
 		})

@@ -28,6 +28,15 @@ func (c Compiler) with(cppFlags, ldFlags []string) Compiler {
 	return c
 }
 
+// loadFrom returns the flag by which a program finds the libraries of a folder when it
+// starts. A folder of stubs gets none, since those would hide the real driver.
+func loadFrom(folder string) []string {
+	if folder == "" || filepath.Base(folder) == "stubs" {
+		return nil
+	}
+	return []string{"-Wl,-rpath," + folder}
+}
+
 // Variables returns the entries of the environment that make Go use this compiler
 // in place of another.
 func (c Compiler) Variables(usual Compiler) (env []string) {
@@ -38,6 +47,7 @@ func (c Compiler) Variables(usual Compiler) (env []string) {
 	}
 	set("CC", c.Command, usual.Command)
 	set("CGO_CPPFLAGS", c.CPPFlags, usual.CPPFlags)
+	set("CGO_CFLAGS", c.CFlags, usual.CFlags)
 	set("CGO_LDFLAGS", c.LDFlags, usual.LDFlags)
 	return env
 }

@@ -22,19 +22,35 @@ func crayAccelerator() string {
 
 const crayMPICHSource = "#include <mpi.h>\n#ifndef CRAY_MPICH_VERSION\n#error\n#endif\nint main(void) { return 0; }\n"
 
+// completeCrayMPICH adds what Cray's wrapper leaves out, if the MPI is Cray's.
+//
+// A program loads the site's default release of Cray's libraries, whichever it was built
+// with, unless it has the modules' folders. That release may need another toolkit than the
+// transport library does.
+func (p Prober) completeCrayMPICH(r *Recipe) {
+	tags := r.Tags()
+	if !slices.Contains(tags, "mpi") || p.try(r.Compiler, crayMPICHSource) != nil {
+		return
+	}
+	if onCray() {
+		for _, folder := range filepath.SplitList(os.Getenv("CRAY_LD_LIBRARY_PATH")) {
+			r.Compiler = r.Compiler.with(nil, loadFrom(folder))
+		}
+	}
+	if gpus := tags[1:]; len(gpus) > 0 {
+		p.addCrayTransport(r, gpus)
+	}
+}
+
 // addCrayTransport links the library by which Cray MPICH reaches GPU memory. Without it,
 // MPI_Init aborts under MPICH_GPU_SUPPORT_ENABLED=1.
 //
 // Nothing calls that library by name, and the cuda backend turns --as-needed on, so even
 // one that the wrapper adds would be dropped. Some builds of it expect the program to
 // bring the driver, which the backend otherwise loads only at run time.
-func (p Prober) addCrayTransport(r *Recipe) {
-	tags := r.Tags()
-	if len(tags) < 2 || tags[0] != "mpi" || p.try(r.Compiler, crayMPICHSource) != nil {
-		return
-	}
+func (p Prober) addCrayTransport(r *Recipe, gpuTags []string) {
 	var failure error
-	for _, tag := range tags[1:] {
+	for _, tag := range gpuTags {
 		t := toolkitOf(tag)
 		flags := slices.Concat(transportFolders(), t.usualFolders, []string{"-Wl,--push-state,--no-as-needed"}, t.crayLibraries, []string{"-Wl,--pop-state"})
 		linked := r.Compiler.with(nil, flags)
@@ -60,5 +76,5 @@ func transportFolders() []string {
 	if folder == "" {
 		return nil
 	}
-	return []string{"-L" + folder, "-Wl,-rpath," + folder}
+	return append([]string{"-L" + folder}, loadFrom(folder)...)
 }

@@ -20,10 +20,7 @@ func MPIFlags() []string {
 	}[runtime.GOOS+"/"+runtime.GOARCH], "-lmpi")
 }
 
-const mpiSource = `#if defined __NVCOMPILER || defined __PGI || defined __INTEL_COMPILER
-#error cgo needs gcc or clang
-#endif
-#include <mpi.h>
+const mpiSource = suitableSource + `#include <mpi.h>
 int main(void) { static char text[MPI_MAX_LIBRARY_VERSION_STRING]; int n; MPI_Get_library_version(text, &n); return 0; }
 `
 
@@ -42,25 +39,45 @@ func (p Prober) findMPI(r *Recipe) Part {
 		return found(c, "the one that CC and the CGO_ variables lead to")
 	}
 
-	name := "mpicc"
-	if onCray() {
-		name = "cc" // Cray's mpicc leaves out libraries that MPI needs
-	}
-	wrapper, missing := exec.LookPath(name)
-	// The system's own needs no wrapper, and so shares Go's cache with other builds.
-	if missing != nil || filepath.Dir(wrapper) == "/usr/bin" {
-		if p.try(c, mpiSource, MPIFlags()...) == nil {
-			return found(c, "the system's")
+	names, wrappers := wrapperNames(r.usual), []string(nil)
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			wrappers = append(wrappers, path)
 		}
 	}
-	if missing != nil {
-		return Part{Tag: "mpi", Text: "no " + name + " on the PATH, and no MPI in the system's folders"}
+	// The system's own needs no wrapper, and so shares Go's cache with other builds.
+	isSystems := !slices.ContainsFunc(wrappers, func(path string) bool { return filepath.Dir(path) != "/usr/bin" })
+	if isSystems && p.try(c, mpiSource, MPIFlags()...) == nil {
+		return found(c, "the system's")
 	}
-	c, err := p.Wrapped(c, wrapper)
-	if err != nil {
-		return Part{Tag: "mpi", State: Broken, Text: wrapper + " cannot build an MPI program:\n" + process.Opening(err.Error(), 3)}
+	part := Part{Tag: "mpi", Text: "no " + names[0] + " on the PATH, and no MPI in the system's folders"}
+	for _, wrapper := range wrappers {
+		// The system's MPI is no substitute for a Cray's, since it knows nothing of the network.
+		if part.State == Broken && !isSystems && filepath.Dir(wrapper) == "/usr/bin" {
+			break
+		}
+		wrapped, err := p.Wrapped(c, wrapper)
+		if err == nil {
+			return found(wrapped, "that of "+wrapper)
+		}
+		if part.State != Broken {
+			part.State, part.Text = Broken, wrapper+" cannot build an MPI program:\n"+process.Opening(err.Error(), 3)
+		}
 	}
-	return found(c, "that of "+wrapper)
+	return part
+}
+
+// wrapperNames returns the wrappers to try, the best first.
+func wrapperNames(usual Compiler) []string {
+	switch {
+	case strings.HasPrefix(filepath.Base(usual.Command[0]), "mpi"):
+		return usual.Command[:1]
+	case onCray():
+		// Cray's mpicc leaves out libraries that MPI needs. But cc has no MPI once the
+		// module of another has replaced cray-mpich.
+		return []string{"cc", "mpicc"}
+	}
+	return []string{"mpicc"}
 }
 
 // mayNameMPI reports whether a compiler is more than the plain one that many modules set.
@@ -90,7 +107,7 @@ func (p Prober) Wrapped(c Compiler, wrapper string) (Compiler, error) {
 		case "-I":
 			cppFlags = append(cppFlags, flag)
 		case "-L":
-			ldFlags = append(ldFlags, flag, "-Wl,-rpath,"+flag[2:])
+			ldFlags = slices.Concat(ldFlags, []string{flag}, loadFrom(flag[2:]))
 		}
 	}
 	if c = c.with(cppFlags, ldFlags); cppFlags != nil && p.try(c, mpiSource, "-lmpi") == nil {

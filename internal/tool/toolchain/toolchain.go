@@ -83,11 +83,7 @@ func (p Prober) Survey(usual Compiler) *Recipe {
 
 func (p Prober) find(usual Compiler, tags []string) *Recipe {
 	r := &Recipe{Compiler: usual, usual: usual}
-	// The modules of these compilers set CC.
-	if name := filepath.Base(usual.Command[0]); slices.Contains([]string{"nvc", "pgcc", "icc"}, name) {
-		r.Compiler.Command = []string{"gcc"}
-		r.Notes = append(r.Notes, "cgo cannot use "+name+", so gcc takes its place")
-	}
+	p.replaceUnsuitable(r)
 	if slices.Contains(tags, "mpi") {
 		r.Parts = append(r.Parts, p.findMPI(r))
 	}
@@ -96,7 +92,8 @@ func (p Prober) find(usual Compiler, tags []string) *Recipe {
 			r.Parts = append(r.Parts, p.findToolkit(r, t))
 		}
 	}
-	p.addCrayTransport(r)
+	p.completeCrayMPICH(r)
+	p.keepRounding(r)
 	return r
 }
 

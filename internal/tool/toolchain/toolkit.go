@@ -57,7 +57,7 @@ func (p Prober) findToolkit(r *Recipe, t toolkit) Part {
 	if root != "" {
 		part.Text, part.Libraries = "in "+root, librariesIn(root)
 		// The path that is linked in lets the program find the run-time compiler without the module.
-		ldFlags := []string{"-Wl,-rpath," + part.Libraries}
+		ldFlags := loadFrom(part.Libraries)
 		if stubs := filepath.Join(part.Libraries, "stubs"); exists(stubs) {
 			ldFlags = append(ldFlags, "-L"+stubs)
 		}
@@ -73,6 +73,8 @@ func (p Prober) findToolkit(r *Recipe, t toolkit) Part {
 		part.State, part.Text = Broken, fmt.Sprintf("%s in %s does not work:\n%s", t.name, root, process.Opening(err.Error(), 3))
 	case hint != "":
 		part.State, part.Text = Broken, fmt.Sprintf("%s is set, but its folder has no include/%s", hint, t.header)
+	case crayAccelerator() == t.tag:
+		part.State, part.Text = Broken, fmt.Sprintf("CRAY_ACCEL_TARGET asks for %s, which was not found: load its module, or set %s", t.name, t.variables[0])
 	case file != "":
 		part.Text = fmt.Sprintf("this machine has %s, but no toolkit to use it: load %s's module, or set %s", file, t.name, t.variables[0])
 	default:

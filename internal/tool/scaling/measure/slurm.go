@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/celerity-go/celerity/internal/tool/process"
@@ -20,10 +22,34 @@ func CheckDirectives(directives []string) error {
 	return nil
 }
 
+// options returns the directives and the launcher's words, with a space before each value.
+func (p *Plan) options(directives []string) string {
+	return strings.ReplaceAll(strings.Join(slices.Concat(directives, p.Launcher), " "), "=", " ")
+}
+
+// gpusOfANode matches an option that gives a node's GPUs, whose number may follow their type.
+var gpusOfANode = regexp.MustCompile(`(?:--gpus-per-node +|--gres +(?:\S+,)?gpu:)(?:[^\s:,]+:)?(\d+)(?:[\s,]|$)`)
+
+// ShareGPUs gives a rank at every point the GPUs that it has on a full node. Otherwise one
+// rank would drive all of a node's, and the study would compare four GPUs with four. It
+// must follow [Plan.Prepare], and be given the same value of scripts.
+func (p *Plan) ShareGPUs(directives []string, scripts bool) {
+	count := ""
+	if found := gpusOfANode.FindAllStringSubmatch(p.options(directives), -1); found != nil {
+		count = found[len(found)-1][1]
+	} else if !scripts {
+		count = os.Getenv("SLURM_GPUS_ON_NODE")
+	}
+	gpus, _ := strconv.Atoi(count) // 0 if nothing tells
+	if gpus > 0 && p.RanksPerNode > 0 && p.setting("CELERITY_DEVICES") == "" {
+		p.Settings = append(p.Settings, fmt.Sprint("CELERITY_DEVICES=", max(gpus/p.RanksPerNode, 1)))
+	}
+}
+
 // SlurmAdvice warns of options, among the directives and the launcher's, that confine each
 // rank to its own GPUs. A study would then measure messages that pass through the host.
 func (p *Plan) SlurmAdvice(directives []string) []string {
-	options := strings.ReplaceAll(strings.Join(slices.Concat(directives, p.Launcher), " "), "=", " ")
+	options := p.options(directives)
 	has := func(option string) bool { return strings.Contains(options, option) }
 	confines := has("--gpus-per-task") || has("--ntasks-per-gpu") || has("--gpu-bind")
 	if !confines || has("--gpu-bind none") || has("allow-task-sharing") {
