@@ -25,8 +25,10 @@ static void *library;
 // structs have changed, and a program built with them cannot use ROCm 5.
 enum { newest = HIP_VERSION_MAJOR > 7 ? HIP_VERSION_MAJOR : 7 };
 
+// open_in tries the ROCm that the program was built with first. That is the one of a
+// loaded module, where the loader's cache may hold a later one.
 static void *open_in(const char *folder, int flags) {
-	for (int major = newest; major >= HIP_VERSION_MAJOR; major--) {
+	for (int major = HIP_VERSION_MAJOR; major <= newest; major++) {
 		char name[4200];
 		snprintf(name, sizeof name, "%slibamdhip64.so.%d", folder, major);
 		void *opened = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags);

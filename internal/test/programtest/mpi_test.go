@@ -120,6 +120,7 @@ func TestGPUAwareMPI(t *testing.T) {
 			{"MPICH4WithItsSupportOff", false, site{mpi: "MPICH_IS=4", env: "MPIR_CVAR_ENABLE_GPU=0", ranks: 2}, false, "does not report"},
 			{"OpenMPI4", true, site{mpi: openMPI4, env: "UCX_TLS=^cuda_ipc CELERITY_DEVICES=1", ranks: 2}, onCUDA, ""},
 			{"OpenMPI4WithoutUCX", false, site{mpi: "OMPI_IS=4", env: "OMPI_MCA_pml=ob1", ranks: 2}, false, ""},
+			{"OpenMPI4BesideAnUnusedUCX", true, site{mpi: openMPI4 + " UCX_UNUSED", env: "CELERITY_DEVICES=1", ranks: 2}, false, ""},
 			{"OpenMPI5WithoutUCX", false, site{mpi: "OMPI_IS=5", env: "OMPI_MCA_pml=ob1 CELERITY_DEVICES=1", ranks: 2}, true, aware},
 			{"OpenMPI5OverAUCXWithoutGPUs", false, site{mpi: "OMPI_IS=5 UCX=16", ranks: 2}, false, "UCX has not loaded"},
 			{"OpenMPI5WithThoseSwitchedOff", false, site{mpi: openMPI5, env: "UCX_TLS=self,sm,cuda_ipc,rocm_ipc", ranks: 2}, false, "UCX_TLS"},

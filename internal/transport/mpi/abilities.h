@@ -37,8 +37,6 @@ static int allows(const char *variable, const char *name, const char *alias) {
 	return listed != excludes;
 }
 
-static int may_use_ucx(void) { return allows("OMPI_MCA_pml", "ucx", "ucx"); }
-
 // ucx_function finds a function of the UCX that Open MPI is going to use. Unless that is
 // linked in, it comes with a plug-in: one found by its own name might be another UCX.
 static void *ucx_function(const char *name) {
@@ -59,7 +57,7 @@ static int best_thread_level(void) {
 		uint64_t wanted;
 		int level;
 	} attributes = {UCP_MAX_THREAD_LEVEL, UCS_THREAD_MODE_MULTI};
-	signed char (*query)(void *) = open_mpi_release() && may_use_ucx() ? (signed char (*)(void *))ucx_function("ucp_lib_query") : NULL;
+	signed char (*query)(void *) = open_mpi_release() && allows("OMPI_MCA_pml", "ucx", "ucx") ? (signed char (*)(void *))ucx_function("ucp_lib_query") : NULL;
 	return query && query(&attributes) == 0 && attributes.level != UCS_THREAD_MODE_MULTI ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;
 }
 
@@ -70,12 +68,19 @@ static int says_yes(const char *query) {
 
 static const char unsupported[] = "MPI does not report support for this GPU";
 
+// uses_ucx reports whether a running Open MPI has chosen UCX. That UCX is loaded proves
+// nothing: it may have lost to libfabric, as on Omni-Path and Slingshot.
+static int uses_ucx(void) {
+	enum { NAME_AT = 84 }; // mca_component_name, in version 2.1 of mca_base_component_t
+	const char *chosen = dlsym(RTLD_DEFAULT, "mca_pml_base_selected_component");
+	return chosen && !strcmp(chosen + NAME_AT, "ucx");
+}
+
 // Open MPI's yes is about Open MPI alone, and before release 5 only about how it was
 // built. If UCX carries the messages, that must know GPU memory too.
 static const char *open_mpi_obstacle(int hip) {
 	if (!says_yes(hip ? "MPIX_Query_rocm_support" : "MPIX_Query_cuda_support")) return unsupported;
-	int has_ucx = may_use_ucx() && (dlsym(RTLD_DEFAULT, "ucp_lib_query") || dlsym(RTLD_DEFAULT, "ucp_get_version"));
-	if (!has_ucx) return open_mpi_release() < 5 ? "Open MPI 4 does not tell whether its transports take GPU memory, unless UCX is one" : NULL;
+	if (!uses_ucx()) return open_mpi_release() < 5 ? "Open MPI 4 does not tell whether its transports take GPU memory, unless UCX is one" : NULL;
 	if (!dlopen(hip ? "libuct_rocm.so.0" : "libuct_cuda.so.0", RTLD_LAZY | RTLD_NOLOAD)) return "UCX has not loaded its transports for this GPU";
 	if (!allows("UCX_TLS", hip ? "rocm" : "cuda", hip ? "rocm_copy" : "cuda_copy")) return "UCX_TLS leaves out the transports for this GPU";
 	return NULL;

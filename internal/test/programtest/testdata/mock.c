@@ -5,7 +5,8 @@
 //	CRAY      Cray MPICH 8; with GTL, its GPU transport library is linked
 //	MPICH_IS  that release of MPICH, which has GPU support from 4 on
 //	OMPI_IS   that release of Open MPI
-//	UCX       its UCX is 1.UCX; with UCX_SERIAL, one built without threads
+//	UCX       its UCX is 1.UCX; with UCX_SERIAL, one built without threads, and
+//	          with UCX_UNUSED, one that is loaded but has lost to libfabric
 //	HIP       1 for AMD's GPUs, and 0 for NVIDIA's
 //
 // Like MPICH it learns of GPU memory by wrapping the driver's functions. Like a network
@@ -61,16 +62,29 @@ int MPIX_Query_cuda_support(void) { return !HIP; }
 #if OMPI_IS >= 5
 int MPIX_Query_rocm_support(void) { return HIP; }
 #endif
-#ifdef UCX
+#if defined UCX && !defined UCX_UNUSED
+#define PML "ucx"
 // The test gives this library the name of UCX's module for GPUs, if UCX is to have that.
 static int capable(void) {
 	const char *list = getenv("UCX_TLS");
 	return dlopen(HIP ? "libuct_rocm.so.0" : "libuct_cuda.so.0", RTLD_LAZY | RTLD_NOLOAD) && (!list || *list == '^' || strstr(list, "_copy"));
 }
-signed char ucp_lib_query(struct { uint64_t wanted; int level; } *attributes) { return attributes->level = UCX_SERIAL ? 1 : 2, 0; }
 #else
+#define PML "cm"
 static int capable(void) { return OMPI_IS >= 5; }
 #endif
+#ifdef UCX
+signed char ucp_lib_query(struct { uint64_t wanted; int level; } *attributes) { return attributes->level = UCX_SERIAL ? 1 : 2, 0; }
+#endif
+// A real Open MPI underneath keeps its own choice here too, and the mock renames it.
+struct {
+	int version[3];
+	char project[16];
+	int project_version[3];
+	char type[32];
+	int type_version[3];
+	char name[64], rest[1024];
+} mca_pml_base_selected_component;
 #endif
 
 int MPI_Get_library_version(char *text, int *length) { return *length = sprintf(text, VERSION), MPI_SUCCESS; }
@@ -159,6 +173,9 @@ int MPI_Init_thread(int *argc, char ***argv, int wanted, int *provided) {
 	if (wanted == MPI_THREAD_SERIALIZED) fputs("mock: serialized\n", stderr);
 	gpu_at_start = current;
 	int result = PMPI_Init_thread(argc, argv, wanted, provided);
+#ifdef PML
+	strcpy(mca_pml_base_selected_component.name, PML);
+#endif
 	compare_device_files();
 	return result;
 }
