@@ -232,7 +232,9 @@ func (e *Executor) idle(state device.State) error {
 			return e.admit(e.backlog.Pop())
 		}
 	}
-	e.waiter.wait(waited, state == device.Waiting, netBusy)
+	if state == device.Waiting || !e.rest(waited, netBusy) {
+		e.waiter.wait(waited, state == device.Waiting, netBusy)
+	}
 	return nil
 }
 
@@ -246,6 +248,9 @@ func (e *Executor) readMail() error {
 	e.inbox.take(&e.mail)
 	if e.ctx.Err() != nil {
 		return context.Cause(e.ctx)
+	}
+	if e.nodes.count == 0 && len(e.mail.work)+len(e.mail.agreements) > 0 && !e.protocol.Busy() {
+		e.waiter.reset() // the time for which the rank had nothing to do is no part of the next wait
 	}
 	var now time.Duration
 	if e.observer != nil {

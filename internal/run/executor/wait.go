@@ -128,10 +128,15 @@ func (w *waiter) sleep() {
 		<-w.inbox.bell
 		return
 	}
+	w.sleepFor(failurePollTime)
+}
+
+// sleepFor blocks until there is mail, or for the given time.
+func (w *waiter) sleepFor(d time.Duration) {
 	if w.timer == nil {
-		w.timer = time.NewTimer(failurePollTime)
+		w.timer = time.NewTimer(d)
 	}
-	w.timer.Reset(failurePollTime)
+	w.timer.Reset(d)
 	select {
 	case <-w.inbox.bell:
 	case <-w.timer.C:
