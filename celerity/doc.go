@@ -17,10 +17,11 @@
 //
 // # Where to look
 //
-//   - Starting: [Main], or [Run] inside a larger program. Each With function is an [Option].
+//   - Starting: [Main], or [Run] and [Open] inside a larger program. Each With function is an [Option].
 //   - Kernels: [For1], [For2] and [For3]. A [TaskOption] changes how one is cut.
 //   - Results: [Fence], [FenceBox] and [FenceValue]; packages npy and checkpoint for files.
 //   - Any other Go code: [HostOnce], [HostEach], [HostFor] and [HostCollective].
 //   - Vendors' libraries, or device code of your own: [Library].
+//   - Writing a library of kernels: [Queue.Helper] and [Queue.Fail].
 //   - Testing on many ranks: package celeritytest.
 package celerity

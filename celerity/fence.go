@@ -14,8 +14,8 @@ type Future[V any] struct {
 	value *V
 }
 
-// Wait returns the data, or the error that ended the run. It waits only for the
-// tasks that produce the data. In a dry run it returns [ErrDryRun].
+// Wait returns the data, or an error: as a rule, the one that ended the run. It waits
+// only for the tasks that produce the data. In a dry run it returns [ErrDryRun].
 // Any goroutine may call it, but a host task only for a fence that came before it.
 func (f *Future[V]) Wait() (V, error) {
 	if err := f.fence.Wait(); err != nil {
@@ -29,7 +29,8 @@ func (f *Future[V]) Wait() (V, error) {
 // submitted so far leave it. Every rank must call it.
 func Fence[T any](q *Queue, b buffer.Of[T]) *Future[[]T] { return fenceBox(q, b, b.Bounds()) }
 
-// FenceBox is [Fence] for a part of a buffer.
+// FenceBox is [Fence] for a part of a buffer. A box that is not inside the buffer
+// is an error of this future alone, and the run goes on.
 func FenceBox[T any](q *Queue, b buffer.Of[T], box grid.Box) *Future[[]T] { return fenceBox(q, b, box) }
 
 // FenceValue is [Fence] for a scalar.

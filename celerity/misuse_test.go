@@ -87,7 +87,6 @@ func TestMisuseGetsAnErrorThatNamesTheCauseAndTheCallSite(t *testing.T) {
 		}, []string{"one of the two is a reduction"}},
 		"a wrong arity":         {func(q *celerity.Queue, x buffers) { celerity.For2(q, grid.Size(4), fill{}) }, []string{"takes 2 indices"}},
 		"a pointer in a kernel": {func(q *celerity.Queue, _ buffers) { celerity.For1(q, grid.Size(1), withPointer{}) }, []string{"field P", "*int"}},
-		"a fence outside":       {func(q *celerity.Queue, x buffers) { celerity.FenceBox(q, x.a, grid.Size(5, 4)) }, []string{"is not a part of"}},
 		"a negative size":       {func(q *celerity.Queue, _ buffers) { buffer.New1[int](q, -3) }, []string{"-3 is negative"}},
 		"an overflowing size":   {func(q *celerity.Queue, _ buffers) { buffer.New2[int](q, 1<<32, 1<<32) }, []string{"overflows"}},
 		"an overflowing range":  {func(q *celerity.Queue, _ buffers) { celerity.For2(q, grid.Size(math.MaxInt, 2), fill{}) }, []string{"overflows"}},

@@ -11,10 +11,11 @@ import (
 // owner is embedded in a Queue, so that package buffer finds the stream behind it.
 type owner = storage.Owner
 
-// A Queue takes the buffers and tasks of one rank. It belongs to the goroutine
-// that [Run] calls the program on; only Rank, Ranks, Devices, AllDevices,
-// Backend, DryRun, Context, Helper and Fail may be called from others. Any other use from
-// another goroutine, such as that of a host task, ends the run with an error.
+// A Queue takes the buffers and tasks of one rank. That of [Run] belongs to the
+// goroutine that the program is called on, and that of a [Runtime] to one goroutine
+// at a time. Only Rank, Ranks, Devices, AllDevices, Backend, DryRun, Context, Helper
+// and Fail may always be called. Any other use from elsewhere, such as from a host
+// task, ends the run with an error.
 type Queue struct {
 	_ [0]func() // queues are not comparable
 	owner

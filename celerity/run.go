@@ -3,9 +3,7 @@ package celerity
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/celerity-go/celerity/internal/run/job"
@@ -36,16 +34,19 @@ func Run(ctx context.Context, program func(*Queue) error, opts ...Option) error 
 }
 
 func run(stop, abort context.Context, program func(*Queue) error, opts []Option) job.Outcome {
-	j := &job.Job{
-		Settings: settings.FromEnvironment(os.Environ()), Stop: stop, Abort: abort,
-		Program: func(s *submit.Stream) error { return program(newQueue(s)) },
-	}
+	j := newJob(stop, abort, opts)
+	j.Program = func(s *submit.Stream) error { return program(newQueue(s)) }
+	return j.Run()
+}
+
+func newJob(stop, abort context.Context, opts []Option) *job.Job {
+	j := &job.Job{Settings: settings.FromEnvironment(os.Environ()), Stop: stop, Abort: abort}
 	for _, o := range opts {
 		if o.apply != nil {
 			o.apply(&j.Settings)
 		}
 	}
-	return j.Run()
+	return j
 }
 
 // Main is [Run] for a main function: it prints an error once for the whole job,
@@ -56,7 +57,7 @@ func Main(program func(*Queue) error, opts ...Option) {
 	context.AfterFunc(abort, func() {
 		// A rank that is starting or closing may be waiting inside MPI.
 		time.Sleep(4500 * time.Millisecond)
-		printError(context.Cause(abort))
+		job.PrintError(context.Cause(abort))
 		os.Exit(1)
 	})
 	outcome := run(stop, abort, program, opts)
@@ -64,14 +65,14 @@ func Main(program func(*Queue) error, opts ...Option) {
 		Exit(0)
 	}
 	if outcome.Speaks {
-		printError(outcome.Err)
+		job.PrintError(outcome.Err)
 	} else if !outcome.Connected {
 		time.Sleep(2 * time.Second) // or the launcher kills the rank that speaks before it has
 	}
 	Exit(1)
 }
 
-func printError(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err) }
-
-// Exit is os.Exit that first shuts MPI down, if [Run] has started it.
+// Exit is os.Exit that first shuts MPI down, if [Run] or [Open] has started it. Before that
+// it closes each [Runtime] that is still open, and with a code other than 0 fails it. If the
+// code is 0 and Close returns an error, Exit prints that and exits with 1.
 func Exit(code int) { job.Exit(code) }

@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/internal/files/bufferio"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
+	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
 // ErrNone is the error, wrapped, when the directory does not exist or holds no
@@ -29,25 +30,35 @@ type Resumed struct {
 //
 // The buffers must have the names, shapes and element types that were saved,
 // and need not have been written, and the state must have the saved fields. A
-// mismatch is an error, not a reason to take an older checkpoint. After ErrNone
-// both are as they were. After any other error their contents are unspecified.
+// mismatch is an error, not a reason to take an older checkpoint.
+//
+// After an error the buffers and *state are as they were, and the run can go on.
+// Only if a checkpoint turns bad between being checked and being loaded, and no
+// older one is whole, are the old values gone. That ends the run.
 func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed, error) {
+	q.Helper()
 	files, err := buffers.files()
 	if err != nil {
 		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
 	}
 	call := bufferio.NewCall(q, "checkpoint.Resume")
+	r := restoration{call: call, files: files}
+	for _, f := range files {
+		if bufferio.Blank(f.Buffer) {
+			r.blank = append(r.blank, f.Buffer)
+		}
+	}
 	from, numbers, err := newest(call, directory(dir), func(path string, m manifest) error {
 		if err := m.match(buffers.names(), files); err != nil {
 			return err
 		}
-		for i, f := range files {
-			if err := load(call, filepath.Join(path, f.Name), m.Buffers[i], f); err != nil {
-				return err
-			}
-		}
-		return m.decodeState(state)
+		return r.from(path, m, state)
 	})
+	if err != nil && r.overwritten {
+		q.Fail(fmt.Errorf("checkpoint.Resume has overwritten its buffers in part: %w", err))
+	} else if err != nil {
+		bufferio.Unload(call, r.blank)
+	}
 	if err != nil {
 		return Resumed{}, err
 	}
@@ -159,17 +170,60 @@ func (m manifest) match(names []string, files []bufferio.File) error {
 	return nil
 }
 
-// load fills a buffer from its file, and checks every byte of that.
-func load(q bufferio.Call, path string, saved entry, f bufferio.File) error {
+// A restoration fills buffers so that a refusal loses none of their values. A blank buffer
+// is loaded at once. The file of any other is first read only to be checked: to load it
+// into a spare buffer would save that reading, but take twice the memory.
+type restoration struct {
+	call        bufferio.Call
+	files       []bufferio.File
+	blank       []*storage.Buffer
+	overwritten bool // the state and the other buffers have begun to change
+}
+
+func (r *restoration) from(checkpoint string, m manifest, state any) error {
+	var checked []func() error
+	for i, f := range r.files {
+		path, saved := filepath.Join(checkpoint, f.Name), m.Buffers[i]
+		l, err := prepare(r.call, path, saved, f)
+		if err != nil {
+			return err
+		}
+		read := l.Run
+		if !slices.Contains(r.blank, f.Buffer) {
+			read, checked = l.Scan, append(checked, func() error { return checkSum(r.call, path, saved, l.Run) })
+		}
+		if err := checkSum(r.call, path, saved, read); err != nil {
+			return err
+		}
+	}
+	if err := m.decodeState(state); err != nil {
+		return err
+	}
+	r.overwritten = true
+	for _, load := range checked {
+		if err := load(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepare returns the load of a buffer's file, if that has the header that was saved.
+func prepare(q bufferio.Call, path string, saved entry, f bufferio.File) (bufferio.Load, error) {
 	header, err := bufferio.ReadHeader(q, path)
 	if err != nil {
-		return damageAt(path, err)
+		return bufferio.Load{}, damageAt(path, err)
 	}
 	reader, err := header.NewReader(f.Buffer.Elem, f.Buffer.Bounds.Dims())
 	if err != nil || !slices.Equal(header.Shape, saved.Shape) || header.FileSize() != saved.Bytes {
-		return damage{path, "its header is not the one that the manifest describes"}
+		return bufferio.Load{}, damage{path, "its header is not the one that the manifest describes"}
 	}
-	sum, err := bufferio.Load{Path: path, Header: header, Reader: reader, Buffer: f.Buffer, Checksum: true}.Run(q)
+	return bufferio.Load{Path: path, Header: header, Reader: reader, Buffer: f.Buffer, Checksum: true}, nil
+}
+
+// checkSum reads a file in the given way, and compares its checksum with the one that was saved.
+func checkSum(q bufferio.Call, path string, saved entry, read func(bufferio.Call) (npyfile.Checksum, error)) error {
+	sum, err := read(q)
 	switch {
 	case err != nil:
 		return damageAt(path, err)

@@ -24,12 +24,15 @@ func encodeState(state any) (json.RawMessage, layout, error) {
 }
 
 // decodeState fills *state, unless state is nil. It fails unless *state then holds
-// all that was saved, and nothing else.
+// all that was saved, and nothing else, and leaves *state as it was if it does.
 func (m manifest) decodeState(state any) error {
 	if state == nil {
 		return nil
 	}
+	var old backup
+	old.add(reflect.ValueOf(state))
 	if err := m.decode(state); err != nil {
+		old.restore()
 		return fmt.Errorf("its state does not fit %T: %w", state, err)
 	}
 	return nil
@@ -84,6 +87,57 @@ func empty(v reflect.Value) {
 		if v.CanSet() {
 			v.SetZero()
 		}
+	}
+}
+
+// A backup undoes what empty and JSON do to a state. They work in place, since a state
+// may hold pointers that the program keeps, and values that decode themselves.
+type backup []func()
+
+func (b backup) restore() {
+	for _, undo := range b {
+		undo()
+	}
+}
+
+func (b *backup) add(v reflect.Value) {
+	if !v.IsValid() {
+		return
+	}
+	custom := isCustom(v.Type())
+	if v.CanSet() && (v.Kind() != reflect.Struct || custom) {
+		old := reflect.New(v.Type()).Elem()
+		old.Set(v)
+		*b = append(*b, func() { v.Set(old) })
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		b.add(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if f := v.Type().Field(i); !custom && (f.IsExported() || f.Anonymous) && f.Tag.Get("json") != "-" {
+				b.add(v.Field(i))
+			}
+		}
+	case reflect.Array, reflect.Slice:
+		for i := range v.Len() {
+			b.add(v.Index(i))
+		}
+	case reflect.Map:
+		if v.CanSet() && !v.IsNil() {
+			entries := reflect.MakeMap(v.Type())
+			copyEntries(entries, v)
+			*b = append(*b, func() {
+				v.Clear()
+				copyEntries(v, entries)
+			})
+		}
+	}
+}
+
+func copyEntries(to, from reflect.Value) {
+	for key, value := range from.Seq2() {
+		to.SetMapIndex(key, value)
 	}
 }
 

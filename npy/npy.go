@@ -16,6 +16,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/files/atomicfile"
 	"github.com/celerity-go/celerity/internal/files/bufferio"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
@@ -127,5 +128,9 @@ func prepare(q bufferio.Call, path string, elem reflect.Type, dims int) (l buffe
 		return l, err
 	}
 	l.Reader, err = l.Header.NewReader(elem, dims)
-	return l, err
+	if err != nil {
+		return l, err
+	}
+	// An array without elements may have any lengths, and making its buffer would end the run.
+	return l, storage.CheckSize(grid.Size(l.Reader.Lengths...), max(int(elem.Size()), 1))
 }

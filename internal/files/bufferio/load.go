@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/files/npyfile"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
 // ReadHeader gives every rank the header that rank 0 finds in a file.
@@ -56,6 +57,12 @@ type Load struct {
 	Checksum bool            // compute that of the file, if it is in C order
 }
 
+// Blank reports whether a buffer holds nothing that [Unload] could not give it back.
+func Blank(b *storage.Buffer) bool { return !b.Used && b.Contents != storage.Given }
+
+// Unload undoes the loads into buffers that were [Blank] before them.
+func Unload(q Call, buffers []*storage.Buffer) { submit.Of(q.Queue).Renew(q.site, buffers) }
+
 // A loadReceipt is what one rank has to say about its part.
 type loadReceipt struct {
 	Sum     npyfile.Checksum
@@ -67,20 +74,41 @@ type loadReceipt struct {
 // one that comes first in the file, which does not depend on the split.
 func (l Load) Run(q Call) (npyfile.Checksum, error) {
 	var own loadReceipt
-	var all []loadReceipt // on rank 0
 	forParts(q, l.Buffer, access.Overwrite, func(ctx context.Context, p npyfile.Part) error {
-		if err := l.read(ctx, p, &own.Sum); err != nil {
-			if bad, ok := errors.AsType[*npyfile.ValueError](err); ok {
-				own.Offset = bad.Offset
-			} else if q.Ranks() > 1 {
-				err = fmt.Errorf("on rank %d: %w", q.Rank(), err)
-			}
-			own.Problem = lineOf(err.Error())
-		}
+		own.note(q, l.read(ctx, p, &own.Sum))
 		return context.Cause(ctx)
 	})
+	return l.conclude(q, func() loadReceipt { return own })
+}
+
+// Scan returns the checksum of the file, and leaves the buffer alone. Each rank reads an
+// equal share of the bytes, which is about what it will load.
+func (l Load) Scan(q Call) (npyfile.Checksum, error) {
+	return l.conclude(q, func() (own loadReceipt) {
+		share := l.Header.DataSize()/int64(q.Ranks()) + 1
+		from := int64(len(l.Header.Bytes)) + share*int64(q.Rank())
+		own.note(q, l.scan(q.Context(), from, min(from+share, l.Header.FileSize()), &own.Sum))
+		return own
+	})
+}
+
+func (r *loadReceipt) note(q Call, err error) {
+	if err == nil {
+		return
+	}
+	if bad, ok := errors.AsType[*npyfile.ValueError](err); ok {
+		r.Offset = bad.Offset
+	} else if q.Ranks() > 1 {
+		err = fmt.Errorf("on rank %d: %w", q.Rank(), err)
+	}
+	r.Problem = lineOf(err.Error())
+}
+
+// conclude has each rank give its receipt in a task, and returns what they add up to.
+func (l Load) conclude(q Call, give func() loadReceipt) (npyfile.Checksum, error) {
+	var all []loadReceipt // on rank 0
 	collect(q, 1, func(out []loadReceipt) error {
-		out[0] = own
+		out[0] = give()
 		return nil
 	}, func(in []loadReceipt) error {
 		all = append(all, in...)
@@ -89,20 +117,49 @@ func (l Load) Run(q Call) (npyfile.Checksum, error) {
 	return Decide(q, func() (npyfile.Checksum, error) { return l.judge(all) })
 }
 
-func (l Load) read(ctx context.Context, p npyfile.Part, sum *npyfile.Checksum) error {
+func (l Load) open() (*os.File, error) {
 	f, size, err := Open(l.Path)
+	if err == nil && size != l.Header.FileSize() {
+		f.Close()
+		return nil, fmt.Errorf("the file had %d bytes when its header was read, and now has %d", l.Header.FileSize(), size)
+	}
+	return f, err
+}
+
+func (l Load) read(ctx context.Context, p npyfile.Part, sum *npyfile.Checksum) error {
+	f, err := l.open()
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if size != l.Header.FileSize() {
-		return fmt.Errorf("the file had %d bytes when its header was read, and now has %d", l.Header.FileSize(), size)
-	}
 	var source io.ReaderAt = f
 	if l.Checksum {
-		source = summedFile{f, size, sum}
+		source = summedFile{f, l.Header.FileSize(), sum}
 	}
 	return Cause(l.Reader.Read(ctx, source, p))
+}
+
+// scan adds the bytes in [from, to) to a checksum.
+func (l Load) scan(ctx context.Context, from, to int64, sum *npyfile.Checksum) error {
+	if from >= to {
+		return nil
+	}
+	f, err := l.open()
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	source, piece := summedFile{f, l.Header.FileSize(), sum}, make([]byte, min(to-from, 1<<20))
+	for from < to && ctx.Err() == nil {
+		n, err := source.ReadAt(piece[:min(to-from, int64(len(piece)))], from)
+		from += int64(n)
+		if err == io.EOF {
+			return fmt.Errorf("the file is cut: it has no byte %d", from)
+		} else if err != nil {
+			return Cause(err)
+		}
+	}
+	return context.Cause(ctx)
 }
 
 func (l Load) judge(receipts []loadReceipt) (sum npyfile.Checksum, err error) {

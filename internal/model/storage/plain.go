@@ -2,7 +2,10 @@ package storage
 
 import (
 	"fmt"
+	"math"
 	"reflect"
+
+	"github.com/celerity-go/celerity/grid"
 )
 
 // CheckPlain reports why values of a type cannot live in a buffer, or be passed
@@ -22,4 +25,22 @@ func CheckPlain(t reflect.Type) error {
 		return nil
 	}
 	return fmt.Errorf("%s is not a number, a boolean, or an array or struct of them", t)
+}
+
+// maxBufferBytes leaves room to multiply sizes without overflow.
+const maxBufferBytes = math.MaxInt >> 8
+
+// CheckSize refuses a box whose elements, at the given size, cannot be counted.
+func CheckSize(b grid.Box, elemSize int) error {
+	bytes := float64(elemSize)
+	for a := range b.Dims() {
+		if max(math.Abs(float64(b.Lo(a))), math.Abs(float64(b.Hi(a)))) > maxBufferBytes {
+			bytes = math.Inf(1)
+		}
+		bytes *= float64(max(b.Len(a), 1))
+	}
+	if bytes > maxBufferBytes {
+		return fmt.Errorf("the size of %s overflows", b)
+	}
+	return nil
 }

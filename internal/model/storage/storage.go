@@ -13,7 +13,7 @@ import (
 )
 
 // A Buffer describes a buffer. It holds no data. Only the program's goroutine
-// touches Freed. The other plain fields never change.
+// touches Freed and Used. The other plain fields never change.
 type Buffer struct {
 	Owner Registry
 	ID    int // in order of creation, so the same on every rank
@@ -28,6 +28,7 @@ type Buffer struct {
 	ElemSize int
 	Contents Contents // that it was made with
 	Freed    bool
+	Used     bool // by a task, so it may have other contents by now
 }
 
 // String names the buffer in messages.

@@ -7,5 +7,7 @@
 //
 // Each of the three has a submit.Runner of its own, so the stream need not tell them apart.
 //
+// A job that is embedded in a host program (embedded.go) is any of the three.
+//
 // The verdict of a run is the one error, or nil, with which it ends on every rank.
 package job

@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/submit"
 )
 
 // ErrDryRun is what a fence yields in a dry run.
@@ -35,7 +36,7 @@ func (j *Job) runDry() error {
 	if err == nil {
 		err = cmp.Or(p.report(func(s scheduler.Stats) ([]scheduler.Stats, error) { return []scheduler.Stats{s}, nil }), lackedData)
 	}
-	r.Fail(errEnded)
+	r.Fail(submit.ErrEnded)
 	return err
 }
 

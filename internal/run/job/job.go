@@ -29,6 +29,7 @@ type Job struct {
 	// otherwise by failing the run. Abort always fails it.
 	Stop, Abort context.Context
 
+	embedded   bool // the Program lends its stream to a host, which may leave it idle
 	supervisor supervisor
 	tally      *hostmem.Tally    // counts the ranks' memory; nil unless all ranks are in this process
 	recorder   *recording.Writer // records the results of rank 0's fences; nil unless that is asked for
@@ -102,7 +103,8 @@ func (j *Job) runUnderMPI(launched launcher.Job) (o Outcome) {
 		j.Fail(fmt.Errorf("%sRANKS and %sDRY_RUN run in one process, and cannot be used under an MPI launcher", settings.Prefix, settings.Prefix))
 	}
 	lockThread(func() {
-		net, err := mpi.Open(j.Communicator, mpi.Startup{Threads: j.MPIThreads, Before: j.claimGPU})
+		net, release, err := j.openMPI()
+		defer release()
 		if err != nil {
 			o = Outcome{Err: err, Speaks: launched.Rank == 0}
 			return
@@ -139,6 +141,3 @@ func (j *Job) runConnected(net transport.Transport) error {
 	run()
 	return <-verdict
 }
-
-// Exit ends the process, and MPI with it if a job has started that.
-func Exit(code int) { mpi.Exit(code) }

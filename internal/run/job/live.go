@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/celerity-go/celerity/internal/base/bell"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
@@ -69,7 +70,7 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	}
 	r := j.newLiveRank(e)
 	executed, judged := j.supervisor.add(r.rank)
-	return r.close(r.execute(executed), judged)
+	return r.stream.Recognise(r.close(r.execute(executed), judged))
 }
 
 // connect completes the equipment of a rank that has its transport and its backend. It
@@ -112,6 +113,7 @@ func (j *Job) newLiveRank(e *equipment) *liveRank {
 	number, info := e.net.Info().Rank, e.backend.Info()
 	described := j.describe(number, e.topology, info)
 	described.Account, described.Capacity, described.MostThreads = e.account, e.leastCapacity, e.mostThreads
+	described.Roused = bell.New()
 	if handle, ok := e.net.Communicator(); ok {
 		described.Communicator = &handle
 	}
@@ -119,7 +121,10 @@ func (j *Job) newLiveRank(e *equipment) *liveRank {
 	config := j.scheduling(e.topology, number, info, e.net.TakesDevicePointers(info.Name), number == 0)
 	config.Memory.Capacity, config.Memory.SlabBytes = e.capacity(), slabBytes
 	config.Scheduled, config.Collectives = e.tracing.scheduled, j.dispatcher(e.vendors...)
-	runner := &liveRunner{planning: j.newPlanning(described, config, e.inbox.Submit)}
+	runner := &liveRunner{planning: j.newPlanning(described, config, func(ctx context.Context, work []scheduler.Work) error {
+		described.Roused.Ring()
+		return e.inbox.Submit(ctx, work)
+	})}
 	if number == 0 {
 		runner.recorder = j.recorder
 	}
@@ -156,7 +161,7 @@ func (r *liveRank) close(err error, judged func(verdict error)) error {
 	// An error that was given to Fail comes from the program or from a check of its calls,
 	// and not from executing a task.
 	ofProgram := r.Failed() && errors.Is(err, context.Cause(r.Context))
-	r.Fail(cmp.Or(err, errEnded))
+	r.Fail(cmp.Or(err, submit.ErrEnded))
 
 	hostTasksEnded := endsWithin(grace, r.executor.WaitForHostTasks)
 	if err != nil {

@@ -76,6 +76,3 @@ func (r *rank) startProgram(fail func(error)) {
 		})
 	})
 }
-
-// errEnded is the cause with which a rank's context is cancelled if nothing has failed.
-var errEnded = errors.New("the run has ended")

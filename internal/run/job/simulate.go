@@ -66,7 +66,7 @@ func (j *Job) simulate(request *simulator.Request) (err error) {
 	j.Machine = cmp.Or(j.Machine, request.Machine)
 	s.rank = j.describe(0, s.Topology, s.Info)
 	s.rank.DryRun, s.rank.Capacity = true, cmp.Or(j.DeviceBytes, int(request.Machine.Device.CapacityBytes))
-	defer s.rank.Fail(errEnded)
+	defer s.rank.Fail(submit.ErrEnded)
 	s.Start(s.rank.Context, func(rank int) scheduler.Config {
 		return j.scheduling(s.Topology, rank, s.Info, request.Machine.Node.GPUAwareMPI, rank == 0)
 	}, j.Trace != "")

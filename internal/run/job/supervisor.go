@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/internal/transport"
 )
 
@@ -40,7 +41,7 @@ func (s *supervisor) add(r *rank) (executed func(), judged func(verdict error)) 
 	i := len(s.ranks)
 	s.ranks = append(s.ranks, supervised{rank: r, executing: true})
 	context.AfterFunc(r.Context, func() {
-		if context.Cause(r.Context) != errEnded {
+		if context.Cause(r.Context) != submit.ErrEnded {
 			s.failed.Ring()
 		}
 	})

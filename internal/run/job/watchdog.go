@@ -18,7 +18,8 @@ const stallTime = time.Minute
 // each rank that is making progress, or only waiting for others, keeps sending
 // a pulse to the next. One that is stopped or stuck falls silent, and only its
 // neighbour warns of it, however large the job is. Rank 0 also speaks for
-// itself, since all ranks may be stuck alike.
+// itself, since all ranks may be stuck alike. An embedded rank that has
+// nothing to do is not stuck, and others may wait for it as long as they like.
 type watchdog struct {
 	*liveRank
 	limit, tick time.Duration
@@ -34,6 +35,7 @@ type watchdog struct {
 type finding struct {
 	executor.Status
 	heard bool // a pulse has come from the previous rank
+	idle  bool // the rank is embedded, and waits only for its host
 }
 
 // watchOver looks at the executor now and then, until the run ends.
@@ -51,6 +53,14 @@ func (r *liveRank) watchOver() {
 		case f := <-findings:
 			unanswered = 0
 			w.judge(f)
+			if f.idle && r.Topology.Ranks() == 1 && !r.stream.Ending() { // there is nothing to watch
+				ticker.Stop()
+				select {
+				case <-r.Roused:
+				case <-r.Context.Done():
+				}
+				ticker.Reset(w.tick)
+			}
 		case <-ticker.C:
 			w.silence += w.tick
 			unanswered++
@@ -66,10 +76,11 @@ func (r *liveRank) watchOver() {
 // look exchanges pulses and sees what the executor is doing. It runs on the executor's goroutine.
 func (w *watchdog) look() finding {
 	f := finding{Status: w.executor.Status(w.tick)}
+	f.idle = w.job.embedded && f.Stalled > 0 && !f.OwnWork && !f.Peers
 	if w.Topology.Ranks() == 1 {
 		return f
 	}
-	blameless := f.Stalled < w.tick || f.Peers && !f.OwnWork
+	blameless := f.Stalled < w.tick || f.idle || f.Peers && !f.OwnWork
 	heard, err := w.net.Pulse(blameless || w.Number == 0 && f.OwnWork)
 	if err != nil {
 		w.Fail(err)
@@ -82,7 +93,13 @@ func (w *watchdog) judge(f finding) {
 	if f.heard {
 		w.silence = 0
 	}
-	if f.Stalled < w.limit {
+	// The program's error is held back until its saves have finished. But they may be queued
+	// behind work that ends only when the run fails, or lack the tasks that would finish
+	// them. So a stall releases the error.
+	if err := w.stream.Saves.HeldBack(); err != nil && f.Stalled >= w.limit && !f.Saving && (f.OwnWork || !f.Peers) {
+		defer w.Fail(err)
+	}
+	if f.Stalled < w.limit || f.idle {
 		w.reported = false
 		return
 	}
@@ -97,13 +114,8 @@ func (w *watchdog) judge(f finding) {
 		w.warn(f, "the job is waiting for rank 0, which is stuck or slow")
 	case f.Peers && ranks > 1 && w.silence > w.limit*3/4:
 		w.warn(f, fmt.Sprintf("the job is waiting for rank %d, which is stopped, stuck or slow", (w.Number+ranks-1)%ranks))
-	case w.Number == 0 && f.Peers && f.Stalled > 5*w.limit:
+	case w.Number == 0 && f.Peers && f.Stalled > 5*w.limit && !w.job.embedded:
 		w.warn(f, "rank 0 is waiting, and every rank is at work or waiting too")
-	}
-	// The program's error is held back until its saves have finished. But they may be queued
-	// behind work that ends only when the run fails, so a stall releases the error.
-	if err := w.stream.Saves.HeldBack(); err != nil && f.OwnWork && !f.Saving {
-		w.Fail(err)
 	}
 }
 

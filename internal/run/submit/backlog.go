@@ -5,6 +5,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/scheduler"
 )
 
 // A program that makes a buffer from its own data in each step, and frees it, waits while
@@ -40,7 +41,7 @@ func (s *Stream) keep(b *storage.Buffer, data unsafe.Pointer) (*hostmem.Block, e
 			if l.bytes <= backlogBytes || len(l.blocks) <= backlogBlocks {
 				break
 			}
-			s.Flush()
+			s.window.add(scheduler.Request{Flush: true})
 			if err := s.await(oldest.Gone()); err != nil {
 				return nil, err
 			}

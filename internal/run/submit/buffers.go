@@ -3,10 +3,8 @@ package submit
 import (
 	"errors"
 	"fmt"
-	"math"
 	"unsafe"
 
-	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -14,36 +12,22 @@ import (
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
-// maxBufferBytes leaves room to multiply sizes without overflow.
-const maxBufferBytes = math.MaxInt >> 8
-
-// checkSize refuses a box whose elements, at the given size, cannot be counted.
-func checkSize(b grid.Box, elemSize int) error {
-	bytes := float64(elemSize)
-	for a := range b.Dims() {
-		if max(math.Abs(float64(b.Lo(a))), math.Abs(float64(b.Hi(a)))) > maxBufferBytes {
-			bytes = math.Inf(1)
-		}
-		bytes *= float64(max(b.Len(a), 1))
-	}
-	if bytes > maxBufferBytes {
-		return fmt.Errorf("the size of %s overflows", b)
-	}
-	return nil
-}
-
 // Create implements storage.Registry.
 func (s *Stream) Create(b *storage.Buffer, contents storage.Contents, data unsafe.Pointer, elements int) {
 	b.Contents = contents
-	if !s.accepts() {
-		return
+	if s.enter() {
+		defer s.leave()
+		s.create(b, data, elements)
 	}
+}
+
+func (s *Stream) create(b *storage.Buffer, data unsafe.Pointer, elements int) {
 	b.ID = s.buffers
 	b.Slot = s.slots.take(b)
 	s.buffers++
-	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Lifetime: task.Lifetime{Buffer: b, Contents: contents}}
-	hash := digest.Box(digest.Mix(uint64(contents), uint64(b.ElemSize)), b.Bounds)
-	err := checkBuffer(b, contents, elements)
+	t := &task.Task{Kind: taskgraph.Create, Site: b.Site, Lifetime: task.Lifetime{Buffer: b, Contents: b.Contents}}
+	hash := digest.Box(digest.Mix(uint64(b.Contents), uint64(b.ElemSize)), b.Bounds)
+	err := checkBuffer(b, elements)
 	if err == nil && elements > 0 {
 		t.Given, err = s.keep(b, data)
 		if s.agreements.compared {
@@ -58,7 +42,7 @@ func (s *Stream) Create(b *storage.Buffer, contents storage.Contents, data unsaf
 	s.send(t, hash)
 }
 
-func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) error {
+func checkBuffer(b *storage.Buffer, elements int) error {
 	for a := range b.Bounds.Dims() {
 		if b.Bounds.Hi(a) < 0 {
 			return fmt.Errorf("the length %d is negative", b.Bounds.Hi(a))
@@ -67,10 +51,10 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 	if b.ElemSize == 0 {
 		return fmt.Errorf("its elements, of type %s, have no size", b.Elem)
 	}
-	if err := errors.Join(storage.CheckPlain(b.Elem), checkSize(b.Bounds, b.ElemSize)); err != nil {
+	if err := errors.Join(storage.CheckPlain(b.Elem), storage.CheckSize(b.Bounds, b.ElemSize)); err != nil {
 		return err
 	}
-	if contents == storage.Given && elements != b.Bounds.Count() {
+	if b.Contents == storage.Given && elements != b.Bounds.Count() {
 		return fmt.Errorf("it has %d elements, and was given %d", b.Bounds.Count(), elements)
 	}
 	return nil
@@ -78,9 +62,13 @@ func checkBuffer(b *storage.Buffer, contents storage.Contents, elements int) err
 
 // Free implements storage.Registry.
 func (s *Stream) Free(b *storage.Buffer, at callsite.Site) {
-	if !s.accepts() {
-		return
+	if s.enter() {
+		defer s.leave()
+		s.free(b, at)
 	}
+}
+
+func (s *Stream) free(b *storage.Buffer, at callsite.Site) {
 	if b.Freed {
 		s.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
 		return
@@ -89,13 +77,36 @@ func (s *Stream) Free(b *storage.Buffer, at callsite.Site) {
 	s.splitter.bytes -= float64(b.Bounds.Count() * b.ElemSize)
 	s.slots.vacate(b)
 	s.backlog.noteFree(b)
+	s.sendFree(b, at)
+}
+
+func (s *Stream) sendFree(b *storage.Buffer, at callsite.Site) {
 	s.send(&task.Task{Kind: taskgraph.Free, Site: at, Lifetime: task.Lifetime{Buffer: b}}, uint64(b.ID))
 	if s.checker != nil {
 		s.checker.dropCoverage(b)
 	}
 }
 
-// checkUsable reports why a task of this rank cannot use a buffer.
+// Renew takes buffers that were made without data back to how they were made: to zeros,
+// or to nothing, which no task may read. It waits for all tasks, since the generators
+// must be done with a buffer before its ID comes again.
+func (s *Stream) Renew(at callsite.Site, buffers []*storage.Buffer) {
+	if !s.enter() {
+		return
+	}
+	defer s.leave()
+	for _, b := range buffers {
+		if !b.Used || s.Failed() {
+			continue
+		}
+		s.sendFree(b, at)
+		_ = s.await(s.epoch(at, false)) // after a failure, submits do nothing
+		s.send(&task.Task{Kind: taskgraph.Create, Site: b.Site, Lifetime: task.Lifetime{Buffer: b, Contents: b.Contents}}, uint64(b.ID))
+		b.Used = false
+	}
+}
+
+// checkUsable reports why a task of this rank cannot use a buffer, or else notes that one does.
 func (s *Stream) checkUsable(b *storage.Buffer) error {
 	switch {
 	case b == nil:
@@ -105,5 +116,6 @@ func (s *Stream) checkUsable(b *storage.Buffer) error {
 	case b.Freed:
 		return fmt.Errorf("%s is used after Free", b)
 	}
+	b.Used = true
 	return nil
 }

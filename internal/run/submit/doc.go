@@ -1,6 +1,7 @@
 // Package submit takes the calls of one rank's program, checks them, and turns them
 // into the tasks that go down to the scheduler. Package celerity is its typed front.
-// Everything here runs on the program's goroutine, unless a comment says otherwise.
+// Everything here runs on the program's goroutine, unless a comment says otherwise. If
+// the stream is lent to a host program, that is whichever has the turn (goroutines.go).
 //
 // # The way of a kernel
 //

@@ -24,9 +24,11 @@ type Route struct {
 
 // Exchange submits a task that carries out a route's transfers, unless the route is invalid.
 func (s *Stream) Exchange(site callsite.Site, dst, src *storage.Buffer, r Route, invalid error) {
-	if !s.accepts() {
+	if !s.enter() {
+		s.warnIfEnded()
 		return
 	}
+	defer s.leave()
 	const title = "Exchange"
 	explain := (&task.Task{Kind: taskgraph.Collective, Site: site, Title: title}).Explain
 	if err := errors.Join(invalid, s.checkUsable(dst), s.checkUsable(src)); err != nil {

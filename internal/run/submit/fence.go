@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
+	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -15,21 +16,24 @@ import (
 	"github.com/celerity-go/celerity/taskgraph"
 )
 
-// A Fence is a fence that the program has submitted, and may wait for. One that could
-// not be submitted has only its stream, whose run has failed.
+// A Fence is a fence that the program has submitted, and may wait for.
 type Fence struct {
 	stream   *Stream
-	done     chan struct{}
+	done     chan struct{}        // nil if no task was submitted
 	agreed   *agreement.Agreement // nil unless ranks are compared
-	fetch    func() error         // from Runner.Fence; may be nil
+	fetch    func() error         // from Runner.Fence, or the reason why there is no task; may be nil
 	position int                  // see goroutines.position
 }
 
 // FenceValue submits a fence that copies a scalar to value.
 func FenceValue[T any](s *Stream, scalar *storage.Buffer, bounds grid.Box, site callsite.Site, value *T) *Fence {
-	t := s.newFence(scalar, bounds, site)
+	if !s.enter() {
+		return s.lostFence()
+	}
+	defer s.leave()
+	t, refused := s.newFence(scalar, bounds, site)
 	if t == nil {
-		return &Fence{stream: s}
+		return refused
 	}
 	return s.sendFence(t, unsafe.Pointer(value), scalar.ElemSize)
 }
@@ -45,9 +49,13 @@ func FenceCounts[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsit
 }
 
 func fenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site, unrecorded bool) (*Fence, []T) {
-	t := s.newFence(b, box, site)
+	if !s.enter() {
+		return s.lostFence(), nil
+	}
+	defer s.leave()
+	t, refused := s.newFence(b, box, site)
 	if t == nil {
-		return &Fence{stream: s}, nil
+		return refused, nil
 	}
 	t.Unrecorded = unrecorded
 	if !s.runner.HasResults() {
@@ -57,31 +65,34 @@ func fenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.S
 	result, err := hostmem.Make[T](s.Account, box.Count())
 	if err != nil {
 		s.Fail(t.Explain(fmt.Errorf("each rank's copy of %s needs %d bytes: %w", b, bytes, err)))
-		return &Fence{stream: s}, nil
+		return s.lostFence(), nil
 	}
 	return s.sendFence(t, unsafe.Pointer(unsafe.SliceData(result)), bytes), result
 }
 
-// newFence returns the task of a fence, which lacks its Result, or nil if the run has failed.
-func (s *Stream) newFence(b *storage.Buffer, box grid.Box, site callsite.Site) *task.Task {
-	if !s.accepts() {
-		return nil
-	}
+// lostFence returns the fence of a run that has failed or ended.
+func (s *Stream) lostFence() *Fence { return &Fence{stream: s, fetch: s.whyClosed} }
+
+// newFence returns the task of a fence, which lacks its Result, or else a fence that has an error.
+func (s *Stream) newFence(b *storage.Buffer, box grid.Box, site callsite.Site) (*task.Task, *Fence) {
 	t := &task.Task{Kind: taskgraph.Fence, Site: site, Split: s.splitter.everyRank, Wait: task.Wait{Done: make(chan struct{})}}
-	err := s.checkUsable(b)
-	if err == nil && (box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box)) {
-		err = fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds)
-	}
-	if err != nil {
+	if err := s.checkUsable(b); err != nil {
 		s.Fail(t.Explain(err))
-		return nil
+		return nil, s.lostFence()
+	}
+	if box.Dims() != b.Bounds.Dims() || !b.Bounds.Covers(box) {
+		// The box may well come from outside the program, so the run goes on. The ranks still
+		// compare it: one with another box would wait for data that this one never sends.
+		err := t.Explain(fmt.Errorf("the box %s is not a part of %s, whose bounds are %s", box, b, b.Bounds))
+		agreed := s.agreements.noteAndAgree(agreement.Step{Hash: digest.Box(uint64(b.ID), box), What: stepFence, Site: site})
+		return nil, &Fence{stream: s, agreed: agreed, fetch: func() error { return err }}
 	}
 	t.Accesses = []task.Access{{Buffer: b, Mapper: rangemapper.Fixed(box), Mode: access.Read}}
 	t.ResolveRegions()
 	if s.checker != nil {
 		s.checker.followElements(t) // nothing comes after a read
 	}
-	return t
+	return t, nil
 }
 
 func (s *Stream) sendFence(t *task.Task, result unsafe.Pointer, bytes int) *Fence {
@@ -99,7 +110,10 @@ func (f *Fence) Wait() error {
 	if err := s.goroutines.checkWait(f.position); err != nil {
 		s.Fail(err)
 	}
-	err := s.await(f.done)
+	var err error
+	if f.done != nil {
+		err = s.await(f.done)
+	}
 	if err == nil && f.agreed != nil {
 		err = s.await(f.agreed.Done)
 	}

@@ -17,9 +17,11 @@ type Loop = func(bound unsafe.Pointer, items launch.Items)
 // makeLoop is called only for the first kernel of a type.
 // The user must have called Kernel's caller.
 func Kernel[K any](s *Stream, rng *grid.Box, kernel *K, opts *Options, dims int, makeLoop func() Loop) {
-	if !s.accepts() {
+	if !s.enter() {
+		s.warnIfEnded()
 		return
 	}
+	defer s.leave()
 	site := s.sites.Caller(2)
 	tp := s.templates.predict(reflect.TypeFor[K](), unsafe.Pointer(kernel), rng, opts, site)
 	if tp == nil {

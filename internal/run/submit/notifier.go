@@ -14,7 +14,8 @@ import (
 // own while there are some: on the executor's, one that waits for a fence, or for a
 // terminal, would stop the rank. Any goroutine may call its methods.
 type notifier struct {
-	rank *Rank
+	rank       *Rank
+	goroutines *goroutines
 
 	mu      sync.Mutex
 	due     fifo.Queue[func()]
@@ -38,6 +39,8 @@ func (n *notifier) add(f func()) {
 }
 
 func (n *notifier) callAll() {
+	n.goroutines.begin(runningTask{})
+	defer n.goroutines.end()
 	err := errors.New("its goroutine exited")
 	defer func() {
 		if err == nil {

@@ -95,5 +95,5 @@ func (c *checker) findRaces(kernel *task.Task, touches *access.Touches, p *acces
 		p.Reads, p.Writes = nil, nil
 		return nil
 	}, onRanks(reads, shadow, access.Read), onRanks(writes, b, access.Write))
-	c.Free(shadow, kernel.Site)
+	c.free(shadow, kernel.Site)
 }

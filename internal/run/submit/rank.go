@@ -6,6 +6,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/celerity-go/celerity/internal/base/bell"
 	"github.com/celerity-go/celerity/internal/device"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
 	"github.com/celerity-go/celerity/internal/model/machine"
@@ -39,6 +40,8 @@ type Rank struct {
 	Context context.Context
 	// Fail ends the run on every rank, unless it has ended.
 	Fail context.CancelCauseFunc
+	// Roused, unless nil, is rung when an idle rank has something to watch over again.
+	Roused bell.Bell
 
 	warned sync.Map // the messages that warnOnce has logged
 }

@@ -25,9 +25,9 @@ type checker struct {
 // newShadow makes a shadow of a buffer, with zeros of type T.
 func newShadow[T any](c *checker, of *storage.Buffer, name string) *storage.Buffer {
 	elem := reflect.TypeFor[T]()
-	shadow := &storage.Buffer{Owner: c.Stream, Site: of.Site, Bounds: of.Bounds, Elem: elem, ElemSize: int(elem.Size())}
+	shadow := &storage.Buffer{Owner: c.Stream, Site: of.Site, Bounds: of.Bounds, Elem: elem, ElemSize: int(elem.Size()), Contents: storage.Zeros}
 	shadow.Name.Store(&name)
-	c.Create(shadow, storage.Zeros, nil, 0)
+	c.create(shadow, nil, 0)
 	return shadow
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/model/split"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/decompose"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/internal/run/settings"
@@ -62,7 +63,7 @@ func (sp *splitter) split(rng grid.Box, request split.Request) (*split.Split, er
 	if rng.Dims() == 0 {
 		return nil, errors.New("the range is the zero Box")
 	}
-	if err := checkSize(rng, 1); err != nil {
+	if err := storage.CheckSize(rng, 1); err != nil {
 		return nil, err
 	}
 	s, err := split.New(sp.topology, rng, request)

@@ -54,10 +54,11 @@ type stopper struct {
 
 // Stopping reports, at the same call on every rank, that one was asked to stop.
 func (s *Stream) Stopping() bool {
-	if !s.accepts() || s.stopper.stopped {
+	if !s.enter() {
 		return true
 	}
-	if s.stopper.endStep() {
+	defer s.leave()
+	if !s.stopper.stopped && s.stopper.endStep() {
 		s.stopper.castVote(s.sites.Caller(2))
 	}
 	return s.stopper.stopped

@@ -1,7 +1,7 @@
 package submit
 
 import (
-	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
@@ -24,6 +24,7 @@ type Stream struct {
 	runner     Runner
 	sites      callsite.Finder
 	goroutines goroutines
+	refused    atomic.Pointer[error] // the first that Refuse was given
 	types      map[*taskType]*typeUse
 	templates  templates
 	examiner   footprint.Examiner
@@ -51,9 +52,9 @@ func NewStream(r *Rank, runner Runner, peers *Peers) *Stream {
 		examiner:   footprint.Examiner{Rank: r.Number},
 		splitter:   newSplitter(r),
 		agreements: newAgreements(r, peers),
-		notifier:   notifier{rank: r},
 		backlog:    backlog{alive: map[int]*hostmem.Block{}},
 	}
+	s.notifier.rank, s.notifier.goroutines = r, &s.goroutines
 	s.window = window{rank: r, runner: runner, splitter: s.splitter, templates: &s.templates}
 	s.stopper = stopper{rank: r, peers: peers, agreements: &s.agreements, window: &s.window}
 	if r.Settings.Check {
@@ -70,9 +71,6 @@ func (s *Stream) Sites() *callsite.Finder { return &s.sites }
 
 // Begin makes the calling goroutine the program's. No other may submit.
 func (s *Stream) Begin() { s.goroutines.program = callsite.Goroutine() }
-
-// End submits the epoch that ends the program.
-func (s *Stream) End() { s.epoch(0, true) }
 
 // Times returns the timing of a program whose last task has just finished.
 func (s *Stream) Times() stopwatch.Times { return s.watch.Times(time.Since(s.began).Seconds()) }
@@ -113,9 +111,10 @@ func (s *Stream) send(t *task.Task, hash uint64) (agreed *agreement.Agreement) {
 
 // Barrier waits until every rank has finished all that was submitted.
 func (s *Stream) Barrier(site callsite.Site) error {
-	if !s.accepts() {
-		return context.Cause(s.Context)
+	if !s.enter() {
+		return s.whyClosed()
 	}
+	defer s.leave()
 	defer func() { s.watch.Barrier(time.Since(s.began).Seconds()) }()
 	s.stopper.noteSite(site)
 	if err := s.await(s.epoch(site, false)); err != nil {
@@ -139,27 +138,18 @@ func (s *Stream) epoch(site callsite.Site, last bool) <-chan struct{} {
 	return t.Agreement.Done
 }
 
-// Refuse ends the run with an error that a library has found in its caller's use of it.
-// Any goroutine may call it. Only the program's own waits for its saves first: a task
-// that did so might be holding them up.
-func (s *Stream) Refuse(err error) {
-	if s.DryRun || callsite.Goroutine() != s.goroutines.program {
-		s.Fail(err)
-		return
-	}
-	s.FailAfterSaves(err)
-}
-
 // Flush releases what lookahead holds.
 func (s *Stream) Flush() {
-	if s.accepts() {
+	if s.enter() {
+		defer s.leave()
 		s.window.add(scheduler.Request{Flush: true})
 	}
 }
 
 // Notify calls f some time after the tasks submitted so far have finished on this rank.
 func (s *Stream) Notify(f func()) {
-	if s.accepts() {
+	if s.enter() {
+		defer s.leave()
 		s.window.add(scheduler.Request{Notify: func() { s.notifier.add(f) }})
 	}
 }

@@ -16,9 +16,11 @@ import (
 // Call submits a host task or a library task whose struct is value. The task must have
 // its Kind, its Site and its Call.
 func Call[T any](s *Stream, t *task.Task, value *T, rng grid.Box, opts *Options) {
-	if !s.accepts() {
+	if !s.enter() {
+		s.warnIfEnded()
 		return
 	}
+	defer s.leave()
 	t.Args = unsafe.Pointer(value)
 	if err := s.submitCall(t, typeOf[T](), rng, opts); err != nil {
 		s.Fail(err)
@@ -65,9 +67,11 @@ type collectiveTemplate struct {
 // Collective submits a task that only brings its first access to the devices, and sums
 // its rows into the second if there is one. Messages call the task by the title.
 func (s *Stream) Collective(title string, site callsite.Site, rng grid.Box, accesses ...task.Access) {
-	if !s.accepts() {
+	if !s.enter() {
+		s.warnIfEnded()
 		return
 	}
+	defer s.leave()
 	if err := s.checkCollective(accesses); err != nil {
 		s.Fail((&task.Task{Kind: taskgraph.Collective, Site: site, Title: title}).Explain(err))
 		return

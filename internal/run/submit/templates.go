@@ -142,7 +142,8 @@ func succeeds(b, freed *storage.Buffer) bool {
 // adoptBuffers makes those of the kernel at args the template's own.
 func (tp *template) adoptBuffers(args unsafe.Pointer) {
 	for i := range tp.accessors {
-		tp.accessors[i].buffer = tp.typ.Accessor(args, i).Buffer
+		b := tp.typ.Accessor(args, i).Buffer
+		tp.accessors[i].buffer, b.Used = b, true
 	}
 	tp.succeeded = true
 	tp.model.UseBuffers(tp.bufferOf)

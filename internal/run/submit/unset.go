@@ -55,7 +55,7 @@ func (c *checker) dropCoverage(b *storage.Buffer) {
 	cov := c.coverages[b]
 	delete(c.coverages, b)
 	if cov != nil && cov.shadow != nil {
-		c.Free(cov.shadow, b.Site)
+		c.free(cov.shadow, b.Site)
 	}
 }
 
