@@ -68,7 +68,7 @@ func isPublic(dir string) bool { return !isInternal(dir) && !within(dir, "exampl
 
 // standard lists the packages that a snippet of the manual may use without importing them.
 var standard = []string{
-	"context", "errors", "flag", "fmt", "io", "log", "log/slog", "math", "math/rand/v2", "os", "slices", "strings", "testing", "time",
+	"context", "errors", "flag", "fmt", "io", "log", "log/slog", "math", "math/rand/v2", "os", "slices", "strings", "testing", "sync", "time",
 }
 
 // A library holds the public and the standard packages, checked from their source.
