@@ -1175,300 +1175,6 @@ APART int kernel3(char *block, items range) {
 }
 #undef ITEMS
 
-// scanBlocks[float32]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	f32 x1; \
-	f32 x2; \
-	f32 x3; \
-	f32 x4; \
-	f32 x5; \
-	u64 v6 = o0; \
-	if (!plain && RARELY(unproved3 & 0x1ull)) STRAYS1(0, 3, 1, first, 0, 0, v6, 0, 0); \
-	f32 v7 = AT(f32, f3.data + 4 * (offset(f3.axes[0], !plain, v6)) + 0); \
-	if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 1, first, 0, 0, first, 0, 0); \
-	f32 v8 = AT(f32, a0 + t * step * a0s + 0); \
-	x1 = v7; \
-	x2 = v8; \
-	u64 v9 = first + p0; \
-	for (u64 v10 = first; (i64)v10 < (i64)v9; v10++) { \
-		u64 v11 = v10 * 256ull; \
-		f32 v12 = x1; \
-		f32 v13 = x2; \
-		x3 = (0x0p+00f); \
-		f32 v14 = v13 + (0x0p+00f); \
-		f32 v15 = v12 + v14; \
-		x4 = v15; \
-		u64 v16 = (u64)f0.axes[0].extent - v11; \
-		u32 v17 = (i64)256ull < (i64)v16; \
-		u64 v18 = v17 ? 256ull : v16; \
-		u64 v19 = (i64)v18 / (i64)4ull; \
-		for (u64 v20 = 0ull; (i64)v20 < (i64)v19; v20++) { \
-			u64 v21 = v20 * 4ull; \
-			u64 v22 = v11 + v21; \
-			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v22, 0, 0); \
-			f32 v23 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v22)) + 0); \
-			u64 v24 = v22 + 1ull; \
-			if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v24, 0, 0); \
-			f32 v25 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v24)) + 0); \
-			f32 v26 = v23 + v25; \
-			u64 v27 = v22 + 2ull; \
-			if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v27, 0, 0); \
-			f32 v28 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v27)) + 0); \
-			f32 v29 = v26 + v28; \
-			u64 v30 = v22 + 3ull; \
-			if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 1, first, 0, 0, v30, 0, 0); \
-			f32 v31 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v30)) + 0); \
-			f32 v32 = v29 + v31; \
-			f32 v33 = x3; \
-			f32 v34 = v33 + v23; \
-			f32 v35 = v13 + v34; \
-			f32 v36 = v12 + v35; \
-			f32 v37 = v33 + v26; \
-			f32 v38 = v13 + v37; \
-			f32 v39 = v12 + v38; \
-			f32 v40 = v33 + v29; \
-			f32 v41 = v13 + v40; \
-			f32 v42 = v12 + v41; \
-			f32 v43 = v33 + v32; \
-			f32 v44 = v13 + v43; \
-			f32 v45 = v12 + v44; \
-			f32 v46 = x4; \
-			f32 v47 = p8 ? v46 : v36; \
-			f32 v48 = p8 ? v36 : v39; \
-			f32 v49 = p8 ? v39 : v42; \
-			f32 v50 = p8 ? v42 : v45; \
-			f32 v51 = p8 ? v45 : v46; \
-			x4 = v51; \
-			if (!plain && RARELY(unproved1 & 0x40ull)) STRAYS1(6, 1, 1, first, 0, 0, v22, 0, 0); \
-			AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v22)) + 0) = (f32)v47; \
-			if (!plain && RARELY(unproved1 & 0x80ull)) STRAYS1(7, 1, 1, first, 0, 0, v24, 0, 0); \
-			AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v24)) + 0) = (f32)v48; \
-			if (!plain && RARELY(unproved1 & 0x100ull)) STRAYS1(8, 1, 1, first, 0, 0, v27, 0, 0); \
-			AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v27)) + 0) = (f32)v49; \
-			if (!plain && RARELY(unproved1 & 0x200ull)) STRAYS1(9, 1, 1, first, 0, 0, v30, 0, 0); \
-			AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v30)) + 0) = (f32)v50; \
-			x3 = v43; \
-		} \
-		end52_##copy:; \
-		x5 = (0x0p+00f); \
-		u64 v53 = v19 * 4ull; \
-		for (u64 v54 = v53; (i64)v54 < (i64)v18; v54++) { \
-			f32 v55 = x5; \
-			u64 v56 = v11 + v54; \
-			if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 1, first, 0, 0, v56, 0, 0); \
-			f32 v57 = AT(f32, f0.data + 4 * (offset(f0.axes[0], !plain, v56)) + 0); \
-			f32 v58 = v55 + v57; \
-			x5 = v58; \
-			f32 v59 = p8 ? v55 : v58; \
-			f32 v60 = x3; \
-			f32 v61 = v60 + v59; \
-			f32 v62 = v13 + v61; \
-			f32 v63 = v12 + v62; \
-			if (!plain && RARELY(unproved1 & 0x800ull)) STRAYS1(11, 1, 1, first, 0, 0, v56, 0, 0); \
-			AT(f32, f1.data + 4 * (offset(f1.axes[0], !plain, v56)) + 0) = (f32)v63; \
-		} \
-		end64_##copy:; \
-		f32 v65 = x3; \
-		f32 v66 = v13 + v65; \
-		x2 = v66; \
-		u64 v67 = v10 + 1ull; \
-		u64 v68 = (i64)v67 % (i64)1024ull; \
-		u32 v69 = v68 == 0ull; \
-		f32 v70 = v12 + v66; \
-		f32 v71 = v69 ? v70 : v12; \
-		f32 v72 = v69 ? (0x0p+00f) : v66; \
-		x1 = v71; \
-		x2 = v72; \
-	} \
-	end73_##copy:; \
-}
-APART int kernel4(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 4 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	const u32 p8 = AT(u8, params + 8);
-	view f0 = views[0]; // In
-	from_zero(&f0, 1, 4);
-	view f1 = views[1]; // Out
-	from_zero(&f1, 1, 4);
-	view f2 = views[2]; // Blocks
-	from_zero(&f2, 1, 4);
-	view f3 = views[3]; // Sections
-	from_zero(&f3, 1, 4);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 4, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
-	const u64 unproved3 = check.table[3];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f3.axes[0].gap && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x43cull) && !(unproved1 & 0xbc0ull) && !(unproved2 & 0x2ull) && !(unproved3 & 0x1ull);
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = quotient(start, 1 * stride, 1024ull, &n);
-		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		char *a0 = f2.data + 4 * (o1);
-		const u64 a0s = 4 * f2.axes[0].stride;
-		if (run_is_plain) {
-			{
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
-			}
-		}
-		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-	}
-	return 0;
-}
-#undef ITEMS
-
-// scanBlocks[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	f64 x1; \
-	f64 x2; \
-	f64 x3; \
-	f64 x4; \
-	f64 x5; \
-	u64 v6 = o0; \
-	if (!plain && RARELY(unproved3 & 0x1ull)) STRAYS1(0, 3, 1, first, 0, 0, v6, 0, 0); \
-	f64 v7 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v6)) + 0); \
-	if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 1, first, 0, 0, first, 0, 0); \
-	f64 v8 = AT(f64, a0 + t * step * a0s + 0); \
-	x1 = v7; \
-	x2 = v8; \
-	u64 v9 = first + p0; \
-	for (u64 v10 = first; (i64)v10 < (i64)v9; v10++) { \
-		u64 v11 = v10 * 256ull; \
-		f64 v12 = x1; \
-		f64 v13 = x2; \
-		x3 = (0x0p+00); \
-		f64 v14 = v13 + (0x0p+00); \
-		f64 v15 = v12 + v14; \
-		x4 = v15; \
-		u64 v16 = (u64)f0.axes[0].extent - v11; \
-		u32 v17 = (i64)256ull < (i64)v16; \
-		u64 v18 = v17 ? 256ull : v16; \
-		u64 v19 = (i64)v18 / (i64)4ull; \
-		for (u64 v20 = 0ull; (i64)v20 < (i64)v19; v20++) { \
-			u64 v21 = v20 * 4ull; \
-			u64 v22 = v11 + v21; \
-			if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v22, 0, 0); \
-			f64 v23 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + 0); \
-			u64 v24 = v22 + 1ull; \
-			if (!plain && RARELY(unproved0 & 0x8ull)) STRAYS1(3, 0, 1, first, 0, 0, v24, 0, 0); \
-			f64 v25 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v24)) + 0); \
-			f64 v26 = v23 + v25; \
-			u64 v27 = v22 + 2ull; \
-			if (!plain && RARELY(unproved0 & 0x10ull)) STRAYS1(4, 0, 1, first, 0, 0, v27, 0, 0); \
-			f64 v28 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v27)) + 0); \
-			f64 v29 = v26 + v28; \
-			u64 v30 = v22 + 3ull; \
-			if (!plain && RARELY(unproved0 & 0x20ull)) STRAYS1(5, 0, 1, first, 0, 0, v30, 0, 0); \
-			f64 v31 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v30)) + 0); \
-			f64 v32 = v29 + v31; \
-			f64 v33 = x3; \
-			f64 v34 = v33 + v23; \
-			f64 v35 = v13 + v34; \
-			f64 v36 = v12 + v35; \
-			f64 v37 = v33 + v26; \
-			f64 v38 = v13 + v37; \
-			f64 v39 = v12 + v38; \
-			f64 v40 = v33 + v29; \
-			f64 v41 = v13 + v40; \
-			f64 v42 = v12 + v41; \
-			f64 v43 = v33 + v32; \
-			f64 v44 = v13 + v43; \
-			f64 v45 = v12 + v44; \
-			f64 v46 = x4; \
-			f64 v47 = p8 ? v46 : v36; \
-			f64 v48 = p8 ? v36 : v39; \
-			f64 v49 = p8 ? v39 : v42; \
-			f64 v50 = p8 ? v42 : v45; \
-			f64 v51 = p8 ? v45 : v46; \
-			x4 = v51; \
-			if (!plain && RARELY(unproved1 & 0x40ull)) STRAYS1(6, 1, 1, first, 0, 0, v22, 0, 0); \
-			AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v22)) + 0) = (f64)v47; \
-			if (!plain && RARELY(unproved1 & 0x80ull)) STRAYS1(7, 1, 1, first, 0, 0, v24, 0, 0); \
-			AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v24)) + 0) = (f64)v48; \
-			if (!plain && RARELY(unproved1 & 0x100ull)) STRAYS1(8, 1, 1, first, 0, 0, v27, 0, 0); \
-			AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v27)) + 0) = (f64)v49; \
-			if (!plain && RARELY(unproved1 & 0x200ull)) STRAYS1(9, 1, 1, first, 0, 0, v30, 0, 0); \
-			AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v30)) + 0) = (f64)v50; \
-			x3 = v43; \
-		} \
-		end52_##copy:; \
-		x5 = (0x0p+00); \
-		u64 v53 = v19 * 4ull; \
-		for (u64 v54 = v53; (i64)v54 < (i64)v18; v54++) { \
-			f64 v55 = x5; \
-			u64 v56 = v11 + v54; \
-			if (!plain && RARELY(unproved0 & 0x400ull)) STRAYS1(10, 0, 1, first, 0, 0, v56, 0, 0); \
-			f64 v57 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v56)) + 0); \
-			f64 v58 = v55 + v57; \
-			x5 = v58; \
-			f64 v59 = p8 ? v55 : v58; \
-			f64 v60 = x3; \
-			f64 v61 = v60 + v59; \
-			f64 v62 = v13 + v61; \
-			f64 v63 = v12 + v62; \
-			if (!plain && RARELY(unproved1 & 0x800ull)) STRAYS1(11, 1, 1, first, 0, 0, v56, 0, 0); \
-			AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v56)) + 0) = (f64)v63; \
-		} \
-		end64_##copy:; \
-		f64 v65 = x3; \
-		f64 v66 = v13 + v65; \
-		x2 = v66; \
-		u64 v67 = v10 + 1ull; \
-		u64 v68 = (i64)v67 % (i64)1024ull; \
-		u32 v69 = v68 == 0ull; \
-		f64 v70 = v12 + v66; \
-		f64 v71 = v69 ? v70 : v12; \
-		f64 v72 = v69 ? (0x0p+00) : v66; \
-		x1 = v71; \
-		x2 = v72; \
-	} \
-	end73_##copy:; \
-}
-APART int kernel5(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 4 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	const u32 p8 = AT(u8, params + 8);
-	view f0 = views[0]; // In
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Out
-	from_zero(&f1, 1, 8);
-	view f2 = views[2]; // Blocks
-	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // Sections
-	from_zero(&f3, 1, 8);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 4, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
-	const u64 unproved3 = check.table[3];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f3.axes[0].gap && !f0.axes[0].gap && !f1.axes[0].gap && !(unproved0 & 0x43cull) && !(unproved1 & 0xbc0ull) && !(unproved2 & 0x2ull) && !(unproved3 & 0x1ull);
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = quotient(start, 1 * stride, 1024ull, &n);
-		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		char *a0 = f2.data + 8 * (o1);
-		const u64 a0s = 8 * f2.axes[0].stride;
-		if (run_is_plain) {
-			{
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
-			}
-		}
-		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-	}
-	return 0;
-}
-#undef ITEMS
-
 // scanBlocks[int64]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -1577,7 +1283,7 @@ APART int kernel5(char *block, items range) {
 	} \
 	end72_##copy:; \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel4(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1610,172 +1316,6 @@ APART int kernel6(char *block, items range) {
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-	}
-	return 0;
-}
-#undef ITEMS
-
-// scanSums[float32]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf32 x1; \
-	x1 = splat_f32((0x0p+00f)); \
-	u64 v2 = first * p0, v2s = step * p0; \
-	u64 v3 = first + 1ull, v3s = step + 0ull; \
-	u64 v4 = v3 * p0, v4s = v3s * p0; \
-	vbool v5 = lt_i64(ramp(v4, v4s), splat_u64((u64)f0.axes[0].extent)); \
-	vu64 v6 = select_u64(v5, ramp(v4, v4s), splat_u64((u64)f0.axes[0].extent)); \
-	vbool before7 = m, left8 = NONE; \
-	u64 v9s = v2s; \
-	for (u64 v9 = v2;; v9++) { \
-		vbool more7 = lt_i64(ramp(v9, v9s), v6); \
-		left8 |= m & ~more7, m &= more7; \
-		if (!any(m)) goto end8_##copy; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
-		vf32 v10 = bitcast_f32(even(f0.axes[0], !plain, PLAIN, v9, v9s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v9)) + 0, 4 * f0.axes[0].stride * v9s, m, 0) : gather_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(v9, v9s)), splat_u64(4)), m)); \
-		vf32 v11 = x1; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
-		even(f0.axes[0], !plain, PLAIN, v9, v9s) ? store_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v9)) + 0, 4 * f0.axes[0].stride * v9s, m, 0, bitcast_u32(v11)) : scatter_u32(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(v9, v9s)), splat_u64(4)), m, bitcast_u32(v11)); \
-		vf32 v12 = add_f32(v11, v10); \
-		x1 = select_f32(m, v12, x1); \
-	} \
-	end8_##copy:; \
-	m = before7; \
-	if (!plain) { vf32 parked = x1; __asm__("" : "+m"(parked)); x1 = parked; } \
-	vf32 v13 = x1; \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v13)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v13)); \
-}
-APART int kernel7(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = views[0]; // Sums
-	from_zero(&f0, 1, 4);
-	view f1 = views[1]; // Totals
-	from_zero(&f1, 1, 4);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f1.data + 4 * (o0);
-		const u64 a0s = 4 * f1.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 32, 4);
-					end = least(end, t + 32);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
-// scanSums[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf64 x1; \
-	x1 = splat_f64((0x0p+00)); \
-	u64 v2 = first * p0, v2s = step * p0; \
-	u64 v3 = first + 1ull, v3s = step + 0ull; \
-	u64 v4 = v3 * p0, v4s = v3s * p0; \
-	vbool v5 = lt_i64(ramp(v4, v4s), splat_u64((u64)f0.axes[0].extent)); \
-	vu64 v6 = select_u64(v5, ramp(v4, v4s), splat_u64((u64)f0.axes[0].extent)); \
-	vbool before7 = m, left8 = NONE; \
-	u64 v9s = v2s; \
-	for (u64 v9 = v2;; v9++) { \
-		vbool more7 = lt_i64(ramp(v9, v9s), v6); \
-		left8 |= m & ~more7, m &= more7; \
-		if (!any(m)) goto end8_##copy; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
-		vf64 v10 = bitcast_f64(even(f0.axes[0], !plain, PLAIN, v9, v9s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v9)) + 0, 8 * f0.axes[0].stride * v9s, m, 0) : gather_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(v9, v9s)), splat_u64(8)), m)); \
-		vf64 v11 = x1; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v9, v9s)}, m, first, 0, 0, step)) return -1; \
-		even(f0.axes[0], !plain, PLAIN, v9, v9s) ? store_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v9)) + 0, 8 * f0.axes[0].stride * v9s, m, 0, bitcast_u64(v11)) : scatter_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, ramp(v9, v9s)), splat_u64(8)), m, bitcast_u64(v11)); \
-		vf64 v12 = add_f64(v11, v10); \
-		x1 = select_f64(m, v12, x1); \
-	} \
-	end8_##copy:; \
-	m = before7; \
-	if (!plain) { vf64 parked = x1; __asm__("" : "+m"(parked)); x1 = parked; } \
-	vf64 v13 = x1; \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v13)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v13)); \
-}
-APART int kernel8(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = views[0]; // Sums
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Totals
-	from_zero(&f1, 1, 8);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f1.data + 8 * (o0);
-		const u64 a0s = 8 * f1.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					end = least(end, t + 16);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
 	}
 	return 0;
 }
@@ -1814,7 +1354,7 @@ APART int kernel8(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v13) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v13); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel5(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1833,192 +1373,6 @@ APART int kernel9(char *block, items range) {
 		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f1.data + 8 * (o0);
-		const u64 a0s = 8 * f1.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					end = least(end, t + 16);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
-// sumBlocks[float32]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf32 x1; \
-	x1 = splat_f32((0x0p+00f)); \
-	u64 v2 = first * 256ull, v2s = step * 256ull; \
-	u64 v3 = (u64)f0.axes[0].extent - v2, v3s = 0ull - v2s; \
-	vbool v4 = lt_i64(splat_u64(256ull), ramp(v3, v3s)); \
-	vu64 v5 = select_u64(v4, splat_u64(256ull), ramp(v3, v3s)); \
-	vu64 v6 = BY_CONSTANT_64(i64, v5, /, 4ull); \
-	vbool before7 = m, left8 = NONE; \
-	for (u64 v9 = 0ull;; v9++) { \
-		vbool more7 = lt_i64(splat_u64(v9), v6); \
-		left8 |= m & ~more7, m &= more7; \
-		if (!any(m)) goto end8_##copy; \
-		u64 v10 = v9 * 4ull; \
-		u64 v11 = v2 + v10, v11s = v2s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v11, v11s)}, m, first, 0, 0, step)) return -1; \
-		vf32 v12 = bitcast_f32(even(f0.axes[0], !plain, PLAIN, v11, v11s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v11)) + 0, 4 * f0.axes[0].stride * v11s, m, 0) : gather_u32(f0.data + 4 * ((!plain ? 0 : v10 * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v11, v11s) : ramp(v2, v2s)), splat_u64(4)), m)); \
-		u64 v13 = v11 + 1ull, v13s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v13, v13s)}, m, first, 0, 0, step)) return -1; \
-		vf32 v14 = bitcast_f32(even(f0.axes[0], !plain, PLAIN, v13, v13s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13)) + 0, 4 * f0.axes[0].stride * v13s, m, 0) : gather_u32(f0.data + 4 * ((!plain ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v13, v13s) : ramp(v11, v11s)), splat_u64(4)), m)); \
-		u64 v15 = v11 + 2ull, v15s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v15, v15s)}, m, first, 0, 0, step)) return -1; \
-		vf32 v16 = bitcast_f32(even(f0.axes[0], !plain, PLAIN, v15, v15s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v15)) + 0, 4 * f0.axes[0].stride * v15s, m, 0) : gather_u32(f0.data + 4 * ((!plain ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v15, v15s) : ramp(v11, v11s)), splat_u64(4)), m)); \
-		u64 v17 = v11 + 3ull, v17s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(v17, v17s)}, m, first, 0, 0, step)) return -1; \
-		vf32 v18 = bitcast_f32(even(f0.axes[0], !plain, PLAIN, v17, v17s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v17)) + 0, 4 * f0.axes[0].stride * v17s, m, 0) : gather_u32(f0.data + 4 * ((!plain ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v17, v17s) : ramp(v11, v11s)), splat_u64(4)), m)); \
-		vf32 v19 = add_f32(v12, v14); \
-		vf32 v20 = add_f32(v19, v16); \
-		vf32 v21 = add_f32(v20, v18); \
-		vf32 v22 = x1; \
-		vf32 v23 = add_f32(v22, v21); \
-		x1 = select_f32(m, v23, x1); \
-	} \
-	end8_##copy:; \
-	m = before7; \
-	if (!plain) { vf32 parked = x1; __asm__("" : "+m"(parked)); x1 = parked; } \
-	vf32 v24 = x1; \
-	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v24)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v24)); \
-}
-APART int kernel10(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	view f0 = views[0]; // In
-	from_zero(&f0, 1, 4);
-	view f1 = views[1]; // Sums
-	from_zero(&f1, 1, 4);
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 524288;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
-		char *a0 = f1.data + 4 * (o0);
-		const u64 a0s = 4 * f1.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 32, 4);
-					end = least(end, t + 32);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
-// sumBlocks[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf64 x1; \
-	x1 = splat_f64((0x0p+00)); \
-	u64 v2 = first * 256ull, v2s = step * 256ull; \
-	u64 v3 = (u64)f0.axes[0].extent - v2, v3s = 0ull - v2s; \
-	vbool v4 = lt_i64(splat_u64(256ull), ramp(v3, v3s)); \
-	vu64 v5 = select_u64(v4, splat_u64(256ull), ramp(v3, v3s)); \
-	vu64 v6 = BY_CONSTANT_64(i64, v5, /, 4ull); \
-	vbool before7 = m, left8 = NONE; \
-	for (u64 v9 = 0ull;; v9++) { \
-		vbool more7 = lt_i64(splat_u64(v9), v6); \
-		left8 |= m & ~more7, m &= more7; \
-		if (!any(m)) goto end8_##copy; \
-		u64 v10 = v9 * 4ull; \
-		u64 v11 = v2 + v10, v11s = v2s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(v11, v11s)}, m, first, 0, 0, step)) return -1; \
-		vf64 v12 = bitcast_f64(even(f0.axes[0], !plain, PLAIN, v11, v11s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v11)) + 0, 8 * f0.axes[0].stride * v11s, m, 0) : gather_u64(f0.data + 8 * ((!plain ? 0 : v10 * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v11, v11s) : ramp(v2, v2s)), splat_u64(8)), m)); \
-		u64 v13 = v11 + 1ull, v13s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(v13, v13s)}, m, first, 0, 0, step)) return -1; \
-		vf64 v14 = bitcast_f64(even(f0.axes[0], !plain, PLAIN, v13, v13s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v13)) + 0, 8 * f0.axes[0].stride * v13s, m, 0) : gather_u64(f0.data + 8 * ((!plain ? 0 : 1ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v13, v13s) : ramp(v11, v11s)), splat_u64(8)), m)); \
-		u64 v15 = v11 + 2ull, v15s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(v15, v15s)}, m, first, 0, 0, step)) return -1; \
-		vf64 v16 = bitcast_f64(even(f0.axes[0], !plain, PLAIN, v15, v15s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v15)) + 0, 8 * f0.axes[0].stride * v15s, m, 0) : gather_u64(f0.data + 8 * ((!plain ? 0 : 2ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v15, v15s) : ramp(v11, v11s)), splat_u64(8)), m)); \
-		u64 v17 = v11 + 3ull, v17s = v11s + 0ull; \
-		if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(v17, v17s)}, m, first, 0, 0, step)) return -1; \
-		vf64 v18 = bitcast_f64(even(f0.axes[0], !plain, PLAIN, v17, v17s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], !plain, v17)) + 0, 8 * f0.axes[0].stride * v17s, m, 0) : gather_u64(f0.data + 8 * ((!plain ? 0 : 3ull * f0.axes[0].stride)) + 0, mul_u64(offsets(f0.axes[0], !plain, !plain ? ramp(v17, v17s) : ramp(v11, v11s)), splat_u64(8)), m)); \
-		vf64 v19 = add_f64(v12, v14); \
-		vf64 v20 = add_f64(v19, v16); \
-		vf64 v21 = add_f64(v20, v18); \
-		vf64 v22 = x1; \
-		vf64 v23 = add_f64(v22, v21); \
-		x1 = select_f64(m, v23, x1); \
-	} \
-	end8_##copy:; \
-	m = before7; \
-	if (!plain) { vf64 parked = x1; __asm__("" : "+m"(parked)); x1 = parked; } \
-	vf64 v24 = x1; \
-	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v24)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v24)); \
-}
-APART int kernel11(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	view f0 = views[0]; // In
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Sums
-	from_zero(&f1, 1, 8);
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !(unproved0 & 0xfull) && !(unproved1 & 0x10ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 262144;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
 		char *a0 = f1.data + 8 * (o0);
 		const u64 a0s = 8 * f1.axes[0].stride;
 		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
@@ -2094,7 +1448,7 @@ APART int kernel11(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v24) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v24); \
 }
-APART int kernel12(char *block, items range) {
+APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -2257,7 +1611,7 @@ APART int kernel12(char *block, items range) {
 	} \
 	end65_##copy:; \
 }
-WALKING APART int kernel13(char *block, items range) {
+WALKING APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2370,7 +1724,7 @@ WALKING APART int kernel13(char *block, items range) {
 	AT(u64, a0 + t * step * a0s + 0) = (u64)v31; \
 	AT(u64, a0 + t * step * a0s + 8) = (u64)v32; \
 }
-WALKING APART int kernel14(char *block, items range) {
+WALKING APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Keys
@@ -2590,7 +1944,7 @@ WALKING APART int kernel14(char *block, items range) {
 	AT(i32, a0 + t * step * a0s + 20) = (i32)v85; \
 	AT(i32, a0 + t * step * a0s + 24) = (i32)v86; \
 }
-APART int kernel15(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2811,7 +2165,7 @@ APART int kernel15(char *block, items range) {
 	} \
 	end82_##copy:; \
 }
-WALKING APART int kernel16(char *block, items range) {
+WALKING APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -3331,7 +2685,7 @@ WALKING APART int kernel16(char *block, items range) {
 	} \
 	end183_##copy:; \
 }
-WALKING APART int kernel17(char *block, items range) {
+WALKING APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -3407,12 +2761,6 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 9) return kernel9(block, *(const items *)range);
 	if (kernel == 10) return kernel10(block, *(const items *)range);
 	if (kernel == 11) return kernel11(block, *(const items *)range);
-	if (kernel == 12) return kernel12(block, *(const items *)range);
-	if (kernel == 13) return kernel13(block, *(const items *)range);
-	if (kernel == 14) return kernel14(block, *(const items *)range);
-	if (kernel == 15) return kernel15(block, *(const items *)range);
-	if (kernel == 16) return kernel16(block, *(const items *)range);
-	if (kernel == 17) return kernel17(block, *(const items *)range);
 	return 0;
 }
 

@@ -88,6 +88,7 @@ func (g *generator) generate(pkg *load.Package) error {
 	if pkg.Err != nil && exists(filepath.Join(pkg.Dir, abi.UnitFile)) { // the error may hide its kernels
 		return pkg.Err
 	}
+	found = slices.DeleteFunc(found, func(k load.Kernel) bool { return g.comesWithItsPackage(k, pkg) })
 	if len(found) > 0 && !isEditable(pkg) {
 		return fmt.Errorf("package %s is not in your module, so its code cannot be generated here", pkg.Path)
 	}
@@ -115,6 +116,17 @@ func (g *generator) generate(pkg *load.Package) error {
 		g.files[filepath.Join(pkg.Dir, name)] = files[name]
 	}
 	return err
+}
+
+// comesWithItsPackage reports whether a client can do without its own code for an instance of
+// a generic kernel, because the package that declares the kernel has generated the same.
+func (g *generator) comesWithItsPackage(k load.Kernel, client *load.Package) bool {
+	home := g.program.Package(k.Type.Obj().Pkg().Path())
+	if home == client || !slices.Contains(g.program.Roots, home) && !exists(filepath.Join(home.Dir, abi.UnitFile)) {
+		return false
+	}
+	own, err := g.program.Kernels(home)
+	return err == nil && slices.ContainsFunc(own, func(o load.Kernel) bool { return o.Name == k.Name })
 }
 
 // firstLine leaves out how a kernel came to the place that is refused.

@@ -28,6 +28,11 @@ type need struct {
 	Tables []string `json:",omitempty"`
 }
 
+func (n need) covers(o need) bool {
+	has := func(set, part []string) bool { return len(sortedSet(slices.Concat(set, part))) == len(set) }
+	return n.Client != "" && has(n.Files, o.Files) && has(n.Absent, o.Absent) && has(n.Tables, o.Tables)
+}
+
 const needPrefix = "//celerity:need "
 
 // note adds a kernel's source to the needs of its package.
@@ -52,7 +57,10 @@ func (g *generator) note(client *load.Package, source abi.Source) {
 // and what can still be met of those of other clients. A client whose need has
 // lost a part finds itself stale.
 func (g *generator) needsOf(pkg *load.Package) (all []need) {
-	all = slices.Collect(maps.Values(g.needs[pkg]))
+	// A library's file stays as it is for a client of another module that needs nothing more.
+	all = slices.DeleteFunc(slices.Collect(maps.Values(g.needs[pkg])), func(n need) bool {
+		return g.program.Package(n.Client).Module.Path != pkg.Module.Path && g.needs[pkg][pkg.Path].covers(n)
+	})
 	old, _ := os.ReadFile(filepath.Join(pkg.Dir, goFile)) // a new helper has none
 	for line := range strings.Lines(string(old)) {
 		var n need

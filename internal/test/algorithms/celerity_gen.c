@@ -1361,183 +1361,6 @@ APART int kernel3(char *block, items range) {
 }
 #undef ITEMS
 
-// count[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
-	if (copy < STILL) move_span1(&span3_1, &slide3_1, i0, first, 0); \
-	if (copy < STILL) move_span1(&span3_2, &slide3_2, i0, first, 0); \
-	u64 x1; \
-	u64 x2; \
-	u64 x3; \
-	u64 x4; \
-	for (u64 v5 = 0ull; (i64)v5 < (i64)(u64)f3.axes[2].extent; v5++) { \
-		if (!plain && RARELY(unproved3 & 0x1ull)) STRAYS1(0, 3, 3, i0, first, 0, i0, first, v5); \
-		AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, i0) + offset(f3.axes[1], !plain, first) + offset(f3.axes[2], !plain, v5)) + 0) = (i32)0u; \
-	} \
-	end6_##copy:; \
-	x1 = 0ull; \
-	x2 = 0ull; \
-	u32 v7 = (u64)f2.axes[1].extent == 0ull; \
-	if (v7) { \
-		x2 = p0; \
-	} \
-	else { \
-		x3 = (-1ull); \
-		x4 = 0ull; \
-		for (u64 v8 = 0ull; (i64)v8 < (i64)(u64)f2.axes[1].extent; v8++) { \
-			if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 2, i0, first, 0, i0, v8, 0); \
-			u64 v9 = AT(u64, f2.data + 16 * (offset(f2.axes[0], !plain, i0) + offset(f2.axes[1], !plain, v8)) + 0); \
-			u64 v10 = AT(u64, f2.data + 16 * (offset(f2.axes[0], !plain, i0) + offset(f2.axes[1], !plain, v8)) + 8); \
-			u64 v11 = x3; \
-			u64 v12 = x4; \
-			u32 v13 = v11 < v9; \
-			u64 v14 = v13 ? v11 : v9; \
-			u32 v15 = v10 < v12; \
-			u64 v16 = v15 ? v12 : v10; \
-			x3 = v14; \
-			x4 = v16; \
-		} \
-		end17_##copy:; \
-		u64 v18 = x3; \
-		u64 v19 = x4; \
-		u64 v20 = v19 - v18; \
-		u64 v21 = v20 ? __builtin_clzll(v20) : 64; \
-		u64 v22 = (i64)v21; \
-		u64 v23 = 64ull - v22; \
-		u64 v24 = v23 - p8; \
-		u32 v25 = (i64)0ull < (i64)v24; \
-		u64 v26 = v25 ? v24 : 0ull; \
-		x1 = v18; \
-		x2 = v26; \
-	} \
-	u64 v27 = x1; \
-	u64 v28 = x2; \
-	u32 v29 = (i64)p8 < (i64)0ull; \
-	if (v29) { \
-		return 1; \
-	} \
-	u32 v30 = (i64)63ull < (i64)p8; \
-	u64 v31 = p8 & 63ull; \
-	u64 v32 = v30 ? 63ull : v31; \
-	u64 v33 = 1ull << v32; \
-	u64 v34 = v30 ? 0ull : v33; \
-	u64 v35 = v34 + (-1ull); \
-	if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, i0, 0, 0); \
-	u64 v36 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	u64 v37 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
-	u64 v38 = v37 + p16; \
-	u64 v39 = v38 + (-1ull); \
-	u32 v40 = p16 == 0ull; \
-	if (v40) { \
-		return 2; \
-	} \
-	u32 v41 = p16 == (-1ull); \
-	u64 v42 = v41 ? 1ull : p16; \
-	u64 v43 = (i64)v39 / (i64)v42; \
-	u64 v44 = -v39; \
-	u64 v45 = v41 ? v44 : v43; \
-	u64 v46 = first * v45; \
-	u32 v47 = (i64)v46 < (i64)v37; \
-	u64 v48 = v47 ? v46 : v37; \
-	u64 v49 = first + 1ull; \
-	u64 v50 = v49 * v45; \
-	u32 v51 = (i64)v50 < (i64)v37; \
-	u64 v52 = v51 ? v50 : v37; \
-	u64 v53 = v36 + v48; \
-	u64 v54 = v36 + v52; \
-	if (plain && (i64)v53 < (i64)v54) { \
-		const u64 v55 = v53; \
-		if (copy != PROVED && RARELY(doubtful1(span0_0, v55)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, i0, first, 0, v55, 0, 0); \
-		prefetch(f0.data + 8 * (offset(f0.axes[0], !plain, v55)) + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	if (plain && (i64)v53 < (i64)v54) { \
-		const u64 v55 = v54 - 1; \
-		if (copy != PROVED && RARELY(doubtful1(span0_0, v55)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, i0, first, 0, v55, 0, 0); \
-		prefetch(f0.data + 8 * (offset(f0.axes[0], !plain, v55)) + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	for (u64 v55 = v53; (i64)v55 < (i64)v54; v55++) { \
-		if (!plain && copy != PROVED && RARELY(doubtful1(span0_0, v55)) && (plain || unproved0 & 0x8ull)) STRAYS1(3, 0, 1, i0, first, 0, v55, 0, 0); \
-		f64 v56 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v55)) + 0); \
-		u32 v57 = v56 == v56; \
-		u32 v58 = !v57; \
-		u32 v59 = 1u == v58; \
-		u64 v60 = bitcast1_u64(v56); \
-		u64 v61 = v60 >> 63ull; \
-		u64 v62 = v60 & 9223372036854775807ull; \
-		u64 v63 = -v61; \
-		u64 v64 = v62 ^ v63; \
-		u64 v65 = v64 + (-9223372036854775808ull); \
-		u64 v66 = v65 + v61; \
-		u64 v67 = v59 ? 0ull : v66; \
-		u64 v68 = v67 - v27; \
-		u64 v69 = v28 & 63ull; \
-		u64 v70 = (u64)(i64)v69; \
-		u64 v71 = v68 >> v70; \
-		u64 v72 = (i64)v71; \
-		u64 v73 = v72 & v35; \
-		if (copy != PROVED && RARELY(doubtful1(span3_0, i0) || doubtful1(span3_1, first) || doubtful1(span3_2, v73)) && (plain || unproved3 & 0x10ull)) STRAYS1(4, 3, 3, i0, first, 0, i0, first, v73); \
-		u32 v74 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, i0) + offset(f3.axes[1], !plain, first) + offset(f3.axes[2], !plain, v73)) + 0); \
-		u32 v75 = v74 + 1u; \
-		if (copy != PROVED && RARELY(doubtful1(span3_0, i0) || doubtful1(span3_1, first) || doubtful1(span3_2, v73)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 3, i0, first, 0, i0, first, v73); \
-		AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, i0) + offset(f3.axes[1], !plain, first) + offset(f3.axes[2], !plain, v73)) + 0) = (i32)v75; \
-	} \
-	end76_##copy:; \
-}
-WALKING APART int kernel4(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 4 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	const u64 p8 = AT(i64, params + 8);
-	const u64 p16 = AT(i64, params + 16);
-	view f0 = views[0]; // pass.Keys
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // pass.Extents
-	from_zero(&f1, 1, 16);
-	view f2 = views[2]; // pass.Spreads
-	from_zero(&f2, 2, 16);
-	view f3 = views[3]; // Counter.counts
-	from_zero(&f3, 3, 4);
-	i64 *record = (i64 *)(params + 32);
-	const checker check = {record, record + 8, 4, 0};
-	const u64 unproved0 = check.table[0];
-	span1 span0_0;
-	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
-	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
-	const u64 unproved3 = check.table[3];
-	span1 span3_0;
-	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
-	span1 span3_1;
-	const slide1 slide3_1 = start_slide1(&span3_1, &check, 3, 1);
-	span1 span3_2;
-	const slide1 slide3_2 = start_slide1(&span3_2, &check, 3, 2);
-	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f3.axes[0].gap && !f3.axes[1].gap && !f3.axes[2].gap && !f2.axes[0].gap && !f2.axes[1].gap && !f1.axes[0].gap && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x4ull) && !(unproved2 & 0x2ull) && !(unproved3 & 0x1ull);
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const int run_is_plain = is_plain;
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
-				if (run_is_plain) {
-					if (slide0_0.moving || slide3_0.moving || slide3_1.moving || slide3_2.moving) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
-					}
-					else {
-						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
-					}
-				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-			}
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
 // count[int32]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -1654,7 +1477,7 @@ WALKING APART int kernel4(char *block, items range) {
 	} \
 	end67_##copy:; \
 }
-WALKING APART int kernel5(char *block, items range) {
+WALKING APART int kernel4(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1745,7 +1568,7 @@ WALKING APART int kernel5(char *block, items range) {
 	vu64 v19 = select_u64(v14, v18, v16); \
 	x15 = quick ? v19 : select_u64(m, v19, x15); \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel5(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Sorted
@@ -1799,122 +1622,6 @@ APART int kernel6(char *block, items range) {
 		u64 v25 = v24 ? v23 : v22;
 		x20 = v25;
 		AT(i64, f1.data + 0) = x20;
-	}
-	return 0;
-}
-#undef ITEMS
-
-// measure[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	if (copy < STILL) move_span1(&span0_0, &slide0_0, i0, first, 0); \
-	u64 x1; \
-	u64 x2; \
-	x1 = (-1ull); \
-	x2 = 0ull; \
-	if (!plain && RARELY(unproved1 & 0x1ull)) STRAYS1(0, 1, 1, i0, first, 0, i0, 0, 0); \
-	u64 v3 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	u64 v4 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
-	u64 v5 = v4 + (u64)f2.axes[1].extent; \
-	u64 v6 = v5 + (-1ull); \
-	u32 v7 = (u64)f2.axes[1].extent == 0ull; \
-	if (v7) { \
-		return 1; \
-	} \
-	u32 v8 = (u64)f2.axes[1].extent == (-1ull); \
-	u64 v9 = v8 ? 1ull : (u64)f2.axes[1].extent; \
-	u64 v10 = (i64)v6 / (i64)v9; \
-	u64 v11 = -v6; \
-	u64 v12 = v8 ? v11 : v10; \
-	u64 v13 = first * v12; \
-	u32 v14 = (i64)v13 < (i64)v4; \
-	u64 v15 = v14 ? v13 : v4; \
-	u64 v16 = first + 1ull; \
-	u64 v17 = v16 * v12; \
-	u32 v18 = (i64)v17 < (i64)v4; \
-	u64 v19 = v18 ? v17 : v4; \
-	u64 v20 = v3 + v15; \
-	u64 v21 = v3 + v19; \
-	if (plain && (i64)v20 < (i64)v21) { \
-		const u64 v22 = v20; \
-		if (copy != PROVED && RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, i0, first, 0, v22, 0, 0); \
-		prefetch(f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	if (plain && (i64)v20 < (i64)v21) { \
-		const u64 v22 = v21 - 1; \
-		if (copy != PROVED && RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, i0, first, 0, v22, 0, 0); \
-		prefetch(f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + (f0.axes[0].extent * f0.axes[0].stride * 8 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	for (u64 v22 = v20; (i64)v22 < (i64)v21; v22++) { \
-		if (!plain && copy != PROVED && RARELY(doubtful1(span0_0, v22)) && (plain || unproved0 & 0x2ull)) STRAYS1(1, 0, 1, i0, first, 0, v22, 0, 0); \
-		f64 v23 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v22)) + 0); \
-		u32 v24 = v23 == v23; \
-		u32 v25 = !v24; \
-		u32 v26 = 1u == v25; \
-		u64 v27 = bitcast1_u64(v23); \
-		u64 v28 = v27 >> 63ull; \
-		u64 v29 = v27 & 9223372036854775807ull; \
-		u64 v30 = -v28; \
-		u64 v31 = v29 ^ v30; \
-		u64 v32 = v31 + (-9223372036854775808ull); \
-		u64 v33 = v32 + v28; \
-		u64 v34 = v26 ? 0ull : v33; \
-		u64 v35 = x1; \
-		u64 v36 = x2; \
-		u32 v37 = v35 < v34; \
-		u64 v38 = v37 ? v35 : v34; \
-		u32 v39 = v34 < v36; \
-		u64 v40 = v39 ? v36 : v34; \
-		x1 = v38; \
-		x2 = v40; \
-	} \
-	end41_##copy:; \
-	u64 v42 = x1; \
-	u64 v43 = x2; \
-	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 2, i0, first, 0, i0, first, 0); \
-	AT(u64, a0 + t * step * a0s + 0) = (u64)v42; \
-	AT(u64, a0 + t * step * a0s + 8) = (u64)v43; \
-}
-WALKING APART int kernel7(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 3 * sizeof(view);
-	view f0 = views[0]; // Keys
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Extents
-	from_zero(&f1, 1, 16);
-	view f2 = views[2]; // Spreads
-	from_zero(&f2, 2, 16);
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 3, 0};
-	const u64 unproved0 = check.table[0];
-	span1 span0_0;
-	const slide1 slide0_0 = start_slide1(&span0_0, &check, 0, 0);
-	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
-	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f0.axes[0].gap && FLAG(QUICK_TESTS_SUFFICE) && !(unproved1 & 0x1ull) && !(unproved2 & 0x4ull);
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			char *a0 = f2.data + 16 * (o0 + o1);
-			const u64 a0s = 16 * f2.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (16 * f2.axes[0].stride)) {
-				if (run_is_plain) {
-					if (slide0_0.moving) {
-						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
-					}
-					else {
-						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
-					}
-				}
-				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-			}
-		}
 	}
 	return 0;
 }
@@ -1983,7 +1690,7 @@ WALKING APART int kernel7(char *block, items range) {
 	AT(u64, a0 + t * step * a0s + 0) = (u64)v33; \
 	AT(u64, a0 + t * step * a0s + 8) = (u64)v34; \
 }
-WALKING APART int kernel8(char *block, items range) {
+WALKING APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Keys
@@ -2020,315 +1727,6 @@ WALKING APART int kernel8(char *block, items range) {
 					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-			}
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
-// narrow[float64]
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	move_span(&span4_0, &slide4_0, i0, first, 0, 1, step); \
-	move_span(&span4_1, &slide4_1, i0, first, 0, 1, step); \
-	move_span(&span0_0, &slide0_0, i0, first, 0, 1, step); \
-	move_span(&span5_0, &slide5_0, i0, first, 0, 1, step); \
-	move_span(&span5_1, &slide5_1, i0, first, 0, 1, step); \
-	vu64 x1; \
-	vu32 x2[5]; \
-	vu32 x3; \
-	vu32 x4; \
-	vu64 x5; \
-	vbool x6; \
-	u64 x7; \
-	vu32 x8; \
-	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
-	u64 v9 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
-	u64 v10 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
-	if (!plain && RARELY(unproved2 & 0x2ull) && strays(&check, 1, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	vu64 v11 = load_far_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, hot); \
-	vu32 parts12[4]; \
-	take_pieces_u32(a0 + t * step * a0s + 8, ramp(0, step * a0s), m, quick, hot, parts12); \
-	vu32 v12 = parts12[0]; \
-	vu32 v13 = parts12[1]; \
-	vu32 v14 = parts12[2]; \
-	vu32 v15 = parts12[3]; \
-	vu32 v16 = load_far_u32(a0 + t * step * a0s + 24, step * a0s, m, quick, hot); \
-	x1 = v11; \
-	x2[0ull] = v12; \
-	x2[1ull] = v13; \
-	x2[2ull] = v14; \
-	x2[3ull] = v15; \
-	x2[4ull] = v16; \
-	u32 v17 = (i32)(i64)v10; \
-	x3 = splat_u32(0u); \
-	x4 = splat_u32(v17); \
-	u32 v18 = (i64)p0 < (i64)64ull; \
-	if (v18) { \
-		x5 = splat_u64(0ull); \
-		vbool before19 = m, left20 = NONE; \
-		for (;;) { \
-			vu64 v21 = x5; \
-			vbool v22 = lt_i64(v21, splat_u64(3ull)); \
-			x6 = v22; \
-			vbool before23 = m, done23 = NONE; \
-			m = before23 & v22; \
-			if (any(m)) { \
-				const int doubt25 = unproved4 && doubtful(&span4_0, ramp(first, step), m); \
-				const int doubt26 = unproved4 && doubtful(&span4_1, v21, m); \
-				if (RARELY(doubt25 || doubt26) && unproved4 & 0x4ull && strays(&check, 2, 4, 2, (const vu64[]){ramp(first, step), v21}, m, i0, first, 0, step)) return -1; \
-				vu64 v27 = take_u64(f4.data + 0, mul_u64(add_u64(offsets(f4.axes[0], !plain, ramp(first, step)), offsets(f4.axes[1], !plain, v21)), splat_u64(8)), m, 0, hot); \
-				u64 v28 = first + 1ull, v28s = step + 0ull; \
-				if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(v28, v28s)}, m, i0, first, 0, step)) return -1; \
-				vu64 v29 = load_alternate_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-				vbool v30 = le_i64(v27, v29); \
-				x6 = select_bool(m, v30, x6); \
-			} \
-			end24_##copy:; \
-			done23 = m; \
-			m = before23 & ~v22; \
-			m = before23; \
-			vbool v31 = x6; \
-			left20 |= m & ~v31, m &= v31; \
-			if (!any(m)) goto end20_##copy; \
-			vu64 v32 = add_u64(v21, splat_u64(1ull)); \
-			x5 = select_u64(m, v32, x5); \
-		} \
-		end20_##copy:; \
-		m = before19; \
-		if (!plain) { vbool parked = x6; __asm__("" : "+m"(parked)); x6 = parked; } \
-		if (!plain) { vu64 parked = x5; __asm__("" : "+m"(parked)); x5 = parked; } \
-		vu64 v33 = x5; \
-		vu64 v34 = v33; \
-		u32 v35 = (i64)p0 < (i64)0ull; \
-		if (v35) { \
-			return 1; \
-		} \
-		u32 v36 = (i64)63ull < (i64)p0; \
-		u64 v37 = (u64)(i64)p0; \
-		u64 v38 = v37 & 63ull; \
-		u64 v39 = v36 ? 63ull : v38; \
-		vu64 v40 = shl_u64(v34, splat_u64(v39)); \
-		vu64 v41 = v36 ? splat_u64(0ull) : v40; \
-		vu64 v42 = or_u64(v11, v41); \
-		vbool v43 = le_u64(splat_u64(5ull), v34); \
-		vbool before44 = m, done44 = NONE; \
-		m = before44 & v43; \
-		if (any(m)) { \
-			return 2; \
-		} \
-		end45_##copy:; \
-		done44 = m; \
-		m = before44 & ~v43; \
-		m = before44; \
-		vu32 v46 = {0}; \
-		ACTIVE(l, m) LANE(u32, v46, l) = LANE(u32, x2[LANE(u64, v33, l)], l); \
-		vu64 v47 = add_u64(v33, splat_u64(1ull)); \
-		vu64 v48 = v47; \
-		vbool v49 = le_u64(splat_u64(5ull), v48); \
-		vbool before50 = m, done50 = NONE; \
-		m = before50 & v49; \
-		if (any(m)) { \
-			return 2; \
-		} \
-		end51_##copy:; \
-		done50 = m; \
-		m = before50 & ~v49; \
-		m = before50; \
-		vu32 v52 = {0}; \
-		ACTIVE(l, m) LANE(u32, v52, l) = LANE(u32, x2[LANE(u64, v47, l)], l); \
-		x1 = v42; \
-		x3 = v46; \
-		x4 = v52; \
-	} \
-	vu32 v53 = x3; \
-	vu32 v54 = x4; \
-	if (!plain && RARELY(unproved3 & 0x10ull) && strays(&check, 4, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_far_u32(a2 + t * step * a2s + 0, step * a2s, m, quick, hot, v53); \
-	store_far_u32(a2 + t * step * a2s + 4, step * a2s, m, quick, hot, v54); \
-	x2[0ull] = v53; \
-	x2[4ull] = v54; \
-	x7 = 1ull; \
-	for (;;) { \
-		u64 v56 = x7; \
-		u32 v57 = (i64)v56 < (i64)4ull; \
-		u32 v58 = (i64)0ull < (i64)p0; \
-		u32 v59 = v57 & v58; \
-		if (v59) { \
-		} \
-		else { \
-			goto end60_##copy; \
-		} \
-		vu64 v61 = x1; \
-		u64 v62 = (u64)(i64)v56; \
-		u64 v63 = p0 + (-2ull); \
-		u32 v64 = (i64)v63 < (i64)0ull; \
-		if (v64) { \
-			return 3; \
-		} \
-		u32 v65 = (i64)63ull < (i64)v63; \
-		u64 v66 = (u64)(i64)v63; \
-		u64 v67 = v66 & 63ull; \
-		u64 v68 = v65 ? 63ull : v67; \
-		u64 v69 = v62 << v68; \
-		u64 v70 = v65 ? 0ull : v69; \
-		vu64 v71 = or_u64(v61, splat_u64(v70)); \
-		x8 = v54; \
-		vbool before72 = m, left73 = NONE; \
-		for (;;) { \
-			vu32 v74 = x3; \
-			vu32 v75 = x8; \
-			vbool v76 = lt_i32(v74, v75); \
-			left73 |= m & ~v76, m &= v76; \
-			if (!any(m)) goto end73_##copy; \
-			vu32 v77 = sub_u32(v75, v74); \
-			vu32 v78 = BY_CONSTANT_32(i32, v77, /, 2u); \
-			vu32 v79 = add_u32(v74, v78); \
-			vu64 v80 = i32_to_u64(v79); \
-			vu64 v81 = add_u64(splat_u64(v9), v80); \
-			const int doubt82 = unproved0 && doubtful(&span0_0, v81, m); \
-			if (RARELY(doubt82) && unproved0 & 0x20ull && strays(&check, 5, 0, 1, (const vu64[]){v81}, m, i0, first, 0, step)) return -1; \
-			vf64 v83 = bitcast_f64(take_u64(f0.data + 0, mul_u64(offsets(f0.axes[0], !plain, v81), splat_u64(8)), m, 0, hot)); \
-			vbool v84 = eq_f64(v83, v83); \
-			vbool v85 = not_bool(v84); \
-			vbool v86 = eq_bool(splat_bool(1u), v85); \
-			vu64 v87 = bitcast_u64(v83); \
-			vu64 v88 = shr_u64(v87, splat_u64(63ull)); \
-			vu64 v89 = and_u64(v87, splat_u64(9223372036854775807ull)); \
-			vu64 v90 = neg_u64(v88); \
-			vu64 v91 = xor_u64(v89, v90); \
-			vu64 v92 = add_u64(v91, splat_u64((-9223372036854775808ull))); \
-			vu64 v93 = add_u64(v92, v88); \
-			vu64 v94 = select_u64(v86, splat_u64(0ull), v93); \
-			vbool v95 = lt_u64(v94, v71); \
-			vu32 v96 = add_u32(v79, splat_u32(1u)); \
-			vu32 v97 = select_u32(v95, v96, v74); \
-			vu32 v98 = select_u32(v95, v75, v79); \
-			x3 = select_u32(m, v97, x3); \
-			x8 = select_u32(m, v98, x8); \
-		} \
-		end73_##copy:; \
-		m = before72; \
-		u32 v99 = 5ull <= v62; \
-		if (v99) { \
-			return 4; \
-		} \
-		vu32 v100 = x3; \
-		x2[v56] = v100; \
-		u64 v101 = v56 + (-1ull); \
-		vu64 v102 = i32_to_u64(v100); \
-		const int doubt103 = unproved5 && doubtful(&span5_0, ramp(first, step), m); \
-		const int doubt104 = unproved5 && doubtful(&span5_1, splat_u64(v101), m); \
-		if (RARELY(doubt103 || doubt104) && unproved5 & 0x40ull && strays(&check, 6, 5, 2, (const vu64[]){ramp(first, step), splat_u64(v101)}, m, i0, first, 0, step)) return -1; \
-		vu64 x105 = mul_u64(offsets(f5.axes[0], !plain, ramp(first, step)), splat_u64(8)); \
-		IN_TURN(l, m, quick, AT(u64, f5.data + 8 * (offset(f5.axes[1], !plain, v101)) + LANE(u64, x105, l)) += LANE(u64, v102, l)) \
-		u64 v106 = v56 + 1ull; \
-		x7 = v106; \
-	} \
-	end60_##copy:; \
-	if (!plain) { vu32 parked = x8; __asm__("" : "+m"(parked)); x8 = parked; } \
-	if (!plain) { vu32 parked = x3; __asm__("" : "+m"(parked)); x3 = parked; } \
-	vu64 v107 = x1; \
-	vu32 v108 = x2[0ull]; \
-	vu32 v109 = x2[1ull]; \
-	vu32 v110 = x2[2ull]; \
-	vu32 v111 = x2[3ull]; \
-	vu32 v112 = x2[4ull]; \
-	if (!plain && RARELY(unproved2 & 0x80ull) && strays(&check, 7, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	store_far_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, hot, v107); \
-	vu32 parts113[] = {v108, v109, v110, v111}; \
-	give_pieces_u32(a0 + t * step * a0s + 8, ramp(0, step * a0s), m, quick, hot, parts113); \
-	store_far_u32(a0 + t * step * a0s + 24, step * a0s, m, quick, hot, v112); \
-}
-APART int kernel9(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 6 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = views[0]; // Keys
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Extents
-	from_zero(&f1, 1, 16);
-	view f2 = views[2]; // Searches
-	from_zero(&f2, 2, 32);
-	view f3 = views[3]; // Ties
-	from_zero(&f3, 2, 8);
-	view f4 = views[4]; // Sums
-	from_zero(&f4, 2, 8);
-	view f5 = views[5]; // NextSums
-	from_zero(&f5, 2, 8);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 6, 1};
-	const u64 unproved0 = check.table[0];
-	span span0_0;
-	slide slide0_0;
-	start_slide(&slide0_0, &span0_0, &check, 0, 0, range.step[1]);
-	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
-	const u64 unproved3 = check.table[3];
-	const u64 unproved4 = check.table[4];
-	span span4_0;
-	slide slide4_0;
-	start_slide(&slide4_0, &span4_0, &check, 4, 0, range.step[1]);
-	span span4_1;
-	slide slide4_1;
-	start_slide(&slide4_1, &span4_1, &check, 4, 1, range.step[1]);
-	const u64 unproved5 = check.table[5];
-	span span5_0;
-	slide slide5_0;
-	start_slide(&slide5_0, &span5_0, &check, 5, 0, range.step[1]);
-	span span5_1;
-	slide slide5_1;
-	start_slide(&slide5_1, &span5_1, &check, 5, 1, range.step[1]);
-	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f4.axes[0].gap && !f4.axes[1].gap && !f0.axes[0].gap && !f5.axes[0].gap && !f5.axes[1].gap && !(unproved1 & 0x9ull) && !(unproved2 & 0x82ull) && !(unproved3 & 0x10ull);
-	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 65536;
-	const u64 row_step = range.step[0];
-	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-		u64 i0 = top;
-		const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
-		const u64 o3 = along(f3.axes[0], PLAIN, i0, 1 * row_step, &rows);
-		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-			const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
-			const u64 o2 = along(f1.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
-			const u64 o4 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
-			const int run_is_plain = is_plain;
-			const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-			char *a0 = f2.data + 32 * (o0 + o1);
-			const u64 a0s = 32 * f2.axes[1].stride;
-			char *a1 = f1.data + 16 * (o2);
-			const u64 a1s = 16 * f1.axes[0].stride;
-			char *a2 = f3.data + 8 * (o3 + o4);
-			const u64 a2s = 8 * f3.axes[1].stride;
-			if (n < count) rows = 1;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (32 * f2.axes[0].stride), a2 += row_step * (8 * f3.axes[0].stride)) {
-				u64 t = cut.begin, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 16, 32);
-							prefetch(a2 + t * a2s + 4096, 16, 8);
-							end = least(end, t + 16);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = cut.begin + few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
-				}
 			}
 		}
 	}
@@ -2514,7 +1912,7 @@ APART int kernel9(char *block, items range) {
 	AT(i32, a0 + t * step * a0s + 20) = (i32)v87; \
 	AT(i32, a0 + t * step * a0s + 24) = (i32)v88; \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2748,7 +2146,7 @@ APART int kernel10(char *block, items range) {
 	} \
 	end94_##copy:; \
 }
-WALKING APART int kernel11(char *block, items range) {
+WALKING APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2978,7 +2376,7 @@ WALKING APART int kernel11(char *block, items range) {
 	} \
 	end85_##copy:; \
 }
-WALKING APART int kernel12(char *block, items range) {
+WALKING APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -3594,7 +2992,7 @@ WALKING APART int kernel12(char *block, items range) {
 	} \
 	end275_##copy:; \
 }
-WALKING APART int kernel13(char *block, items range) {
+WALKING APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -4124,7 +3522,7 @@ WALKING APART int kernel13(char *block, items range) {
 	} \
 	end203_##copy:; \
 }
-WALKING APART int kernel14(char *block, items range) {
+WALKING APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -4200,9 +3598,6 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 9) return kernel9(block, *(const items *)range);
 	if (kernel == 10) return kernel10(block, *(const items *)range);
 	if (kernel == 11) return kernel11(block, *(const items *)range);
-	if (kernel == 12) return kernel12(block, *(const items *)range);
-	if (kernel == 13) return kernel13(block, *(const items *)range);
-	if (kernel == 14) return kernel14(block, *(const items *)range);
 	return 0;
 }
 
