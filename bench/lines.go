@@ -79,6 +79,7 @@ func lines() []line {
 	for _, pattern := range []string{"chain", "independent", "buffers", "temporaries", "history", "shrinking", "reductions"} {
 		all = append(all, linear(pattern))
 	}
+	all = append(all, frameLines()...)
 	return append(append(all, collectiveLines()...), partitioning()...)
 }
 

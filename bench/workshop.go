@@ -172,9 +172,9 @@ func (w *workshop) run(ctx context.Context, ranks int, s side) (sample, error) {
 	}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // lets mpirun end its ranks
-	cmd.WaitDelay = 10 * time.Second
+	cmd.Dir, cmd.WaitDelay = outputs, 10*time.Second
 	// The last value of a name counts, so the caller's settings beat these defaults.
-	cmd.Env = slices.Concat([]string{"CELERITY_BACKEND=cpu", "CELERITY_THREADS=1"}, os.Environ(), env, []string{"CELERITY_STATS=" + stats, "GOCOVERDIR=" + outputs})
+	cmd.Env = slices.Concat([]string{"CELERITY_BACKEND=cpu", "CELERITY_THREADS=1"}, cmd.Environ(), env, []string{"CELERITY_STATS=" + stats, "GOCOVERDIR=" + outputs})
 	text, err := output(cmd)
 	if err != nil {
 		return sample{}, err

@@ -36,9 +36,11 @@ func (d *desk) tryModule(program string) {
 	d.run(true, "go", "generate", "./...")
 	d.run(true, "go", "vet", "./...")
 	d.contains(d.run(true, "go", "test", "./..."), "ok")
+	d.run(true, "go", "run", ".", "-size", "24")
+	d.contains(d.read("heat.png"), "\x89PNG")
 	if mpi.Built {
 		d.contains(d.run(true, "go", "tool", "celerity", "build", "-tags", "mpi"), "go build -tags mpi")
-		result := mpitest.Job{Ranks: 2, Command: []string{d.path(program), "-size", "24", "-steps", "30"}}.MustRun(d.T)
+		result := mpitest.Job{Ranks: 2, Command: []string{d.path(program), "-size", "24", "-steps", "30", "-picture", d.path("heat.png")}}.MustRun(d.T)
 		d.contains(result.Stdout, "is 0.81032820536048", "ranks: 2") // cos²(π/48) · (1 - 0.8 (1 - cos(π/24)))³⁰
 	}
 }

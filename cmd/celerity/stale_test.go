@@ -209,3 +209,32 @@ func (m module) remove(name string) {
 		m.Fatal(err)
 	}
 }
+
+func TestALibrarysGenericKernelsAreGeneratedOnlyForTypesThatItLacks(t *testing.T) {
+	m := newModule(t)
+	m.write("main.go", `package main
+
+import (
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/picture"
+)
+
+func main() {
+	celerity.Main(func(q *celerity.Queue) error {
+		picture.Save(q, "a.png", buffer.Zeros2[float32](q, 3, 3))
+		picture.Save(q, "b.png", buffer.Zeros2[int8](q, 3, 3))
+		return nil
+	})
+}
+`)
+	const library = "../../picture/celerity_gen.go"
+	before := m.read(library)
+	m.expect(true, "", "celerity", "gen")
+	if unit := m.read(filepath.Join(m.dir, "celerity_gen.json")); !strings.Contains(unit, "shade2[int8]") || strings.Contains(unit, "shade2[float32]") {
+		t.Errorf("the program has these kernels: %s", unit)
+	}
+	if m.read(library) != before {
+		t.Error("generating a program has changed the library")
+	}
+}

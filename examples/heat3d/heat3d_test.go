@@ -26,6 +26,20 @@ func TestTheCubeCoolsAtTheExactRateOnEverySplit(t *testing.T) {
 	}
 }
 
+func TestTheFramesEndWithTheResultAndAreTheSameOnEverySplit(t *testing.T) {
+	const dt = 0.125 / 8 / 8
+	dir := apptest.Frames[float64](t, []float64{0, 2 * dt, 3 * dt}, "-size", "9", "-steps", "3", "-every", "2")
+	t.Run("in VTK and xarray", func(t *testing.T) { apptest.RealReaders(t, dir) })
+}
+
+func TestTheMovieOfTheMiddlePlaneIsTheSameOnEverySplit(t *testing.T) {
+	args := []string{"-size", "9", "-steps", "2"}
+	want, frames := apptest.Job{}.Movie(t, args...)
+	if got, _ := apptest.Cluster(3).Movie(t, args...); len(frames) != 3 || frames[0].At(266, 280) == frames[2].At(266, 280) || !slices.Equal(got, want) {
+		t.Errorf("there are %d frames, the centre does not cool, or three ranks differ from one", len(frames))
+	}
+}
+
 func TestRanksMayOutnumberPlanes(t *testing.T) {
 	apptest.SameEverywhere(t, []apptest.Job{{Ranks: 5, Devices: 2}}, "-size", "3", "-steps", "3")
 	apptest.SameEverywhere(t, []apptest.Job{{Ranks: 5, Devices: 2}}, "-size", "5", "-steps", "3")

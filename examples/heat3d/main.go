@@ -1,7 +1,7 @@
 // Heat3d lets a cube cool through its faces, with a seven-point stencil. The
 // physics is in heat.go.
 //
-//	go run ./examples/heat3d -size 64 -out cube.npy
+//	go run ./examples/heat3d -size 64 -out cube.npy -vtk cube
 package main
 
 import (
@@ -26,6 +26,7 @@ func main() {
 	o.ArrayOut = true
 	o.Flags.IntVar(&o.size, "size", 96, "use `N` cells a side, faces included")
 	o.Flags.Float64Var(&o.rate, "rate", 0.125, "diffusivity · dt / dx²")
+	o.FrameFlags("vtk", "netcdf", "gif")
 	o.Main(o.simulate)
 }
 
@@ -43,7 +44,17 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 	c.advance(q)
 	inside := c.cur.Bounds().Grow(-1)
 	celerity.For3(q, inside, warm{Cur: c.cur.Write(rangemapper.OneToOne())})
-	if err := r.Loop(0, o.Steps, func(int) error { c.advance(q); return nil }); err != nil {
+	frames, err := newRecorder(r, n, o.rate)
+	if err != nil {
+		return err
+	}
+	frames.record(c.cur, 0)
+	err = r.Loop(0, o.Steps, func(step int) error {
+		c.advance(q)
+		frames.record(c.cur, step+1)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	r.SaveArray(c.cur)

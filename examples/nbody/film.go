@@ -1,39 +1,44 @@
 package main
 
 import (
-	"image"
-	"io"
 	"math"
 	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/examples/internal/movie"
+	"github.com/celerity-go/celerity/examples/internal/app"
+	"github.com/celerity-go/celerity/picture"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
 const (
-	pictureSide = 400 // pixels
+	pictureSide = 512 // pixels
 	fewBodies   = 100 // up to this many are drawn as planets, more as stars
 )
 
-var starlight = movie.Ramp(0x02020c, 0x2a1a6e, 0x8b3a9c, 0xf2795a, 0xffd27f, 0xffffff)
+var starlight = app.Palette(0x02020c, 0x2a1a6e, 0x8b3a9c, 0xf2795a, 0xffd27f, 0xffffff)
 
 // A film draws the bodies on rank 0 while the run goes on, looking down the z
 // axis. Light fades from frame to frame, which leaves trails.
 type film struct {
-	steps      int
+	*app.Frames
 	centre     vector[float64]
 	zoom       float64 // pixels for a unit of length
 	radius     float64 // of a body, in pixels
 	brightness float64 // of a body's middle
 	fade       float64
 	light      []float64
-	frames     []*image.Paletted
+	exposure   buffer.Buffer2[float32] // the light, from 0 to 1
 }
 
-func newFilm(bodies []body, steps int) *film {
-	f := &film{steps: steps, light: make([]float64, pictureSide*pictureSide)}
+// newFilm returns nil if no animation is asked for.
+func newFilm(q *celerity.Queue, r *app.Run, bodies []body, dt float64) (*film, error) {
+	frames, err := r.OpenFrames(app.Timeline{Dt: math.Abs(dt)}) // a film runs forwards, even if the bodies do not
+	if err != nil || frames.GIF == nil {
+		return nil, err
+	}
+	f := &film{Frames: frames, light: make([]float64, pictureSide*pictureSide)}
+	f.exposure = buffer.New2[float32](q, pictureSide, pictureSide).Named("exposure")
 	f.centre, _ = centreOfMass(bodies)
 	distances := make([]float64, len(bodies))
 	for i, b := range bodies {
@@ -50,32 +55,32 @@ func newFilm(bodies []body, steps int) *film {
 		reach = 1
 	}
 	f.zoom = pictureSide / (2.3 * reach)
-	return f
+	return f, nil
 }
 
 // record adds a frame to f, if there is a film and a frame is due after done steps.
 func record[T float](q *celerity.Queue, f *film, pos buffer.Buffer1[point[T]], done int) {
-	if f != nil && (done%movie.Every(f.steps) == 0 || done == f.steps) {
-		celerity.HostOnce(q, drawFrame[T]{Pos: pos.Read(rangemapper.All()), Film: f})
+	if f != nil && f.Due(done) {
+		celerity.HostOnce(q, expose[T]{Pos: pos.Read(rangemapper.All()), Exposure: f.exposure.Overwrite(rangemapper.All()), Film: f})
+		picture.Add(f.GIF, f.Time(done), f.exposure, picture.Range(0, 1), starlight)
 	}
 }
 
-type drawFrame[T float] struct {
-	Pos  buffer.Read1[point[T]]
-	Film *film
+type expose[T float] struct {
+	Pos      buffer.Read1[point[T]]
+	Exposure buffer.Write2[float32]
+	Film     *film
 }
 
-func (t *drawFrame[T]) Run(*celerity.Host) error {
+func (t *expose[T]) Run(*celerity.Host) error {
 	f := t.Film
 	for _, p := range t.Pos.Row(0, t.Pos.Len(0)) {
-		f.shine(pictureSide/2+(float64(p.X)-f.centre.X)*f.zoom, pictureSide/2-(float64(p.Y)-f.centre.Y)*f.zoom)
+		f.shine(pictureSide/2+(float64(p.X)-f.centre.X)*f.zoom, pictureSide/2+(float64(p.Y)-f.centre.Y)*f.zoom)
 	}
-	picture := image.NewPaletted(image.Rect(0, 0, pictureSide, pictureSide), starlight)
 	for i, light := range f.light {
-		picture.Pix[i] = movie.Shade(float32(light / (light + 0.7)))
+		t.Exposure.Set(i/pictureSide, i%pictureSide, float32(light/(light+0.7)))
 		f.light[i] *= f.fade
 	}
-	f.frames = append(f.frames, picture)
 	return nil
 }
 
@@ -91,5 +96,3 @@ func (f *film) shine(x, y float64) {
 		}
 	}
 }
-
-func (f *film) encode(w io.Writer) error { return movie.Encode(w, f.frames) }

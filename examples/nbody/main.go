@@ -21,10 +21,10 @@ const maxBodies = 1 << 26
 
 type options struct {
 	*app.App
-	count, precision    int
-	dt, softening       float64
-	in, gif, integrator string
-	fastmath            bool
+	count, precision int
+	dt, softening    float64
+	in, integrator   string
+	fastmath         bool
 }
 
 func main() {
@@ -36,7 +36,7 @@ func main() {
 	o.Flags.IntVar(&o.precision, "precision", 32, "compute with floats of 32 or 64 `bits`")
 	o.Flags.StringVar(&o.integrator, "integrator", "leapfrog", "the `scheme`: leapfrog (kick, drift, kick) or euler (kick, drift)")
 	o.Flags.BoolVar(&o.fastmath, "fastmath", false, "run faster, but without the same bits on every machine")
-	o.OutputVar(&o.gif, "gif", "write an animation to `FILE`")
+	o.FrameFlags("gif")
 
 	start := sync.OnceValues(o.start) // ranks that share a process share the bodies
 	o.Main(func(q *celerity.Queue, r *app.Run) error {
@@ -96,9 +96,9 @@ func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body)
 	if !finite(before) {
 		return fmt.Errorf("the energy at the start is %g: if two bodies are in one place, give a -softening above 0", before)
 	}
-	var film *film
-	if o.gif != "" {
-		film = newFilm(bodies, o.Steps)
+	film, err := newFilm(q, r, bodies, o.dt)
+	if err != nil {
+		return err
 	}
 	if err := s.evolve(q, r, o, film); err != nil {
 		return err
@@ -122,10 +122,7 @@ func simulate[T float](q *celerity.Queue, r *app.Run, o *options, bodies []body)
 	r.Set("energy_start", before)
 	r.Set("energy_end", after)
 	r.Say("The energy of the %d bodies went from %s to %s, a change of %.2g.", len(bodies), digits(before), digits(after), after-before)
-	if err := r.WriteFile(o.Out, func(w io.Writer) error { return writeCSV(w, bodies, o.precision) }); err != nil {
-		return err
-	}
-	return r.WriteFile(o.gif, film.encode)
+	return r.WriteFile(o.Out, func(w io.Writer) error { return writeCSV(w, bodies, o.precision) })
 }
 
 func newSystem[T float](q *celerity.Queue, o *options, bodies []body) *system[T] {

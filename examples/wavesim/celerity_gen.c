@@ -862,140 +862,6 @@ INLINE vf64 Exp_f64_v(vf64 x1, vbool m) {
 	return x2;
 }
 
-// average
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vf32 x1[plain ? 512 / W : 1]; \
-	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
-		const u64 t = t0 + vector * W, first = start + t * step; \
-		vbool m = active; \
-		x1[vector] = splat_f32((0x0p+00f)); \
-	} \
-	end2_##copy:; \
-	for (u64 v3 = 0ull; (i64)v3 < (i64)p0; v3++) { \
-		u64 v4 = (u64)(i64)p0; \
-		u64 v5 = v4 / 4ull; \
-		u64 v6 = (i64)v5; \
-		u32 v7 = (i64)0ull < (i64)p0; \
-		u64 v8 = v7 ? v6 : 0ull; \
-		for (u64 v9 = 0ull; (i64)v9 < (i64)v8; v9++) { \
-			u64 v10 = v9 * 4ull; \
-			u64 v11 = i0 * p0; \
-			u64 v12 = v11 + v3; \
-			u64 v13 = clamp1(v12, f0.axes[0].extent); \
-			u64 v14 = v10 + 1ull; \
-			u64 v15 = v10 + 2ull; \
-			u64 v16 = v10 + 3ull; \
-			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
-				const u64 t = t0 + vector * W, first = start + t * step; \
-				vbool m = active; \
-				u64 v17 = first * p0, v17s = step * p0; \
-				u64 v18 = v17 + v10, v18s = v17s + 0ull; \
-				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), clamp(ramp(v18, v18s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vf32 v19 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v18, v18s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13) + offset(f0.axes[1], !plain, v18)) + 0, 4 * f0.axes[1].stride * v18s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v18, v18s), f0.axes[1].extent)), splat_u64(4)), m)); \
-				vf32 v20 = x1[vector]; \
-				vf32 v21 = add_f32(v20, v19); \
-				x1[vector] = v21; \
-				u64 v22 = v17 + v14, v22s = v17s + 0ull; \
-				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), clamp(ramp(v22, v22s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vf32 v23 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v22, v22s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13) + offset(f0.axes[1], !plain, v22)) + 0, 4 * f0.axes[1].stride * v22s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v22, v22s), f0.axes[1].extent)), splat_u64(4)), m)); \
-				vf32 v24 = add_f32(v21, v23); \
-				x1[vector] = v24; \
-				u64 v25 = v17 + v15, v25s = v17s + 0ull; \
-				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), clamp(ramp(v25, v25s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vf32 v26 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v25, v25s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13) + offset(f0.axes[1], !plain, v25)) + 0, 4 * f0.axes[1].stride * v25s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v25, v25s), f0.axes[1].extent)), splat_u64(4)), m)); \
-				vf32 v27 = add_f32(v24, v26); \
-				x1[vector] = v27; \
-				u64 v28 = v17 + v16, v28s = v17s + 0ull; \
-				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v13), clamp(ramp(v28, v28s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vf32 v29 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v28, v28s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13) + offset(f0.axes[1], !plain, v28)) + 0, 4 * f0.axes[1].stride * v28s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v13)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v28, v28s), f0.axes[1].extent)), splat_u64(4)), m)); \
-				vf32 v30 = add_f32(v27, v29); \
-				x1[vector] = v30; \
-			} \
-			end31_##copy:; \
-		} \
-		end32_##copy:; \
-		u64 v33 = v8 * 4ull; \
-		for (u64 v34 = v33; (i64)v34 < (i64)p0; v34++) { \
-			u64 v35 = i0 * p0; \
-			u64 v36 = v35 + v3; \
-			u64 v37 = clamp1(v36, f0.axes[0].extent); \
-			for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
-				const u64 t = t0 + vector * W, first = start + t * step; \
-				vbool m = active; \
-				u64 v38 = first * p0, v38s = step * p0; \
-				u64 v39 = v38 + v34, v39s = v38s + 0ull; \
-				if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v37), clamp(ramp(v39, v39s), f0.axes[1].extent)}, m, i0, first, 0, step)) return -1; \
-				vf32 v40 = bitcast_f32(even(f0.axes[1], !plain, CLAMP, v39, v39s) ? load_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v37) + offset(f0.axes[1], !plain, v39)) + 0, 4 * f0.axes[1].stride * v39s, m, quick) : gather_u32(f0.data + 4 * (offset(f0.axes[0], !plain, v37)) + 0, mul_u64(offsets(f0.axes[1], !plain, clamp(ramp(v39, v39s), f0.axes[1].extent)), splat_u64(4)), m)); \
-				vf32 v41 = x1[vector]; \
-				vf32 v42 = add_f32(v41, v40); \
-				x1[vector] = v42; \
-			} \
-			end43_##copy:; \
-		} \
-		end44_##copy:; \
-	} \
-	end45_##copy:; \
-	u64 v46 = p0 * p0; \
-	f32 v47 = (f32)(i64)v46; \
-	for (u64 vector = 0, t0 = t; vector < vectors; vector++) { \
-		const u64 t = t0 + vector * W, first = start + t * step; \
-		vbool m = active; \
-		vf32 v48 = x1[vector]; \
-		vf32 v49 = div_f32(v48, splat_f32(v47)); \
-		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v49)); \
-	} \
-	end50_##copy:; \
-}
-APART int kernel0(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = views[0]; // U
-	from_zero(&f0, 2, 4);
-	view f1 = views[1]; // Mean
-	from_zero(&f1, 2, 4);
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 1};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f0.axes[1].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull);
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			const u64 o0 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			char *a0 = f1.data + 4 * (o0 + o1);
-			const u64 a0s = 4 * f1.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f1.axes[0].stride)) {
-				const u64 vectors = 1;
-				u64 t = cut.begin, few = 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						const u64 vectors = least((cut.until - t + W - 1) / W, 512 / W);
-						ITEMS(INNER, ALL)
-						t += vectors * W;
-						if (few) t = cut.begin + few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
-				}
-			}
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
 // fromRest
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -1134,7 +1000,7 @@ APART int kernel0(char *block, items range) {
 	f32 v47 = v44 + v46; \
 	AT(f32, a9 + t * step * a9s + 0) = (f32)v47; \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel0(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -1268,7 +1134,7 @@ APART int kernel1(char *block, items range) {
 	vf64 v21 = f32_to_f64(v1); \
 	sum3 = accumulate_f64(sum3, f3.data, quick ? v21 : select_f64(m, v21, splat_f64(0))); \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // U
@@ -1406,7 +1272,7 @@ APART int kernel2(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v26)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v26)); \
 }
-APART int kernel3(char *block, items range) {
+APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -1510,7 +1376,7 @@ APART int kernel3(char *block, items range) {
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v14)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v14)); \
 }
-APART int kernel4(char *block, items range) {
+APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 1 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -1606,7 +1472,7 @@ APART int kernel4(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x80ull) && strays(&check, 7, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v26)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v26)); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel4(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const f32 p0 = AT(f32, params + 0);
@@ -1696,7 +1562,6 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 2) return kernel2(block, *(const items *)range);
 	if (kernel == 3) return kernel3(block, *(const items *)range);
 	if (kernel == 4) return kernel4(block, *(const items *)range);
-	if (kernel == 5) return kernel5(block, *(const items *)range);
 	return 0;
 }
 

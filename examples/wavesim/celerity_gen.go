@@ -2,7 +2,7 @@
 
 package main
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/examples/wavesim","Files":["film.go","main.go","wave.go"],"Absent":["bool","float32","float64","int"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/wavesim","Files":["main.go","wave.go"],"Absent":["bool","float32","float64","int"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -19,7 +19,7 @@ var _ func(bool.Pointer, float32.Pointer, float64.Pointer, int.Pointer)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "film.go" "main.go" "wave.go"
+//go:embed "celerity_gen.cu" "celerity_gen.json" "main.go" "wave.go"
 var celerityFiles celerityembed.FS
 
 var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/examples/wavesim", celerityFiles, "bool", "float32", "float64", "int")

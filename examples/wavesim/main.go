@@ -22,8 +22,8 @@ type options struct {
 	size            int
 	dt              float64
 	periodic        bool
-	resume, replace bool
-	in, gif         string
+	resume          bool
+	in              string
 	checkpoint      string
 	checkpointEvery int
 }
@@ -35,11 +35,10 @@ func main() {
 	o.Flags.Float64Var(&o.dt, "dt", 0.25, "the time step; a wave crosses a cell in time 1")
 	o.Flags.StringVar(&o.in, "in", "", "start from the 2D field in `FILE.npy` instead of a Gaussian pulse")
 	o.Flags.BoolVar(&o.periodic, "periodic", false, "let waves wrap around the edges instead of reflecting")
-	o.OutputVar(&o.gif, "gif", "write an animation to `FILE`")
+	o.FrameFlags("vtk", "netcdf", "gif")
 	o.Flags.StringVar(&o.checkpoint, "checkpoint", "", "write a checkpoint into `DIR` at the end, or when told to stop")
 	o.Flags.IntVar(&o.checkpointEvery, "checkpoint-every", 0, "also write a checkpoint every `K` steps")
 	o.Flags.BoolVar(&o.resume, "resume", false, "go on from the checkpoint until -steps in all")
-	o.Flags.BoolVar(&o.replace, "replace", false, "start afresh, and remove the checkpoints of an earlier run")
 	o.Main(o.simulate)
 }
 
@@ -55,9 +54,9 @@ func (o *options) check() error {
 		return errors.New("-size and -in exclude each other: the file sets the size")
 	case o.checkpointEvery < 0:
 		return fmt.Errorf("-checkpoint-every %d is negative", o.checkpointEvery)
-	case o.checkpoint == "" && (o.resume || o.replace || o.checkpointEvery > 0):
-		return errors.New("-resume, -replace and -checkpoint-every need -checkpoint DIR")
-	case o.resume && o.replace:
+	case o.checkpoint == "" && (o.resume || o.checkpointEvery > 0):
+		return errors.New("-resume and -checkpoint-every need -checkpoint DIR")
+	case o.resume && o.Replace:
 		return errors.New("-resume and -replace exclude each other")
 	}
 	return nil
@@ -81,20 +80,14 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 		prev: buffer.Zeros2[float32](q, s.Rows, s.Columns).Named("field B"),
 		dt:   s.Dt, periodic: s.Periodic,
 	}
-	var film *film
-	if o.gif != "" {
-		film = newFilm(q, w.u.Bounds())
-	}
-	// Two steps on the flat field compile the kernels, and give both buffers their halos.
-	for range 2 {
-		w.advance(q)
-		film.shrink(q, w.u)
-	}
+	// Two steps on the flat field compile the kernel, and give both buffers their halos.
+	w.advance(q)
+	w.advance(q)
 	first, err := o.fill(q, r, w, s)
 	if err != nil {
 		return err
 	}
-	if err := o.evolve(q, r, w, film, first); errors.Is(err, app.ErrStopped) && o.checkpoint != "" {
+	if err := o.evolve(q, r, w, first); errors.Is(err, app.ErrStopped) && o.checkpoint != "" {
 		r.Set("stopped", true)
 		r.Say("Stopped after step %d of %d. Add -resume to go on from %s.", r.Reached(), o.Steps, o.checkpoint)
 		return nil
@@ -102,10 +95,7 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 		return err
 	}
 	r.SaveArray(w.u)
-	if err := describe(q, r, w.u); err != nil {
-		return err
-	}
-	return r.WriteFile(o.gif, film.encode)
+	return describe(q, r, w.u)
 }
 
 // plan works out the grid and the physics, from the flags and the files that they name.
@@ -147,16 +137,20 @@ func (o *options) fill(q *celerity.Queue, r *app.Run, w *wave, s state) (step in
 }
 
 // evolve runs the time loop, with its frames and checkpoints.
-func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, film *film, first int) error {
+func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, first int) error {
+	frames, err := r.OpenFrames(app.Timeline{Resumed: o.resume, First: first, Dt: float64(w.dt), Layout: layout})
+	if err != nil {
+		return err
+	}
 	saved := -1
 	if o.resume {
 		saved = first
 	}
-	film.record(q, w.u, 0, o.Steps-first)
-	err := r.Loop(first, o.Steps, func(step int) error {
+	record(frames, w.u, first)
+	err = r.Loop(first, o.Steps, func(step int) error {
 		w.advance(q)
 		done := step + 1
-		film.record(q, w.u, done-first, o.Steps-first)
+		record(frames, w.u, done) // before the checkpoint, so that a resumed run misses no frame
 		if o.checkpointEvery > 0 && done%o.checkpointEvery == 0 {
 			o.save(q, w, done)
 			saved = done

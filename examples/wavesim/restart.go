@@ -23,7 +23,7 @@ func (o *options) save(q *celerity.Queue, w *wave, step int) {
 	cells := w.u.Bounds()
 	s := state{Step: step, Rows: cells.Len(0), Columns: cells.Len(1), Dt: w.dt, Periodic: w.periodic}
 	var mayReplace checkpoint.Option
-	if o.replace {
+	if o.Replace {
 		mayReplace = checkpoint.Replace()
 	}
 	checkpoint.Save(q, o.checkpoint, s, w.fields(), mayReplace)
@@ -31,7 +31,7 @@ func (o *options) save(q *celerity.Queue, w *wave, step int) {
 
 // checkFolder refuses now what would otherwise fail at the first checkpoint.
 func (o *options) checkFolder(q *celerity.Queue, r *app.Run) error {
-	if err := r.CheckFolder(o.checkpoint); err != nil || o.resume || o.replace {
+	if err := r.CheckFolder(o.checkpoint); err != nil || o.resume || o.Replace {
 		return err
 	}
 	err := checkpoint.Unused(q, o.checkpoint)

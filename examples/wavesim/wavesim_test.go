@@ -116,6 +116,9 @@ func TestAMistakeGetsOneMessageAndLeavesTheOutputAlone(t *testing.T) {
 		"it is a directory":        {"-gif", dir},
 		"-gif: cannot write":       {"-gif", filepath.Join(dir, "missing", "wave.gif"), "-steps", "1000000000"},
 		"-checkpoint: cannot":      {"-checkpoint", out, "-steps", "1000000000"},
+		"-every -1 is negative":    {"-every", "-1"},
+		"-every needs a place":     {"-every", "5"},
+		"-vtk: cannot write":       {"-vtk", out, "-steps", "1000000000"},
 		"both name":                {"-gif", out},
 	} {
 		apptest.Job{Ranks: 3}.Refuses(t, want, append([]string{"-out", out}, args...)...)

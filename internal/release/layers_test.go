@@ -84,6 +84,15 @@ func TestTheExamplesUseOnlyThePublicAPI(t *testing.T) {
 	}
 }
 
+func TestTheFormatsOfOutputUseOnlyThePublicAPI(t *testing.T) {
+	all := sources(t)
+	eachImport(t, slices.Concat(all["vtk"], all["netcdf"], all["picture"]), func(file, imported string) {
+		if target, ours := folder(imported); ours && !isPublic(target) {
+			t.Errorf("%s imports %s, which a user's format could not", file, target)
+		}
+	})
+}
+
 func TestTheGraphsAndTheirGeneratorsUseNoClocksOrFiles(t *testing.T) {
 	all := sources(t)
 	for _, dir := range []string{"taskgraph", "commandgraph", "instrgraph", "internal/plan/dag", "internal/plan/task", "internal/plan/command", "internal/plan/route", "internal/plan/instr"} {

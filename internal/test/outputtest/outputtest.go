@@ -36,6 +36,12 @@ func Files(t testing.TB, dir string) map[string]string {
 	return files
 }
 
+var decoders = map[string]func([]byte, binary.ByteOrder) []float64{
+	"Int8": decode[int8], "Int16": decode[int16], "Int32": decode[int32], "Int64": decode[int64],
+	"UInt8": decode[uint8], "UInt16": decode[uint16], "UInt32": decode[uint32], "UInt64": decode[uint64],
+	"Float32": decode[float32], "Float64": decode[float64],
+}
+
 // decode reads numbers of type T.
 func decode[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](data []byte, order binary.ByteOrder) []float64 {
 	numbers := make([]T, len(data)/binary.Size(T(0)))

@@ -27,12 +27,6 @@ type VTKArray struct {
 	Values     []float64
 }
 
-var vtkTypes = map[string]func([]byte, binary.ByteOrder) []float64{
-	"Int8": decode[int8], "Int16": decode[int16], "Int32": decode[int32], "Int64": decode[int64],
-	"UInt8": decode[uint8], "UInt16": decode[uint16], "UInt32": decode[uint32], "UInt64": decode[uint64],
-	"Float32": decode[float32], "Float64": decode[float64],
-}
-
 // VTK reads all frames of the series in a folder.
 func VTK(t testing.TB, dir string) []VTKFrame {
 	t.Helper()
@@ -82,7 +76,7 @@ func (f *VTKFrame) read(t testing.TB, dir string) {
 			offset, _ := strconv.Atoi(attributes["offset"])
 			components, _ := strconv.Atoi(attributes["NumberOfComponents"])
 			raw := data[offset+8:][:binary.LittleEndian.Uint64(data[offset:])]
-			f.Arrays[parent+"."+attributes["Name"]] = VTKArray{attributes["type"], components, vtkTypes[attributes["type"]](raw, binary.LittleEndian)}
+			f.Arrays[parent+"."+attributes["Name"]] = VTKArray{attributes["type"], components, decoders[attributes["type"]](raw, binary.LittleEndian)}
 		}
 	}
 }
