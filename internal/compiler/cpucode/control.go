@@ -24,7 +24,12 @@ func (e *emitter) block(block ir.Block) {
 		case *ir.Set:
 			e.set(s)
 		case *ir.Touch:
-			e.touch(s)
+			if moves := e.spaced[s]; moves != nil {
+				e.moveSpaced(s, moves)
+				i += len(moves)
+			} else {
+				e.touch(s)
+			}
 		case *ir.Store:
 			e.store(s)
 		case *ir.Accumulate:

@@ -50,7 +50,7 @@ type Compiled struct {
 //	int <symbol><level>(int kernel, char *block, const int64_t items[9])
 func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compiled) {
 	var all text
-	functions, singles := &library{written: map[string]bool{}}, ""
+	functions, singles, spaced := &library{written: map[string]bool{}}, "", ""
 	for i, k := range kernels {
 		e := newEmitter(k, functions)
 		params := e.layOutParams()
@@ -58,6 +58,9 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 		compiled = append(compiled, Compiled{Params: params, Breadth: e.breadth(), Notes: e.notes})
 		if e.way == oneByOne {
 			singles = singlesPrelude
+		}
+		if len(e.spaced) > 0 {
+			spaced = spacedPrelude
 		}
 	}
 	all.line("#define JOINED(a, b) a##b")
@@ -69,7 +72,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + windowPrelude(kernels)
+	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + spaced + windowPrelude(kernels)
 	return abi.WithoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
 }
 
@@ -106,6 +109,7 @@ type emitter struct {
 	testedBefore                      []*ir.Touch            // see testEnds
 	ofData                            map[*ir.Value]bool     // see fromData
 	loops                             map[*ir.Value]*ir.Loop // by their counters
+	spaced                            map[*ir.Touch]ir.Block // see findSpaced
 }
 
 func newEmitter(k *ir.Kernel, functions *library) *emitter {

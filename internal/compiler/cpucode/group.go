@@ -31,6 +31,7 @@ func (e *emitter) emitGroups(number int) []string {
 		}
 	}
 	e.findNeeded(body)
+	e.findSpaced(body)
 	e.placeArrays(body)
 	e.depth = 1
 	e.eachGroup(0, body)
@@ -50,6 +51,7 @@ func (e *emitter) eachGroup(axis int, body ir.Block) {
 	e.line("enum { hot = 1 };")
 	e.line("vbool m = ALL;")
 	e.moveSpans(body)
+	e.beginSpaced(body)
 	e.declare(body, ir.Local)
 	for _, v := range body.Vars() {
 		switch g := e.kernel.Group; v.Class {
