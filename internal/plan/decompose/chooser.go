@@ -48,6 +48,8 @@ type Chooser struct {
 	kinds     map[uint64]int // how often each has been observed
 	decisions uint64         // how many there have been
 	draft     form
+	// preferences has those of single buffers, by slot, as templates go. See prefer.go.
+	preferences map[int]*split.Split
 
 	waiting  bool
 	observed []*form
@@ -76,7 +78,7 @@ type Move struct {
 func New(config Config) *Chooser {
 	c := &Chooser{
 		topology: config.Topology, messageBytes: messageOnCPU, fixed: config.Grid, restless: config.Restless, roomy: config.Roomy, report: config.Report,
-		families: families{}, kinds: map[uint64]int{},
+		families: families{}, kinds: map[uint64]int{}, preferences: map[int]*split.Split{},
 	}
 	if config.OnGPUs {
 		c.messageBytes = messageOnGPU
@@ -95,6 +97,9 @@ func (c *Chooser) describe(f *form, t Task) *form {
 		}
 		f.cuttable = f.cuttable&0b11 | f.axes
 	}
+	if t.Kind == taskgraph.Kernel {
+		c.obey(f)
+	}
 	return f
 }
 
@@ -103,6 +108,7 @@ func (c *Chooser) describe(f *form, t Task) *form {
 func (c *Chooser) Notice(t Task) (_ split.Split, changed bool) {
 	f := c.describe(&c.draft, t)
 	changed = c.learn(f)
+	changed = c.bequeath(f) || changed
 	return c.splitOf(f), changed
 }
 

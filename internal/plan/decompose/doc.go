@@ -29,6 +29,7 @@
 //	form.go      what a task means for the choice
 //	family.go    ties between shapes
 //	follow.go    the split of a task in a family
+//	prefer.go    buffers that do not lie with their family
 //	chooser.go   when to decide
 //	decide.go    what to decide
 //	script.go    which tasks to judge by

@@ -29,6 +29,8 @@ type form struct {
 	kind  uint64
 	plain *split.Split // the split that the task has if it follows nothing
 	uses  []use        // scalars are left out
+	// preference is that of one of its buffers, if the task follows it. Plain is then the result.
+	preference *split.Split
 	// anchor is the use that the range is to lie with, or nil if none lies as the range does.
 	anchor *use
 	bytes  float64 // that the aligned uses touch
