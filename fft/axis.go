@@ -1,0 +1,155 @@
+package fft
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A length of up to 256 takes one pass. A longer one is split into factors of up to 256, and
+// takes a pass for each, by Stockham's method: every pass moves the elements, so that they end
+// in their natural order. A length with a large prime factor becomes a convolution of a longer
+// and smoother length, by Bluestein's method, and takes the passes of that length twice.
+
+// A leg is a pass as far as the length of its axis decides it.
+type leg[C Complex] struct {
+	axis int
+	// A line has some runs, each of some places for a short transform of some points.
+	runs, places, points int
+	from, to             side
+	factors              [2]walk
+	table                *table[C]
+}
+
+// A table has the roots of unity for the short transforms of a pass, in whole vectors, and then its factors.
+type table[C Complex] struct{ entries []C }
+
+// add appends some entries, and returns a walk through them that is otherwise like another.
+func (t *table[C]) add(like walk, count int, entry func(i int) point[float64]) walk {
+	like.Start, like.Length = len(t.entries), len(t.entries)+count
+	t.entries = slices.Grow(t.entries, count)
+	for i := range count {
+		t.entries = append(t.entries, complexOf[C](entry(i)))
+	}
+	return like
+}
+
+// legsOf returns the passes that transform an axis of the length n, and those that do the
+// same with the inverse's tables. If half is set, the spectrum has only the modes up to n/2.
+// Inverses are done as forward transforms, with the parts swapped at both ends of the whole.
+func legsOf[C Complex](axis, n int, half bool) (forward, inverse []leg[C]) {
+	weight := func(int) float64 { return 1 }
+	if half {
+		// A real field is the real part of the sum of these modes, with each counted for its conjugate too.
+		weight = func(k int) float64 { return float64(min(k, n-2*k, 1) + 1) }
+	}
+	modes := n
+	if half {
+		modes = n/2 + 1
+	}
+	var input func(j int) point[float64]
+	if _, smooth := primesOf(n); smooth {
+		forward, input = stockham[C](axis, n), func(int) point[float64] { return point[float64]{1, 0} }
+	} else {
+		forward, input = bluestein[C](axis, n), func(j int) point[float64] { return chirp(j, n) }
+	}
+	inverse = slices.Clone(forward)
+	if first := &inverse[0]; half {
+		first.factors[0] = first.table.add(first.from.walk, modes, func(k int) point[float64] { return input(k).scaled(weight(k)) })
+	}
+	forward[len(forward)-1].to.Length, inverse[0].from.Length = modes, modes
+	return forward, inverse
+}
+
+// stockham returns the passes for a length with no large prime factor.
+func stockham[C Complex](axis, n int) (legs []leg[C]) {
+	done := 1 // the length of the transforms that the passes so far have finished
+	for _, points := range passLengths(n) {
+		l := leg[C]{axis: axis, runs: n / points / done, places: done, points: points, table: new(table[C])}
+		l.from.walk = walk{PerRun: done, PerPlace: 1, PerPoint: n / points, Length: n}
+		l.to.walk = walk{PerRun: done * points, PerPlace: 1, PerPoint: done, Length: n}
+		l.table.add(walk{}, ceilDiv(points, lanes)*lanes, func(k int) point[float64] { return root(k, points) })
+		if done == 1 { // one long run fills the lanes, which many runs of one place would not
+			l.runs, l.places, l.to.PerPlace = 1, n/points, points
+		} else {
+			twiddle := func(i int) point[float64] { return root(i/done*(i%done), done*points) }
+			l.factors[0] = l.table.add(walk{PerPlace: 1, PerPoint: done}, done*points, twiddle)
+		}
+		legs, done = append(legs, l), done*points
+	}
+	return legs
+}
+
+// bluestein returns the passes for any length. Since jk = (j² + k² − (k−j)²)/2, a transform
+// is a product with a chirp, a convolution with its conjugate, and another such product.
+func bluestein[C Complex](axis, n int) []leg[C] {
+	length := smoothLength(2*n - 1)
+	there := stockham[C](axis, length)
+	back := slices.Clone(there)
+	first, last := 0, len(there)-1
+	spectrum := chirpSpectrum(n, length)
+	there[first].factors[0] = there[first].table.add(there[first].from.walk, n, func(j int) point[float64] { return chirp(j, n) })
+	there[last].factors[1] = there[last].table.add(there[last].to.walk, length, func(k int) point[float64] { return spectrum[k] })
+	// The last product comes before the parts are swapped back, which conjugates its factor.
+	back[last].factors[1] = back[last].table.add(back[last].to.walk, n, func(k int) point[float64] { return chirp(k, n).conjugate() })
+	there[first].from.Length, back[last].to.Length = n, n
+	back[first].from.Swap, back[last].to.Swap = 1, 1
+	return append(there, back...)
+}
+
+// primesOf returns the prime factors of n up to the largest radix, rising, and whether those are all.
+func primesOf(n int) (primes []int, all bool) {
+	for p := 2; p <= largestRadix; p++ {
+		for ; n%p == 0; n /= p {
+			primes = append(primes, p)
+		}
+	}
+	return primes, n == 1
+}
+
+// smoothLength returns the least length from n on that has no prime factor above 5.
+func smoothLength(n int) int {
+	best := 2 * n
+	for fives := 1; fives < best; fives *= 5 {
+		for odd := fives; odd < best; odd *= 3 {
+			best = min(best, odd<<bits.Len(uint(ceilDiv(n, odd)-1)))
+		}
+	}
+	return best
+}
+
+// passLengths splits a length into a few factors of about one size that fit into a tile, falling.
+func passLengths(n int) []int {
+	primes, _ := primesOf(n)
+	for passes := 1; ; passes++ {
+		lengths := slices.Repeat([]int{1}, passes)
+		for _, p := range slices.Backward(primes) {
+			lengths[slices.Index(lengths, slices.Min(lengths))] *= p
+		}
+		if slices.Max(lengths) <= slots {
+			slices.Sort(lengths)
+			slices.Reverse(lengths)
+			return lengths
+		}
+	}
+}
+
+// setStages plans the short transforms of a geometry that has its Points and its Shift.
+func (g *geometry) setStages() {
+	primes, _ := primesOf(g.Points)
+	twos := bits.TrailingZeros(uint(g.Points))
+	radices := slices.Concat(primes[twos:], slices.Repeat([]int{2}, twos%2), slices.Repeat([]int{4}, twos/2))
+	g.StageCount = len(radices)
+	block := g.Points
+	for i, radix := range radices {
+		span := block / radix << g.Shift
+		g.Stages[i] = stage{
+			Radix: int32(radix), Span: int32(span), Butterflies: int32(g.Points / radix << g.Shift),
+			Reciprocal: int32(ceilDiv(1<<16, span)), Stride: int32(g.Points / block), Corner: int32(g.Points / radix),
+		}
+		// The lowest digit of a result's number says in which part of the first block it ends.
+		for k := range g.Points {
+			g.Order[k] += uint8(k / (g.Points / block) % radix * (block / radix))
+		}
+		block /= radix
+	}
+}
