@@ -9,7 +9,7 @@ const (
 	restAfter = 200 * time.Millisecond
 	// A rest delays the awaited messages by 1/restsInAWait of the wait, up to longestRest.
 	restsInAWait = 64
-	longestRest  = 25 * time.Millisecond
+	longestRest  = 100 * time.Millisecond
 	// MPI may move only this much of a message in one poll, so large ones shorten the rests.
 	bytesPerPoll = 64 << 10
 	// With no message awaited, a poll can only bring word of a failure. That must be
