@@ -225,7 +225,7 @@ func failsBesideIdlers() error {
 		return nil
 	})
 	if !errors.Is(err, errLibrary) {
-		return fmt.Errorf("Close gives %v", err)
+		return fmt.Errorf("the run ends with %v", err)
 	}
 	fmt.Println("recognised")
 	return hosting(healthy)
