@@ -115,7 +115,11 @@ func (s *Series) find(format Format, how start) (finding, error) {
 	fresh := how.time == 0
 	replace := fresh && how.replace
 	if format.Prepare != nil {
-		if err := format.Prepare(); err != nil && !(replace && errors.Is(err, ErrUsed)) {
+		err := format.Prepare()
+		switch used := errors.Is(err, ErrUsed); {
+		case used && !fresh: // no option would help, so the error is not to match ErrUsed
+			return finding{}, fmt.Errorf("cannot go on with %s: %s", s.path, err.Error())
+		case err != nil && !(used && replace):
 			return finding{}, atomicfile.Explain(s.path, err)
 		}
 	}

@@ -60,7 +60,7 @@ func (f *folder) prepare() error {
 	}
 	names, err := f.framesFrom(0)
 	if len(names) > 0 {
-		return fmt.Errorf("%w: there is no index, but there is %s", output.ErrUsed, names[0])
+		return fmt.Errorf("the index is missing or empty, but the folder has %s, so %w", names[0], output.ErrUsed)
 	}
 	return err
 }

@@ -202,7 +202,7 @@ func TestFramesWithoutAnIndexAreKeptAndReplacingThemSparesOtherFiles(t *testing.
 			t.Fatal(err)
 		}
 	}
-	if err := writeImage(t, dir, 2, digits); !strings.Contains(fmt.Sprint(err), "there is no index, but there is frame-000003.vti") {
+	if err := writeImage(t, dir, 2, digits); !strings.Contains(fmt.Sprint(err), "missing or empty, but the folder has frame-000003.vti") {
 		t.Errorf("a fresh run ended with %v", err)
 	}
 	err := celerity.Run(t.Context(), func(q *celerity.Queue) error {

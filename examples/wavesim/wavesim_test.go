@@ -84,7 +84,7 @@ func TestTheMovieMovesAndIsTheSameOnEverySplit(t *testing.T) {
 	if len(frames) != 4 || bytes.Equal(frames[0].Pix, frames[3].Pix) {
 		t.Errorf("3 steps gave %d frames, or the first is the last", len(frames))
 	}
-	if got, _ := (apptest.Job{Ranks: 3, Devices: 2}).Movie(t, args...); !bytes.Equal(got, want) {
+	if got, _ := apptest.Cluster(3).Movie(t, args...); !bytes.Equal(got, want) {
 		t.Error("the movie of three ranks differs from that of one")
 	}
 }
