@@ -38,7 +38,7 @@ func (e *emitter) moveSpans(body ir.Block) {
 	moved := map[*ir.Field]bool{}
 	body.Walk(func(s ir.Stmt) {
 		touch, ok := s.(*ir.Touch)
-		if !ok || moved[touch.Field] || !e.testsInLine(touch) || e.spaced[touch] != nil {
+		if !ok || moved[touch.Field] || !e.testsInLine(touch) || e.walks[touch] != nil {
 			return
 		}
 		f := touch.Field.Index

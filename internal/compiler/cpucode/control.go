@@ -24,9 +24,9 @@ func (e *emitter) block(block ir.Block) {
 		case *ir.Set:
 			e.set(s)
 		case *ir.Touch:
-			if moves := e.spaced[s]; moves != nil {
-				e.moveSpaced(s, moves)
-				i += len(moves)
+			if w := e.walks[s]; w != nil {
+				e.takeStep(w)
+				i += len(w.moves)
 			} else {
 				e.touch(s)
 			}
@@ -187,6 +187,7 @@ func (e *emitter) loop(s *ir.Loop) {
 		e.testEnds(s)
 	}
 	if e.widest(s.From, s.To) == uniform {
+		e.startWalks(s)
 		e.braced(fmt.Sprintf("for (u64 %s = %s; (i64)%[1]s < (i64)%[3]s; %[1]s++) ", counter, e.scalar(s.From), e.scalar(s.To)), s.Body)
 		return
 	}

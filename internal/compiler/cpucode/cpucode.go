@@ -50,7 +50,7 @@ type Compiled struct {
 //	int <symbol><level>(int kernel, char *block, const int64_t items[9])
 func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compiled) {
 	var all text
-	functions, singles, spaced := &library{written: map[string]bool{}}, "", ""
+	functions, singles, walks := &library{written: map[string]bool{}}, "", ""
 	for i, k := range kernels {
 		e := newEmitter(k, functions)
 		params := e.layOutParams()
@@ -59,8 +59,8 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 		if e.way == oneByOne {
 			singles = singlesPrelude
 		}
-		if len(e.spaced) > 0 {
-			spaced = spacedPrelude
+		if len(e.walks) > 0 {
+			walks = walksPrelude
 		}
 	}
 	all.line("#define JOINED(a, b) a##b")
@@ -72,7 +72,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 		all.line("return 0;")
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
-	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + spaced + windowPrelude(kernels)
+	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + walks + windowPrelude(kernels)
 	return abi.WithoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
 }
 
@@ -109,7 +109,7 @@ type emitter struct {
 	testedBefore                      []*ir.Touch            // see testEnds
 	ofData                            map[*ir.Value]bool     // see fromData
 	loops                             map[*ir.Value]*ir.Loop // by their counters
-	spaced                            map[*ir.Touch]ir.Block // see findSpaced
+	walks                             map[*ir.Touch]*walk
 }
 
 func newEmitter(k *ir.Kernel, functions *library) *emitter {

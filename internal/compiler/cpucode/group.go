@@ -31,10 +31,13 @@ func (e *emitter) emitGroups(number int) []string {
 		}
 	}
 	e.findNeeded(body)
-	e.findSpaced(body)
+	e.findWalks(body)
 	e.placeArrays(body)
 	e.depth = 1
 	e.eachGroup(0, body)
+	if len(e.walks) > 0 {
+		e.line("END_STREAMS;")
+	}
 	loops := e.lines
 	e.text = text{lines: []string{"// " + e.kernel.Name}}
 	e.function(number, body, func() { e.lines = append(e.lines, loops...) })
@@ -51,7 +54,6 @@ func (e *emitter) eachGroup(axis int, body ir.Block) {
 	e.line("enum { hot = 1 };")
 	e.line("vbool m = ALL;")
 	e.moveSpans(body)
-	e.beginSpaced(body)
 	e.declare(body, ir.Local)
 	for _, v := range body.Vars() {
 		switch g := e.kernel.Group; v.Class {

@@ -882,68 +882,6 @@ INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, cou
 		return LEVEL > 0 ? load_apart_##T(p, stride, m) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
 LOCAL(u32, some) LOCAL(u64, some64)
-typedef struct { char *data; u64 stride[3], lo[3], width[3]; } clearing;
-APART clearing clearing_of(const checker *c, const view *views, int field, int dims, u64 size, u64 i0, u64 i1, u64 i2) {
-	view v = views[field];
-	from_zero(&v, dims, size);
-	clearing r = {v.data};
-	for (int d = 0; d < dims; d++) {
-		r.stride[d] = size * v.axes[d].stride, r.width[d] = -1;
-		if (c->table[field]) {
-			span s;
-			span_of(&s, axis_of(c, field, d), i0, i1, i2, 0, 0);
-			r.lo[d] = FLIP(s.lo).lo[0], r.width[d] = FLIP(s.width).lo[0];
-		}
-		if (v.axes[d].gap) r.width[d] = 0;
-	}
-	return r;
-}
-INLINE int within(u64 lo, u64 width, u64 i, u64 step, int n) {
-	return i - lo < width && i + (n - 1) * step - lo < width && (step + (1ull << 32)) >> 33 == 0;
-}
-typedef struct { int number, field, dims, parts, bytes, stores; } site;
-APART int move_singly(const site *s, const checker *c, const view *views, const u64 *index, vbool m, u64 i0, u64 i1, u64 i2, char *values) {
-	const u64 size = s->parts * s->bytes;
-	view v = views[s->field];
-	from_zero(&v, s->dims, size);
-	vu64 indices[3];
-	for (int d = 0; d < s->dims; d++) indices[d] = ramp(index[2 * d], index[2 * d + 1]);
-	if (c->table[s->field] >> s->number % 64 & 1 && strays(c, s->number, s->field, s->dims, indices, m, i0, i1, i2, 0)) return 1;
-	ACTIVE(l, m) {
-		char *element = v.data;
-		for (int d = 0; d < s->dims; d++) element += size * offset(v.axes[d], 1, LANE(u64, indices[d], l));
-		for (int part = 0; part < s->parts; part++) {
-			char *there = element + part * s->bytes, *here = values + (part * W + l) * s->bytes;
-			char *to = s->stores ? there : here, *from = s->stores ? here : there;
-			if (s->bytes == 8) AT(u64, to) = AT(u64, from);
-			else AT(u32, to) = AT(u32, from);
-		}
-	}
-	return 0;
-}
-INLINE void look_ahead(char **latest, char *p, u64 stride, int n) {
-	const char *ahead = (char *)((u64)p + 6 * ((u64)p - (u64)*latest));
-	*latest = p;
-	__builtin_prefetch(ahead), __builtin_prefetch(ahead + n / 2 * stride), __builtin_prefetch(ahead + (n - 1) * stride);
-}
-#undef THERE
-#define THERE(l) (p + (l) % n * stride)
-INLINE ru32 spaced_row(const char *p, u64 stride, int n, int first, int apart) { return (ru32)PIECES; }
-INLINE void take_spaced(const char *p, u64 stride, int n, vu64 *to) {
-	const ru32 a = spaced_row(p, stride, n, 0, 2), b = spaced_row(p, stride, n, 1, 2);
-	const ru32 c = spaced_row(p, stride, n, W / 2, 2), d = spaced_row(p, stride, n, W / 2 + 1, 2);
-	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
-}
-INLINE void give_spaced_row(char *p, u64 stride, int n, int first, ru32 a) {
-	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
-	UNROLLED for (int k = 0; k < W / 4; k++) if (first + 2 * k < n) AT(piece, THERE(first + 2 * k)) = row.pieces[k];
-}
-INLINE void give_spaced(char *p, u64 stride, int n, const vu64 *from) {
-	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
-	give_spaced_row(p, stride, n, 0, lo64(a, b)), give_spaced_row(p, stride, n, 1, hi64(a, b));
-	give_spaced_row(p, stride, n, W / 2, lo64(c, d)), give_spaced_row(p, stride, n, W / 2 + 1, hi64(c, d));
-}
-INLINE vu64 both_halves(vu32 lower, vu32 upper) { return or_u64(u32_to_u64(lower), shl_u64(u32_to_u64(upper), splat_u64(32))); }
 #include <sched.h>
 typedef struct { u64 slots[3], carries; } window;
 enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
@@ -7595,16 +7533,28 @@ APART int kernel57(char *block, items range) {
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
+	span span0_0;
+	slide slide0_0;
+	start_slide(&slide0_0, &span0_0, &check, 0, 0, 0);
+	span span0_1;
+	slide slide0_1;
+	start_slide(&slide0_1, &span0_1, &check, 0, 1, 0);
 	const u64 unproved1 = check.table[1];
+	span span1_0;
+	slide slide1_0;
+	start_slide(&slide1_0, &span1_0, &check, 1, 0, 0);
+	span span1_1;
+	slide slide1_1;
+	start_slide(&slide1_1, &span1_1, &check, 1, 1, 0);
 	const u64 unproved2 = check.table[2];
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			enum { hot = 1 };
 			vbool m = ALL;
-			const clearing clear0 = clearing_of(&check, views, 0, 2, 8, i0, i1, 0);
-			char *latest0 = 0;
-			const clearing clear1 = clearing_of(&check, views, 1, 2, 8, i0, i1, 0);
-			char *latest1 = 0;
+			move_span(&span0_0, &slide0_0, i0, i1, 0, 0, 0);
+			move_span(&span0_1, &slide0_1, i0, i1, 0, 0, 0);
+			move_span(&span1_0, &slide1_0, i0, i1, 0, 0, 0);
+			move_span(&span1_1, &slide1_1, i0, i1, 0, 0, 0);
 			u64 x1;
 			vf64 x2all[5][(19 + W - 1) / W][1];
 			f64 x3[20] __attribute__((aligned(64)));
@@ -7690,145 +7640,125 @@ APART int kernel57(char *block, items range) {
 					vbool before42 = m, done42 = NONE;
 					m = before42 & v41;
 					if (any(m)) {
-						vu64 parts44[1];
-						if (!RARELY(!(bits(m) == (1 << (19 < W ? 19 : W)) - 1 && within(clear0.lo[0], clear0.width[0], v39, 0ull, (19 < W ? 19 : W)) && within(clear0.lo[1], clear0.width[1], v36, v36s, (19 < W ? 19 : W))))) {
-							char *p = clear0.data + v39 * clear0.stride[0] + v36 * clear0.stride[1];
-							const u64 stride = 0ull * clear0.stride[0] + v36s * clear0.stride[1];
-							look_ahead(&latest0, p, stride, (19 < W ? 19 : W));
-							parts44[0] = load_u64(p, stride, m, (19 < W ? 19 : W) == W);
-						}
-						else {
-							static const site here = {0, 0, 2, 1, 8, 0};
-							vu64 copy[1] = {0};
-							if (move_singly(&here, &check, views, (const u64[]){v39, 0ull, v36, v36s}, m, i0, i1, 0, (char *)copy)) return -1;
-							parts44[0] = copy[0];
-						}
-						vf64 v45 = bitcast_f64(parts44[0]);
-						u64 v46 = (u64)(i64)v34, v46s = (u64)(i64)v34s;
-						vbool v47 = le_u64(splat_u64(4ull), ramp(v46, v46s));
-						vbool before48 = m, done48 = NONE;
-						m = before48 & v47;
+						const int doubt44 = unproved0 && doubtful(&span0_0, splat_u64(v39), m);
+						const int doubt45 = unproved0 && doubtful(&span0_1, ramp(v36, v36s), m);
+						if (RARELY(doubt44 || doubt45) && unproved0 & 0x1ull && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(v39), ramp(v36, v36s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v46 = bitcast_f64(even(f0.axes[1], 1, PLAIN, v36, v36s) ? load_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39) + offset(f0.axes[1], 1, v36)) + 0, 8 * f0.axes[1].stride * v36s, m, 0) : gather_u64(f0.data + 8 * (offset(f0.axes[0], 1, v39)) + 0, mul_u64(offsets(f0.axes[1], 1, ramp(v36, v36s)), splat_u64(8)), m));
+						u64 v47 = (u64)(i64)v34, v47s = (u64)(i64)v34s;
+						vbool v48 = le_u64(splat_u64(4ull), ramp(v47, v47s));
+						vbool before49 = m, done49 = NONE;
+						m = before49 & v48;
 						if (any(m)) {
 							return 1;
 						}
-						end49:;
-						done48 = m;
-						m = before48 & ~v47;
-						m = before48;
-						u64 v50 = v33 * 4ull;
-						u64 v51 = v50 + v34, v51s = 0ull + v34s;
-						store_u64((char *)x3 + 8 * v51 + 0, 8 * v51s, m, 0, bitcast_u64(v45));
+						end50:;
+						done49 = m;
+						m = before49 & ~v48;
+						m = before49;
+						u64 v51 = v33 * 4ull;
+						u64 v52 = v51 + v34, v52s = 0ull + v34s;
+						store_u64((char *)x3 + 8 * v52 + 0, 8 * v52s, m, 0, bitcast_u64(v46));
 					}
 					end43:;
 					done42 = m;
 					m = before42 & ~v41;
 					m = before42;
-					u32 v52 = (i64)v33 < (i64)4ull;
-					u64 v53 = v6 + v33;
-					u32 v54 = (i64)v53 < (i64)(u64)f0.axes[1].extent;
-					u32 v55 = v52 & v54;
-					u64 v56 = i1 + v34, v56s = 0ull + v34s;
-					vbool v57 = lt_i64(ramp(v56, v56s), splat_u64((u64)f2.axes[1].extent));
-					vbool v58 = and_bool(splat_bool(v55), v57);
-					vbool before59 = m, done59 = NONE;
-					m = before59 & v58;
+					u32 v53 = (i64)v33 < (i64)4ull;
+					u64 v54 = v6 + v33;
+					u32 v55 = (i64)v54 < (i64)(u64)f0.axes[1].extent;
+					u32 v56 = v53 & v55;
+					u64 v57 = i1 + v34, v57s = 0ull + v34s;
+					vbool v58 = lt_i64(ramp(v57, v57s), splat_u64((u64)f2.axes[1].extent));
+					vbool v59 = and_bool(splat_bool(v56), v58);
+					vbool before60 = m, done60 = NONE;
+					m = before60 & v59;
 					if (any(m)) {
-						vu64 parts61[1];
-						if (!RARELY(!(bits(m) == (1 << (19 < W ? 19 : W)) - 1 && within(clear1.lo[0], clear1.width[0], v53, 0ull, (19 < W ? 19 : W)) && within(clear1.lo[1], clear1.width[1], v56, v56s, (19 < W ? 19 : W))))) {
-							char *p = clear1.data + v53 * clear1.stride[0] + v56 * clear1.stride[1];
-							const u64 stride = 0ull * clear1.stride[0] + v56s * clear1.stride[1];
-							look_ahead(&latest1, p, stride, (19 < W ? 19 : W));
-							parts61[0] = load_u64(p, stride, m, (19 < W ? 19 : W) == W);
-						}
-						else {
-							static const site here = {1, 1, 2, 1, 8, 0};
-							vu64 copy[1] = {0};
-							if (move_singly(&here, &check, views, (const u64[]){v53, 0ull, v56, v56s}, m, i0, i1, 0, (char *)copy)) return -1;
-							parts61[0] = copy[0];
-						}
-						vf64 v62 = bitcast_f64(parts61[0]);
-						u64 v63 = (u64)(i64)v33;
-						u32 v64 = 4ull <= v63;
-						if (v64) {
+						const int doubt62 = unproved1 && doubtful(&span1_0, splat_u64(v54), m);
+						const int doubt63 = unproved1 && doubtful(&span1_1, ramp(v57, v57s), m);
+						if (RARELY(doubt62 || doubt63) && unproved1 & 0x2ull && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(v54), ramp(v57, v57s)}, m, i0, i1, 0, 0)) return -1;
+						vf64 v64 = bitcast_f64(even(f1.axes[1], 1, PLAIN, v57, v57s) ? load_u64(f1.data + 8 * (offset(f1.axes[0], 1, v54) + offset(f1.axes[1], 1, v57)) + 0, 8 * f1.axes[1].stride * v57s, m, 0) : gather_u64(f1.data + 8 * (offset(f1.axes[0], 1, v54)) + 0, mul_u64(offsets(f1.axes[1], 1, ramp(v57, v57s)), splat_u64(8)), m));
+						u64 v65 = (u64)(i64)v33;
+						u32 v66 = 4ull <= v65;
+						if (v66) {
 							return 2;
 						}
-						u64 v65 = v33 * 19ull;
-						u64 v66 = v65 + v34, v66s = 0ull + v34s;
-						store_u64((char *)x4 + 8 * v66 + 0, 8 * v66s, m, 0, bitcast_u64(v62));
+						u64 v67 = v33 * 19ull;
+						u64 v68 = v67 + v34, v68s = 0ull + v34s;
+						store_u64((char *)x4 + 8 * v68 + 0, 8 * v68s, m, 0, bitcast_u64(v64));
 					}
-					end60:;
-					done59 = m;
-					m = before59 & ~v58;
-					m = before59;
+					end61:;
+					done60 = m;
+					m = before60 & ~v59;
+					m = before60;
 				}
-				end67:;
+				end69:;
 				for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
 					enum { quick = 19 % W == 0 };
 					vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
 					vf64 *x2 = x2all[row][column / W];
-					u64 v68 = row;
-					u64 v69 = column, v69s = 1;
-					u64 v70 = v68 * 4ull;
-					f64 v71 = AT(f64, (char *)x3 + 8 * v70);
-					vf64 v72 = bitcast_f64(load_local_u64((char *)x4 + 8 * v69 + 0, 8 * v69s, m, quick));
-					vf64 v73 = mul_f64(splat_f64(v71), v72);
-					vf64 v74 = x2[0ull];
-					vf64 v75 = add_f64(v74, v73);
-					x2[0ull] = quick ? v75 : select_f64(m, v75, x2[0ull]);
-					u64 v76 = v70 + 1ull;
-					f64 v77 = AT(f64, (char *)x3 + 8 * v76);
-					u64 v78 = v69 + 19ull, v78s = v69s + 0ull;
-					vf64 v79 = bitcast_f64(load_local_u64((char *)x4 + 8 * v78 + 0, 8 * v78s, m, quick));
-					vf64 v80 = mul_f64(splat_f64(v77), v79);
-					vf64 v81 = x2[0ull];
-					vf64 v82 = add_f64(v81, v80);
-					x2[0ull] = quick ? v82 : select_f64(m, v82, x2[0ull]);
-					u64 v83 = v70 + 2ull;
-					f64 v84 = AT(f64, (char *)x3 + 8 * v83);
-					u64 v85 = v69 + 38ull, v85s = v69s + 0ull;
-					vf64 v86 = bitcast_f64(load_local_u64((char *)x4 + 8 * v85 + 0, 8 * v85s, m, quick));
-					vf64 v87 = mul_f64(splat_f64(v84), v86);
-					vf64 v88 = x2[0ull];
-					vf64 v89 = add_f64(v88, v87);
-					x2[0ull] = quick ? v89 : select_f64(m, v89, x2[0ull]);
-					u64 v90 = v70 + 3ull;
-					f64 v91 = AT(f64, (char *)x3 + 8 * v90);
-					u64 v92 = v69 + 57ull, v92s = v69s + 0ull;
-					vf64 v93 = bitcast_f64(load_local_u64((char *)x4 + 8 * v92 + 0, 8 * v92s, m, quick));
-					vf64 v94 = mul_f64(splat_f64(v91), v93);
-					vf64 v95 = x2[0ull];
-					vf64 v96 = add_f64(v95, v94);
-					x2[0ull] = quick ? v96 : select_f64(m, v96, x2[0ull]);
+					u64 v70 = row;
+					u64 v71 = column, v71s = 1;
+					u64 v72 = v70 * 4ull;
+					f64 v73 = AT(f64, (char *)x3 + 8 * v72);
+					vf64 v74 = bitcast_f64(load_local_u64((char *)x4 + 8 * v71 + 0, 8 * v71s, m, quick));
+					vf64 v75 = mul_f64(splat_f64(v73), v74);
+					vf64 v76 = x2[0ull];
+					vf64 v77 = add_f64(v76, v75);
+					x2[0ull] = quick ? v77 : select_f64(m, v77, x2[0ull]);
+					u64 v78 = v72 + 1ull;
+					f64 v79 = AT(f64, (char *)x3 + 8 * v78);
+					u64 v80 = v71 + 19ull, v80s = v71s + 0ull;
+					vf64 v81 = bitcast_f64(load_local_u64((char *)x4 + 8 * v80 + 0, 8 * v80s, m, quick));
+					vf64 v82 = mul_f64(splat_f64(v79), v81);
+					vf64 v83 = x2[0ull];
+					vf64 v84 = add_f64(v83, v82);
+					x2[0ull] = quick ? v84 : select_f64(m, v84, x2[0ull]);
+					u64 v85 = v72 + 2ull;
+					f64 v86 = AT(f64, (char *)x3 + 8 * v85);
+					u64 v87 = v71 + 38ull, v87s = v71s + 0ull;
+					vf64 v88 = bitcast_f64(load_local_u64((char *)x4 + 8 * v87 + 0, 8 * v87s, m, quick));
+					vf64 v89 = mul_f64(splat_f64(v86), v88);
+					vf64 v90 = x2[0ull];
+					vf64 v91 = add_f64(v90, v89);
+					x2[0ull] = quick ? v91 : select_f64(m, v91, x2[0ull]);
+					u64 v92 = v72 + 3ull;
+					f64 v93 = AT(f64, (char *)x3 + 8 * v92);
+					u64 v94 = v71 + 57ull, v94s = v71s + 0ull;
+					vf64 v95 = bitcast_f64(load_local_u64((char *)x4 + 8 * v94 + 0, 8 * v94s, m, quick));
+					vf64 v96 = mul_f64(splat_f64(v93), v95);
+					vf64 v97 = x2[0ull];
+					vf64 v98 = add_f64(v97, v96);
+					x2[0ull] = quick ? v98 : select_f64(m, v98, x2[0ull]);
 				}
-				end97:;
-				u64 v98 = v6 + 4ull;
-				x1 = v98;
+				end99:;
+				u64 v100 = v6 + 4ull;
+				x1 = v100;
 			}
 			end8:;
 			for (u64 row = 0; row < 5; row++) for (u64 column = 0; column < 19; column += W) {
 				enum { quick = 19 % W == 0 };
 				vbool m = quick || column + W <= 19 ? ALL : mask((1 << 19 % W) - 1);
 				vf64 *x2 = x2all[row][column / W];
-				u64 v99 = row;
-				u64 v100 = column, v100s = 1;
-				u64 v101 = i0 + v99;
-				u32 v102 = (i64)(u64)f2.axes[0].extent <= (i64)v101;
-				u64 v103 = i1 + v100, v103s = 0ull + v100s;
-				vbool v104 = le_i64(splat_u64((u64)f2.axes[1].extent), ramp(v103, v103s));
-				vbool v105 = or_bool(splat_bool(v102), v104);
-				vbool before106 = m, done106 = NONE;
-				m = before106 & v105;
-				done106 = m;
-				m = before106 & ~v105;
+				u64 v101 = row;
+				u64 v102 = column, v102s = 1;
+				u64 v103 = i0 + v101;
+				u32 v104 = (i64)(u64)f2.axes[0].extent <= (i64)v103;
+				u64 v105 = i1 + v102, v105s = 0ull + v102s;
+				vbool v106 = le_i64(splat_u64((u64)f2.axes[1].extent), ramp(v105, v105s));
+				vbool v107 = or_bool(splat_bool(v104), v106);
+				vbool before108 = m, done108 = NONE;
+				m = before108 & v107;
+				done108 = m;
+				m = before108 & ~v107;
 				if (any(m)) {
-					vf64 v108 = x2[0ull];
-					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v101), ramp(v103, v103s)}, m, i0, i1, 0, 0)) return -1;
-					even(f2.axes[1], 1, PLAIN, v103, v103s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v101) + offset(f2.axes[1], 1, v103)) + 0, 8 * f2.axes[1].stride * v103s, m, 0, bitcast_u64(v108)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v101)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v103, v103s)), splat_u64(8)), m, bitcast_u64(v108));
+					vf64 v110 = x2[0ull];
+					if (RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(v103), ramp(v105, v105s)}, m, i0, i1, 0, 0)) return -1;
+					even(f2.axes[1], 1, PLAIN, v105, v105s) ? store_u64(f2.data + 8 * (offset(f2.axes[0], 1, v103) + offset(f2.axes[1], 1, v105)) + 0, 8 * f2.axes[1].stride * v105s, m, 0, bitcast_u64(v110)) : scatter_u64(f2.data + 8 * (offset(f2.axes[0], 1, v103)) + 0, mul_u64(offsets(f2.axes[1], 1, ramp(v105, v105s)), splat_u64(8)), m, bitcast_u64(v110));
 				}
-				end107:;
-				m = before106;
+				end109:;
+				m = before108;
 			}
-			end109:;
+			end111:;
 		}
 	}
 	return 0;
