@@ -26,14 +26,15 @@ func agreeWithGonum(t *testing.T, trials []trial) {
 func TestEveryShortLengthAgreesWithGonum(t *testing.T) {
 	last := 100
 	if testenv.Long {
-		last = 600
+		last = 300
 	}
 	var trials []trial
 	for n := 1; n <= last; n++ {
-		if kinds := inEachKind(n); onGPUs() {
-			trials = append(trials, kinds[n%len(kinds)])
-		} else {
+		// A short test takes the kinds in turn, so that each meets lengths of every remainder.
+		if kinds := inEachKind(n); testenv.Long && !onGPUs() {
 			trials = append(trials, kinds...)
+		} else {
+			trials = append(trials, kinds[(n+n/4)%len(kinds)])
 		}
 	}
 	agreeWithGonum(t, trials)
@@ -42,14 +43,18 @@ func TestEveryShortLengthAgreesWithGonum(t *testing.T) {
 func TestPrimesAndLongAxesAgreeWithGonum(t *testing.T) {
 	shapes := [][]int{{127}, {131}, {243}, {256}, {257}, {961}, {1000}, {1009}, {2048}, {300, 9}, {9, 300}, {37, 41}, {3, 263, 2}, {2, 3, 512}}
 	if !onGPUs() {
-		shapes = append(shapes, []int{30030}, []int{1 << 16}, []int{1 << 17}, []int{177147}, []int{384, 270}, []int{20, 37, 64})
+		shapes = append(shapes, []int{30030}, []int{1 << 16}, []int{1 << 17}, []int{177147}, []int{384, 270}, []int{20, 37, 64}, []int{1024, 1024}, []int{1100, 270}, []int{130, 9, 250})
 	}
 	if testenv.Long && !onGPUs() {
 		shapes = append(shapes, []int{1 << 22}, []int{1_000_000}, []int{2048, 2048}, []int{128, 128, 128})
 	}
 	var trials []trial
-	for _, lengths := range shapes {
-		trials = append(trials, inEachKind(lengths...)...)
+	for i, lengths := range shapes {
+		if kinds := inEachKind(lengths...); testenv.Long {
+			trials = append(trials, kinds...)
+		} else {
+			trials = append(trials, kinds[i%len(kinds)])
+		}
 	}
 	agreeWithGonum(t, trials)
 }

@@ -16,16 +16,27 @@ type leg[C Complex] struct {
 	// A line has some runs, each of some places for a short transform of some points.
 	runs, places, points int
 	from, to             side
+	length               int // of the lines that it writes
 	factors              [2]walk
 	table                *table[C]
 }
+
+// upTo returns the walk without the positions from a length on. It must have one run, and its
+// places side by side, unless it has only one.
+func (w walk) upTo(length int) walk {
+	w.Points, w.Places = length/w.PerPoint, length%w.PerPoint
+	return w
+}
+
+// shorten has a leg write lines of no more than a length. It must be the last of its transform.
+func (l *leg[C]) shorten(length int) { l.to.walk, l.length = l.to.upTo(length), length }
 
 // A table has the roots of unity for the short transforms of a pass, in whole vectors, and then its factors.
 type table[C Complex] struct{ entries []C }
 
 // add appends some entries, and returns a walk through them that is otherwise like another.
 func (t *table[C]) add(like walk, count int, entry func(i int) point[float64]) walk {
-	like.Start, like.Length = len(t.entries), len(t.entries)+count
+	like.Start = len(t.entries)
 	t.entries = slices.Grow(t.entries, count)
 	for i := range count {
 		t.entries = append(t.entries, complexOf[C](entry(i)))
@@ -33,15 +44,10 @@ func (t *table[C]) add(like walk, count int, entry func(i int) point[float64]) w
 	return like
 }
 
-// legsOf returns the passes that transform an axis of the length n, and those that do the
-// same with the inverse's tables. If half is set, the spectrum has only the modes up to n/2.
+// legsOf returns the passes that transform an axis of the length n, and those of the
+// inverse. If half is set, the spectrum has only the modes up to n/2.
 // Inverses are done as forward transforms, with the parts swapped at both ends of the whole.
 func legsOf[C Complex](axis, n int, half bool) (forward, inverse []leg[C]) {
-	weight := func(int) float64 { return 1 }
-	if half {
-		// A real field is the real part of the sum of these modes, with each counted for its conjugate too.
-		weight = func(k int) float64 { return float64(min(k, n-2*k, 1) + 1) }
-	}
 	modes := n
 	if half {
 		modes = n/2 + 1
@@ -54,9 +60,12 @@ func legsOf[C Complex](axis, n int, half bool) (forward, inverse []leg[C]) {
 	}
 	inverse = slices.Clone(forward)
 	if first := &inverse[0]; half {
-		first.factors[0] = first.table.add(first.from.walk, modes, func(k int) point[float64] { return input(k).scaled(weight(k)) })
+		// A real field is the real part of the sum of these modes, with each counted for its conjugate too.
+		weight := func(k int) float64 { return float64(min(k, n-2*k, 1) + 1) }
+		first.factors[0] = first.table.add(first.from.upTo(modes), modes, func(k int) point[float64] { return input(k).scaled(weight(k)) })
 	}
-	forward[len(forward)-1].to.Length, inverse[0].from.Length = modes, modes
+	forward[len(forward)-1].shorten(modes)
+	inverse[0].from.walk = inverse[0].from.upTo(modes)
 	return forward, inverse
 }
 
@@ -64,15 +73,15 @@ func legsOf[C Complex](axis, n int, half bool) (forward, inverse []leg[C]) {
 func stockham[C Complex](axis, n int) (legs []leg[C]) {
 	done := 1 // the length of the transforms that the passes so far have finished
 	for _, points := range passLengths(n) {
-		l := leg[C]{axis: axis, runs: n / points / done, places: done, points: points, table: new(table[C])}
-		l.from.walk = walk{PerRun: done, PerPlace: 1, PerPoint: n / points, Length: n}
-		l.to.walk = walk{PerRun: done * points, PerPlace: 1, PerPoint: done, Length: n}
+		l := leg[C]{axis: axis, runs: n / points / done, places: done, points: points, length: n, table: new(table[C])}
+		l.from.walk = walk{PerRun: done, PerPlace: 1, PerPoint: n / points, Points: points}
+		l.to.walk = walk{PerRun: done * points, PerPlace: 1, PerPoint: done, Points: points}
 		l.table.add(walk{}, ceilDiv(points, lanes)*lanes, func(k int) point[float64] { return root(k, points) })
 		if done == 1 { // one long run fills the lanes, which many runs of one place would not
 			l.runs, l.places, l.to.PerPlace = 1, n/points, points
 		} else {
 			twiddle := func(i int) point[float64] { return root(i/done*(i%done), done*points) }
-			l.factors[0] = l.table.add(walk{PerPlace: 1, PerPoint: done}, done*points, twiddle)
+			l.factors[0] = l.table.add(walk{PerPlace: 1, PerPoint: done, Points: points}, done*points, twiddle)
 		}
 		legs, done = append(legs, l), done*points
 	}
@@ -87,11 +96,12 @@ func bluestein[C Complex](axis, n int) []leg[C] {
 	back := slices.Clone(there)
 	first, last := 0, len(there)-1
 	spectrum := chirpSpectrum(n, length)
+	there[first].from.walk = there[first].from.upTo(n)
+	back[last].shorten(n)
 	there[first].factors[0] = there[first].table.add(there[first].from.walk, n, func(j int) point[float64] { return chirp(j, n) })
 	there[last].factors[1] = there[last].table.add(there[last].to.walk, length, func(k int) point[float64] { return spectrum[k] })
 	// The last product comes before the parts are swapped back, which conjugates its factor.
 	back[last].factors[1] = back[last].table.add(back[last].to.walk, n, func(k int) point[float64] { return chirp(k, n).conjugate() })
-	there[first].from.Length, back[last].to.Length = n, n
 	back[first].from.Swap, back[last].to.Swap = 1, 1
 	return append(there, back...)
 }
@@ -143,8 +153,11 @@ func (g *geometry) setStages() {
 	for i, radix := range radices {
 		span := block / radix << g.Shift
 		g.Stages[i] = stage{
-			Radix: int32(radix), Span: int32(span), Butterflies: int32(g.Points / radix << g.Shift),
+			Radix: int32(radix), Span: int32(span), Butterflies: int32(g.Points / radix << g.Shift), Direction: 1,
 			Reciprocal: int32(ceilDiv(1<<16, span)), Stride: int32(g.Points / block), Corner: int32(g.Points / radix),
+		}
+		if s := &g.Stages[i]; i%2 == 0 {
+			s.First, s.Direction = s.Butterflies-1, -1
 		}
 		// The lowest digit of a result's number says in which part of the first block it ends.
 		for k := range g.Points {

@@ -810,33 +810,44 @@ APART int strays(const checker *c, int site, int field, int dims, const vu64 *in
 		return LEVEL > 0 ? load_apart_##T(p, stride, m) : ({ v##T r = {0}; EACH(l) if (bits(m) >> l & 1) LANE(T, r, l) = AT(T, p + l * stride); r; }); \
 	}
 LOCAL(u32, some) LOCAL(u64, some64)
-typedef struct { char *data; u64 stride[3], lo[3], width[3]; } clearing;
-APART clearing clearing_of(const checker *c, const view *views, int field, int dims, u64 size, u64 i0, u64 i1, u64 i2) {
-	view v = views[field];
-	from_zero(&v, dims, size);
-	clearing r = {v.data};
-	for (int d = 0; d < dims; d++) {
-		r.stride[d] = size * v.axes[d].stride, r.width[d] = -1;
-		if (c->table[field]) {
-			span s;
-			span_of(&s, axis_of(c, field, d), i0, i1, i2, 0, 0);
-			r.lo[d] = FLIP(s.lo).lo[0], r.width[d] = FLIP(s.width).lo[0];
-		}
-		if (v.axes[d].gap) r.width[d] = 0;
+typedef struct { int number, field, dims, parts, bytes, lanes, stores, only_stores; } site;
+enum { DOUBTED, SINGLY, NEAR, FAR, STREAMED };
+typedef struct { u64 index[2][6], turns, stride, pace; char *start; } walk;
+INLINE int stays(const RuleAxis *r, u64 i0, u64 i1, u64 i2, u64 i, u64 across, u64 step, u64 pace, u64 turns) {
+	i64 lo = r->lo, end = r->lo + r->last + 1;
+	if (r->slope[0] | r->slope[1] | r->slope[2]) {
+		const i64 low = r->low + r->slope[0] * i0 + r->slope[1] * i1 + r->slope[2] * i2;
+		lo = low > lo ? low : lo, end = low + r->reach + 1 < end ? low + r->reach + 1 : end;
 	}
-	return r;
+	const u64 width = end > lo ? end - lo : 0, at = i - lo, way = (turns - 1) * pace;
+	return ((step + (1u << 30)) | (pace + (1u << 30)) | turns) >> 31 == 0 && at < width && at + across < width && at + way < width && at + across + way < width;
 }
-INLINE int within(u64 lo, u64 width, u64 i, u64 step, int n) {
-	return i - lo < width && i + (n - 1) * step - lo < width && (step + (1ull << 32)) >> 33 == 0;
+APART int start_walk(walk *w, const site *s, const checker *c, const view *views, vbool m, u64 i0, u64 i1, u64 i2) {
+	const u64 size = s->parts * s->bytes, first = __builtin_ctz(bits(m)), last = 31 - __builtin_clz(bits(m));
+	const u64 small = 256 << 10, large = 16 << 20; // bytes
+	const view *v = views + s->field;
+	u64 start = (u64)v->data, stride = 0, whole_pace = 0, gaps = 0, held = 0;
+	for (int d = 0; d < s->dims; d++) {
+		const u64 i = w->index[0][2 * d], step = w->index[0][2 * d + 1], pace = w->index[1][2 * d] - i;
+		const u64 bytes = d == s->dims - 1 ? size : size * v->axes[d].stride;
+		if (step != w->index[1][2 * d + 1]) return DOUBTED;
+		if (c->table[s->field] && !stays(axis_of(c, s->field, d), i0, i1, i2, i + first * step, (last - first) * step, step, pace, w->turns)) return DOUBTED;
+		start += (i - v->axes[d].origin) * bytes, stride += step * bytes, whole_pace += pace * bytes, gaps |= v->axes[d].gap;
+		if (d == 0) held = (v->axes[d].hi - v->axes[d].lo) * bytes;
+	}
+	w->start = (char *)start, w->stride = stride, w->pace = whole_pace;
+	const int whole = bits(m) == (1u << s->lanes) - 1;
+	if (gaps || (s->parts > 1 && !whole)) return SINGLY;
+	const int lines = whole && s->bytes == 8 && stride == size && (start | whole_pace | s->lanes * size) % 64 == 0;
+	return LEVEL > 0 && s->only_stores && lines && held >= large ? STREAMED : held > small ? FAR : NEAR;
 }
-typedef struct { int number, field, dims, parts, bytes, stores; } site;
-APART int move_singly(const site *s, const checker *c, const view *views, const u64 *index, vbool m, u64 i0, u64 i1, u64 i2, char *values) {
-	const u64 size = s->parts * s->bytes;
+APART int move_singly(const walk *w, int gait, u64 turn, const site *s, const checker *c, const view *views, vbool m, u64 i0, u64 i1, u64 i2, char *values) {
+	const u64 size = s->parts * s->bytes, *now = w->index[0], *next = w->index[1];
 	view v = views[s->field];
 	from_zero(&v, s->dims, size);
 	vu64 indices[3];
-	for (int d = 0; d < s->dims; d++) indices[d] = ramp(index[2 * d], index[2 * d + 1]);
-	if (c->table[s->field] >> s->number % 64 & 1 && strays(c, s->number, s->field, s->dims, indices, m, i0, i1, i2, 0)) return 1;
+	for (int d = 0; d < 2 * s->dims; d += 2) indices[d / 2] = ramp(now[d] + turn * (next[d] - now[d]), now[d + 1] + turn * (next[d + 1] - now[d + 1]));
+	if (gait == DOUBTED && c->table[s->field] >> s->number % 64 & 1 && strays(c, s->number, s->field, s->dims, indices, m, i0, i1, i2, 0)) return 1;
 	ACTIVE(l, m) {
 		char *element = v.data;
 		for (int d = 0; d < s->dims; d++) element += size * offset(v.axes[d], 1, LANE(u64, indices[d], l));
@@ -849,11 +860,18 @@ APART int move_singly(const site *s, const checker *c, const view *views, const 
 	}
 	return 0;
 }
-INLINE void look_ahead(char **latest, char *p, u64 stride, int n) {
-	const char *ahead = (char *)((u64)p + 6 * ((u64)p - (u64)*latest));
-	*latest = p;
+INLINE void look_ahead(const char *p, u64 stride, u64 pace, u64 turn, u64 turns, int n) {
+	enum { AHEAD = 8 };
+	const char *ahead = p + (turn + AHEAD < turns ? AHEAD * pace : (AHEAD - turns) * pace + n * stride);
 	__builtin_prefetch(ahead), __builtin_prefetch(ahead + n / 2 * stride), __builtin_prefetch(ahead + (n - 1) * stride);
 }
+#if LEVEL > 0
+#define STREAM(p, a) _mm_stream_si128((__m128i *)(p), (__m128i)(a))
+#define END_STREAMS _mm_sfence()
+#else
+#define STREAM(p, a) AT(piece, p) = (a)
+#define END_STREAMS
+#endif
 #undef THERE
 #define THERE(l) (p + (l) % n * stride)
 INLINE ru32 spaced_row(const char *p, u64 stride, int n, int first, int apart) { return (ru32)PIECES; }
@@ -862,14 +880,21 @@ INLINE void take_spaced(const char *p, u64 stride, int n, vu64 *to) {
 	const ru32 c = spaced_row(p, stride, n, W / 2, 2), d = spaced_row(p, stride, n, W / 2 + 1, 2);
 	to[0] = (vu64){(ru64)lo64(a, b), (ru64)lo64(c, d)}, to[1] = (vu64){(ru64)hi64(a, b), (ru64)hi64(c, d)};
 }
-INLINE void give_spaced_row(char *p, u64 stride, int n, int first, ru32 a) {
+INLINE void give_spaced_row(char *p, u64 stride, int n, int streamed, int first, int apart, ru32 a) {
 	const union { ru32 all; mpiece pieces[W / 4]; } row = {a};
-	UNROLLED for (int k = 0; k < W / 4; k++) if (first + 2 * k < n) AT(piece, THERE(first + 2 * k)) = row.pieces[k];
+	UNROLLED for (int k = 0; k < W / 4; k++) {
+		if (first + k * apart >= n) return;
+		if (streamed) STREAM(THERE(first + k * apart), row.pieces[k]);
+		else PIECE(k) = row.pieces[k];
+	}
 }
-INLINE void give_spaced(char *p, u64 stride, int n, const vu64 *from) {
+INLINE void give_spaced(char *p, u64 stride, int n, int streamed, const vu64 *from) {
 	const ru32 a = (ru32)from[0].lo, b = (ru32)from[1].lo, c = (ru32)from[0].hi, d = (ru32)from[1].hi;
-	give_spaced_row(p, stride, n, 0, lo64(a, b)), give_spaced_row(p, stride, n, 1, hi64(a, b));
-	give_spaced_row(p, stride, n, W / 2, lo64(c, d)), give_spaced_row(p, stride, n, W / 2 + 1, hi64(c, d));
+	give_spaced_row(p, stride, n, streamed, 0, 2, lo64(a, b)), give_spaced_row(p, stride, n, streamed, 1, 2, hi64(a, b));
+	give_spaced_row(p, stride, n, streamed, W / 2, 2, lo64(c, d)), give_spaced_row(p, stride, n, streamed, W / 2 + 1, 2, hi64(c, d));
+}
+INLINE void stream_u64(char *p, int n, vu64 a) {
+	give_spaced_row(p, 16, (n + 1) / 2, 1, 0, 1, (ru32)a.lo), give_spaced_row(p, 16, (n + 1) / 2, 1, W / 4, 1, (ru32)a.hi);
 }
 INLINE vu64 both_halves(vu32 lower, vu32 upper) { return or_u64(u32_to_u64(lower), shl_u64(u32_to_u64(upper), splat_u64(32))); }
 
@@ -894,24 +919,39 @@ APART int kernel0(char *block, items range) {
 	const u64 p112 = AT(i64, params + 112);
 	const u64 p120 = AT(i64, params + 120);
 	const u64 p128 = AT(i64, params + 128);
-	const u64 p136 = AT(i64, params + 136);
 	const u64 p144 = AT(i64, params + 144);
-	const u64 p152 = AT(i64, params + 152);
 	const u64 p160 = AT(i64, params + 160);
 	const u64 p168 = AT(i64, params + 168);
 	const u64 p176 = AT(i64, params + 176);
-	const u64 p520 = AT(i64, params + 520);
-	const u64 p648 = AT(i64, params + 648);
-	const u64 p656 = AT(i64, params + 656);
-	const u64 p664 = AT(i64, params + 664);
-	const u64 p672 = AT(i64, params + 672);
-	const u64 p680 = AT(i64, params + 680);
-	const u64 p688 = AT(i64, params + 688);
-	const u64 p696 = AT(i64, params + 696);
-	const u64 p704 = AT(i64, params + 704);
-	const u64 p712 = AT(i64, params + 712);
-	const f64 p720 = AT(f64, params + 720);
+	const u64 p184 = AT(i64, params + 184);
+	const u64 p192 = AT(i64, params + 192);
+	const u64 p200 = AT(i64, params + 200);
+	const u64 p208 = AT(i64, params + 208);
+	const u64 p216 = AT(i64, params + 216);
+	const u64 p224 = AT(i64, params + 224);
+	const u64 p240 = AT(i64, params + 240);
+	const u64 p256 = AT(i64, params + 256);
+	const u64 p272 = AT(i64, params + 272);
+	const u64 p288 = AT(i64, params + 288);
+	const u64 p552 = AT(i64, params + 552);
+	const u64 p720 = AT(i64, params + 720);
 	const u64 p728 = AT(i64, params + 728);
+	const u64 p736 = AT(i64, params + 736);
+	const u64 p744 = AT(i64, params + 744);
+	const u64 p752 = AT(i64, params + 752);
+	const u64 p760 = AT(i64, params + 760);
+	const u64 p768 = AT(i64, params + 768);
+	const u64 p776 = AT(i64, params + 776);
+	const u64 p784 = AT(i64, params + 784);
+	const u64 p792 = AT(i64, params + 792);
+	const u64 p800 = AT(i64, params + 800);
+	const f64 p808 = AT(f64, params + 808);
+	const u64 p816 = AT(i64, params + 816);
+	const u64 p824 = AT(i64, params + 824);
+	const u64 p832 = AT(i64, params + 832);
+	const u64 p840 = AT(i64, params + 840);
+	const u64 p848 = AT(i64, params + 848);
+	const u64 p856 = AT(i64, params + 856);
 	view f0 = views[0]; // pass.In.Complex1
 	from_zero(&f0, 1, 16);
 	view f1 = views[1]; // pass.In.Complex2
@@ -938,7 +978,7 @@ APART int kernel0(char *block, items range) {
 	from_zero(&f11, 3, 8);
 	view f12 = views[12]; // pass.Table
 	from_zero(&f12, 1, 16);
-	i64 *record = (i64 *)(params + 744);
+	i64 *record = (i64 *)(params + 872);
 	const checker check = {record, record + 8, 13, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
@@ -958,1504 +998,2341 @@ APART int kernel0(char *block, items range) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
 				enum { hot = 1 };
 				vbool m = ALL;
-				const clearing clear12 = clearing_of(&check, views, 12, 1, 16, i0, i1, i2);
-				char *latest0 = 0;
-				const clearing clear2 = clearing_of(&check, views, 2, 3, 16, i0, i1, i2);
-				char *latest1 = 0;
-				const clearing clear1 = clearing_of(&check, views, 1, 2, 16, i0, i1, i2);
-				char *latest2 = 0;
-				const clearing clear0 = clearing_of(&check, views, 0, 1, 16, i0, i1, i2);
-				char *latest3 = 0;
-				const clearing clear5 = clearing_of(&check, views, 5, 3, 8, i0, i1, i2);
-				char *latest4 = 0;
-				const clearing clear4 = clearing_of(&check, views, 4, 2, 8, i0, i1, i2);
-				char *latest5 = 0;
-				const clearing clear3 = clearing_of(&check, views, 3, 1, 8, i0, i1, i2);
-				char *latest6 = 0;
-				char *latest7 = 0;
-				const clearing clear8 = clearing_of(&check, views, 8, 3, 16, i0, i1, i2);
-				char *latest8 = 0;
-				const clearing clear7 = clearing_of(&check, views, 7, 2, 16, i0, i1, i2);
-				char *latest9 = 0;
-				const clearing clear6 = clearing_of(&check, views, 6, 1, 16, i0, i1, i2);
-				char *latest10 = 0;
-				const clearing clear11 = clearing_of(&check, views, 11, 3, 8, i0, i1, i2);
-				char *latest11 = 0;
-				const clearing clear10 = clearing_of(&check, views, 10, 2, 8, i0, i1, i2);
-				char *latest12 = 0;
-				const clearing clear9 = clearing_of(&check, views, 9, 1, 8, i0, i1, i2);
-				char *latest13 = 0;
 				u64 x1;
 				u64 x2;
-				vf64 x3;
-				vf64 x4;
+				u64 x3;
+				u64 x4;
 				u64 x5;
 				u64 x6;
 				u64 x7;
 				u64 x8;
 				u64 x9;
 				u64 x10;
-				vf64 x11[15];
-				vf64 x12[15];
-				vf64 x13[15];
-				vf64 x14[15];
+				u64 x11;
+				u64 x12;
+				u64 x13;
+				u64 x14;
 				u64 x15;
-				vf64 x16;
-				vf64 x17;
-				u64 x18;
-				vf64 x19;
-				vf64 x20;
-				vf64 x21;
+				u64 x16;
+				vf64 x17[15];
+				vf64 x18[15];
+				vf64 x19[15];
+				vf64 x20[15];
+				u64 x21;
 				vf64 x22;
-				u64 x23;
-				f64 x24[4608] __attribute__((aligned(64)));
+				vf64 x23;
+				u64 x24;
+				vf64 x25;
+				vf64 x26;
+				vf64 x27;
+				vf64 x28;
+				f64 x29[4784] __attribute__((aligned(64)));
+				x1 = i0;
+				x2 = i1;
+				x3 = i2;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v25 = row;
-					u64 v26 = v25 * 8ull;
-					u64 v27 = column, v27s = 1;
-					u64 v28 = v26 + v27, v28s = 0ull + v27s;
-					for (u64 v29 = 0ull; (i64)v29 < (i64)18ull; v29++) {
-						u64 v30 = v29 * 256ull;
-						u64 v31 = v30 + v28, v31s = 0ull + v28s;
-						store_u64((char *)x24 + 8 * v31 + 0, 8 * v31s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+					u64 v30 = row;
+					u64 v31 = v30 * 8ull;
+					u64 v32 = column, v32s = 1;
+					u64 v33 = v31 + v32, v33s = 0ull + v32s;
+					for (u64 v34 = 0ull; (i64)v34 < (i64)18ull; v34++) {
+						u64 v35 = v34 * 256ull;
+						u64 v36 = v35 + v33, v36s = 0ull + v33s;
+						store_u64((char *)x29 + 8 * v36 + 0, 8 * v36s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
 					}
-					end32:;
+					end37:;
+					vbool v38 = lt_i64(ramp(v33, v33s), splat_u64(176ull));
+					vbool before39 = m, done39 = NONE;
+					m = before39 & v38;
+					if (any(m)) {
+						u64 v41 = v33 + 4608ull, v41s = v33s + 0ull;
+						store_u64((char *)x29 + 8 * v41 + 0, 8 * v41s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+					}
+					end40:;
+					done39 = m;
+					m = before39 & ~v38;
+					m = before39;
 				}
-				end33:;
-				u64 v34 = i0 * p0;
-				u64 v35 = i1 * p8;
-				u64 v36 = v34 + v35;
-				u64 v37 = i2 * p16;
-				u64 v38 = v36 + v37;
-				u64 v39 = p24 * p24;
-				u64 v40 = p32 * p32;
-				u64 v41 = v39 + v40;
-				u64 v42 = p40 * p40;
-				u64 v43 = v41 + v42;
-				u32 v44 = p48 == 0ull;
-				if (v44) {
-					return 1;
-				}
-				u32 v45 = p48 == (-1ull);
-				u64 v46 = v45 ? 1ull : p48;
-				u64 v47 = (i64)v38 / (i64)v46;
-				u64 v48 = -v38;
-				u64 v49 = v45 ? v48 : v47;
-				if (v44) {
-					return 1;
-				}
-				u64 v50 = (i64)v38 % (i64)v46;
-				u64 v51 = v50 * p56;
-				u64 v52 = 1ull - v43;
-				u64 v53 = v38 * p0;
-				u64 v54 = i0 - v53;
-				u64 v55 = v38 * p8;
-				u64 v56 = i1 - v55;
-				u64 v57 = v38 * p16;
-				u64 v58 = i2 - v57;
-				u64 v59 = i0 * p24;
-				u64 v60 = i1 * p32;
-				u64 v61 = v59 + v60;
-				u64 v62 = i2 * p40;
-				u64 v63 = v61 + v62;
-				u64 v64 = p64 - v63;
-				u64 v65 = v52 * v51;
-				u64 v66 = v64 - v65;
-				u32 v67 = (i64)p72 < (i64)v66;
-				u64 v68 = v67 ? p72 : v66;
+				end42:;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v69 = row;
-					u64 v70 = column, v70s = 1;
-					u32 v71 = (i64)v69 < (i64)p80;
-					if (v71) {
-						u64 v72 = v69 * 8ull;
-						x1 = v72;
-						for (;;) {
-							u64 v73 = x1;
-							u32 v74 = (i64)v73 < (i64)p88;
-							if (v74) {
-							}
-							else {
-								goto end75;
-							}
-							u64 v76 = v73 + v70, v76s = 0ull + v70s;
-							vu64 parts77[2];
-							if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear12.lo[0], clear12.width[0], v76, v76s, (8 < W ? 8 : W))))) {
-								char *p = clear12.data + v76 * clear12.stride[0];
-								const u64 stride = v76s * clear12.stride[0];
-								look_ahead(&latest0, p, stride, (8 < W ? 8 : W));
-								take_spaced(p, stride, (8 < W ? 8 : W), parts77);
-							}
-							else {
-								static const site here = {0, 12, 1, 2, 8, 0};
-								vu64 copy[2] = {0};
-								if (move_singly(&here, &check, views, (const u64[]){v76, v76s}, m, i0, i1, i2, (char *)copy)) return -1;
-								parts77[0] = copy[0];
-								parts77[1] = copy[1];
-							}
-							vf64 v78 = bitcast_f64(parts77[0]);
-							vf64 v79 = bitcast_f64(parts77[1]);
-							u64 v80 = v73 & 248ull;
-							u64 v81 = v80 + v70, v81s = 0ull + v70s;
-							u64 v82 = v81 + 2048ull, v82s = v81s + 0ull;
-							u64 v83 = v81 + 4352ull, v83s = v81s + 0ull;
-							store_u64((char *)x24 + 8 * v82 + 0, 8 * v82s, m, quick, bitcast_u64(v78));
-							store_u64((char *)x24 + 8 * v83 + 0, 8 * v83s, m, quick, bitcast_u64(v79));
-							u64 v84 = p80 * 8ull;
-							u64 v85 = v73 + v84;
-							x1 = v85;
+					u64 v43 = row;
+					u64 v44 = column, v44s = 1;
+					u64 v45 = p0 & 7ull;
+					u64 v46 = 1ull << v45;
+					u32 v47 = (i64)v43 < (i64)v46;
+					if (v47) {
+						u64 v48 = p8 + 7ull;
+						u64 v49 = (i64)v48 / (i64)8ull;
+						u64 v50 = v49 - v43;
+						u64 v51 = v50 + v46;
+						u64 v52 = v51 + (-1ull);
+						u64 v53 = (i64)v52 >> (i64)v45;
+						for (u64 v54 = 0ull; (i64)v54 < (i64)v53; v54++) {
+							u64 v55 = v54 * v46;
+							u64 v56 = v43 + v55;
+							u64 v57 = v56 * 8ull;
+							u64 v58 = v57 + v44, v58s = 0ull + v44s;
+							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v58, v58s)}, m, i0, i1, i2, 0)) return -1;
+							vu64 parts59[2];
+							take_pieces_u64((even(f12.axes[0], 1, PLAIN, v58, v58s) ? f12.data + 16 * (offset(f12.axes[0], 1, v58)) : f12.data) + 0, even(f12.axes[0], 1, PLAIN, v58, v58s) ? ramp(0, 16 * f12.axes[0].stride * v58s) : mul_u64(offsets(f12.axes[0], 1, ramp(v58, v58s)), splat_u64(16)), m, quick, hot, parts59);
+							vf64 v59 = bitcast_f64(parts59[0]);
+							vf64 v60 = bitcast_f64(parts59[1]);
+							u64 v61 = v57 & 248ull;
+							u64 v62 = v61 + v44, v62s = 0ull + v44s;
+							u64 v63 = v62 + 2048ull, v63s = v62s + 0ull;
+							u64 v64 = v62 + 4440ull, v64s = v62s + 0ull;
+							store_u64((char *)x29 + 8 * v63 + 0, 8 * v63s, m, quick, bitcast_u64(v59));
+							store_u64((char *)x29 + 8 * v64 + 0, 8 * v64s, m, quick, bitcast_u64(v60));
 						}
-						end75:;
-						u64 v86 = v49 * p96;
-						u64 v87 = p104 + v86;
-						u64 v88 = v51 * p112;
-						u64 v89 = v87 + v88;
-						u64 v90 = p120 & 7ull;
-						u64 v91 = 1ull - v52;
-						u64 v92 = v91 * v68;
-						u64 v93 = v52 + v92;
-						u64 v94 = v68 + 7ull;
-						u64 v95 = (i64)v94 / (i64)8ull;
-						for (u64 v96 = 0ull; (i64)v96 < (i64)v95; v96++) {
-							u64 v97 = v96 * 8ull;
-							u64 v98 = v97 + v70, v98s = 0ull + v70s;
-							x2 = v69;
-							for (;;) {
-								u64 v99 = x2;
-								u32 v100 = (i64)v99 < (i64)p88;
-								if (v100) {
-								}
-								else {
-									goto end101;
-								}
-								u64 v102 = v99 * p128;
-								u64 v103 = v89 + v102;
-								u64 v104 = p136 - v103;
-								u64 v105 = v104 * v93;
-								u32 v106 = (i64)v68 < (i64)v105;
-								u64 v107 = v106 ? v68 : v105;
-								u64 v108 = v107 - v97;
-								u32 v109 = (i64)0ull < (i64)v108;
-								u64 v110 = v109 ? v108 : 0ull;
-								vu32 v111 = u64_to_u32(ramp(v70, v70s));
-								u32 v112 = (i32)(i64)v110;
-								vbool v113 = lt_i32(v111, splat_u32(v112));
-								vbool before114 = m, done114 = NONE;
-								m = before114 & v113;
-								if (any(m)) {
-									u64 v116 = v99 << v90;
-									u64 v117 = v116 + v96;
-									u64 v118 = v52 * p112;
-									u64 v119 = v98 * v118, v119s = v98s * v118;
-									u64 v120 = v103 + v119, v120s = 0ull + v119s;
-									u64 v121 = v54 - p144;
-									u64 v122 = v98 * p24, v122s = v98s * p24;
-									u64 v123 = v121 + v122, v123s = 0ull + v122s;
-									u64 v124 = v120 * p0, v124s = v120s * p0;
-									u64 v125 = v123 + v124, v125s = v123s + v124s;
-									u64 v126 = v56 - p152;
-									u64 v127 = v98 * p32, v127s = v98s * p32;
-									u64 v128 = v126 + v127, v128s = 0ull + v127s;
-									u64 v129 = v120 * p8, v129s = v120s * p8;
-									u64 v130 = v128 + v129, v130s = v128s + v129s;
-									u64 v131 = v58 - p160;
-									u64 v132 = v98 * p40, v132s = v98s * p40;
-									u64 v133 = v131 + v132, v133s = 0ull + v132s;
-									u64 v134 = v120 * p16, v134s = v120s * p16;
-									u64 v135 = v133 + v134, v135s = v133s + v134s;
-									x3 = splat_f64((0x0p+00));
-									x4 = splat_f64((0x0p+00));
-									u32 v136 = p168 == 2ull;
-									if (v136) {
-										vu64 parts137[2];
-										if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear2.lo[0], clear2.width[0], v125, v125s, (8 < W ? 8 : W)) && within(clear2.lo[1], clear2.width[1], v130, v130s, (8 < W ? 8 : W)) && within(clear2.lo[2], clear2.width[2], v135, v135s, (8 < W ? 8 : W))))) {
-											char *p = clear2.data + v125 * clear2.stride[0] + v130 * clear2.stride[1] + v135 * clear2.stride[2];
-											const u64 stride = v125s * clear2.stride[0] + v130s * clear2.stride[1] + v135s * clear2.stride[2];
-											look_ahead(&latest1, p, stride, (8 < W ? 8 : W));
-											take_spaced(p, stride, (8 < W ? 8 : W), parts137);
-										}
-										else {
-											static const site here = {1, 2, 3, 2, 8, 0};
-											vu64 copy[2] = {0};
-											if (move_singly(&here, &check, views, (const u64[]){v125, v125s, v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-											parts137[0] = copy[0];
-											parts137[1] = copy[1];
-										}
-										vf64 v138 = bitcast_f64(parts137[0]);
-										vf64 v139 = bitcast_f64(parts137[1]);
-										x3 = v138;
-										x4 = v139;
+						end65:;
+					}
+				}
+				end66:;
+				u64 v67 = i0 * p16;
+				u64 v68 = i1 * p24;
+				u64 v69 = v67 + v68;
+				u64 v70 = i2 * p32;
+				u64 v71 = v69 + v70;
+				u64 v72 = p40 * p40;
+				u64 v73 = p48 * p48;
+				u64 v74 = v72 + v73;
+				u64 v75 = p56 * p56;
+				u64 v76 = v74 + v75;
+				u32 v77 = p64 == 0ull;
+				if (v77) {
+					return 1;
+				}
+				u32 v78 = p64 == (-1ull);
+				u64 v79 = v78 ? 1ull : p64;
+				u64 v80 = (i64)v71 / (i64)v79;
+				u64 v81 = -v71;
+				u64 v82 = v78 ? v81 : v80;
+				if (v77) {
+					return 1;
+				}
+				u64 v83 = (i64)v71 % (i64)v79;
+				u64 v84 = v83 * p72;
+				u64 v85 = 1ull - v76;
+				u64 v86 = v71 * p16;
+				u64 v87 = i0 - v86;
+				u64 v88 = v71 * p24;
+				u64 v89 = i1 - v88;
+				u64 v90 = v71 * p32;
+				u64 v91 = i2 - v90;
+				u64 v92 = i0 * p40;
+				u64 v93 = i1 * p48;
+				u64 v94 = v92 + v93;
+				u64 v95 = i2 * p56;
+				u64 v96 = v94 + v95;
+				u64 v97 = p80 - v96;
+				u64 v98 = v85 * v84;
+				u64 v99 = v97 - v98;
+				u32 v100 = (i64)p88 < (i64)v99;
+				u64 v101 = v100 ? p88 : v99;
+				x4 = v87;
+				x5 = v89;
+				x6 = v91;
+				x7 = v82;
+				x8 = v84;
+				x9 = v101;
+				x10 = v85;
+				for (u64 v102 = 0ull; (i64)v102 < (i64)p96; v102++) {
+					u32 v103 = (i64)p104 < (i64)p8;
+					if (v103) {
+						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+							enum { quick = 8 % W == 0 };
+							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+							u64 v104 = row;
+							u64 v105 = column, v105s = 1;
+							u64 v106 = p0 & 7ull;
+							u64 v107 = 1ull << v106;
+							u32 v108 = (i64)v104 < (i64)v107;
+							if (v108) {
+								x11 = v104;
+								for (;;) {
+									u64 v109 = x11;
+									u32 v110 = (i64)v109 < (i64)256ull;
+									if (v110) {
 									}
 									else {
-										u32 v140 = p168 == 1ull;
-										if (v140) {
-											vu64 parts141[2];
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear1.lo[0], clear1.width[0], v130, v130s, (8 < W ? 8 : W)) && within(clear1.lo[1], clear1.width[1], v135, v135s, (8 < W ? 8 : W))))) {
-												char *p = clear1.data + v130 * clear1.stride[0] + v135 * clear1.stride[1];
-												const u64 stride = v130s * clear1.stride[0] + v135s * clear1.stride[1];
-												look_ahead(&latest2, p, stride, (8 < W ? 8 : W));
-												take_spaced(p, stride, (8 < W ? 8 : W), parts141);
-											}
-											else {
-												static const site here = {2, 1, 2, 2, 8, 0};
-												vu64 copy[2] = {0};
-												if (move_singly(&here, &check, views, (const u64[]){v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-												parts141[0] = copy[0];
-												parts141[1] = copy[1];
-											}
-											vf64 v142 = bitcast_f64(parts141[0]);
-											vf64 v143 = bitcast_f64(parts141[1]);
-											x3 = v142;
-											x4 = v143;
-										}
-										else {
-											u32 v144 = p168 == 0ull;
-											if (v144) {
-												vu64 parts145[2];
-												if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear0.lo[0], clear0.width[0], v135, v135s, (8 < W ? 8 : W))))) {
-													char *p = clear0.data + v135 * clear0.stride[0];
-													const u64 stride = v135s * clear0.stride[0];
-													look_ahead(&latest3, p, stride, (8 < W ? 8 : W));
-													take_spaced(p, stride, (8 < W ? 8 : W), parts145);
+										goto end111;
+									}
+									u64 v112 = v109 & 255ull;
+									u64 v113 = v112 * 8ull;
+									u64 v114 = v113 + v105, v114s = 0ull + v105s;
+									u64 v115 = v113 + 2392ull;
+									u64 v116 = v115 + v105, v116s = 0ull + v105s;
+									store_u64((char *)x29 + 8 * v114 + 0, 8 * v114s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+									store_u64((char *)x29 + 8 * v116 + 0, 8 * v116s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+									u64 v117 = v109 + v107;
+									x11 = v117;
+								}
+								end111:;
+							}
+						}
+						end118:;
+					}
+					u32 v119 = (i64)p112 <= (i64)2ull;
+					u32 v120 = p120 == 0ull;
+					u32 v121 = v119 & v120;
+					u64 v122 = p128 + p144;
+					u32 v123 = v122 == 0ull;
+					u32 v124 = !v123;
+					u32 v125 = v121 & v124;
+					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+						enum { quick = 8 % W == 0 };
+						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+						u64 v126 = row;
+						u64 v127 = column, v127s = 1;
+						u64 v128 = p0 & 7ull;
+						u64 v129 = 1ull << v128;
+						u32 v130 = (i64)v126 < (i64)v129;
+						if (v130) {
+							u32 v131 = (i64)p160 < (i64)1ull;
+							u64 v132 = v131 ? p160 : 1ull;
+							u64 v133 = v132 + 1ull;
+							for (u64 v134 = 0ull; (i64)v134 < (i64)v133; v134++) {
+								u64 v135 = x9;
+								u32 v136 = v134 == 1ull;
+								u64 v137 = x8;
+								u64 v138 = p160 - v137;
+								u64 v139 = x10;
+								u64 v140 = 1ull - v139;
+								u64 v141 = v140 * v135;
+								u64 v142 = v139 + v141;
+								u64 v143 = v138 * v142;
+								u32 v144 = (i64)v135 < (i64)v143;
+								u64 v145 = v144 ? v135 : v143;
+								u64 v146 = p104 + 1ull;
+								u64 v147 = v136 ? p104 : 0ull;
+								u64 v148 = v136 ? v146 : p104;
+								u64 v149 = v136 ? v145 : v135;
+								u64 v150 = v149 + 7ull;
+								u64 v151 = (i64)v150 / (i64)8ull;
+								for (u64 v152 = 0ull; (i64)v152 < (i64)v151; v152++) {
+									u64 v153 = v152 * 8ull;
+									u64 v154 = v153 + v127, v154s = 0ull + v127s;
+									u64 v155 = v147 + v126;
+									vbool v156 = lt_i64(ramp(v154, v154s), splat_u64(v149));
+									vbool before157 = m, done157 = NONE;
+									m = before157 & v156;
+									if (any(m)) {
+										u64 v159 = v148 - v155;
+										u64 v160 = v159 + v129;
+										u64 v161 = v160 + (-1ull);
+										u64 v162 = (i64)v161 >> (i64)v128;
+										u64 v163 = x7;
+										u64 v164 = v163 * p168;
+										u64 v165 = p176 + v164;
+										u64 v166 = v154 * v139, v166s = v154s * v139;
+										u64 v167 = v137 + v166, v167s = 0ull + v166s;
+										u64 v168 = v167 * p184, v168s = v167s * p184;
+										u64 v169 = v165 + v168, v169s = 0ull + v168s;
+										u64 v170 = v155 * p192;
+										u64 v171 = v169 + v170, v171s = v169s + 0ull;
+										u64 v172 = v129 * p192;
+										u64 v173 = x4;
+										u64 v174 = v173 - p200;
+										u64 v175 = v154 * p40, v175s = v154s * p40;
+										u64 v176 = v174 + v175, v176s = 0ull + v175s;
+										u64 v177 = v171 * p16, v177s = v171s * p16;
+										u64 v178 = v176 + v177, v178s = v176s + v177s;
+										u64 v179 = x5;
+										u64 v180 = v179 - p208;
+										u64 v181 = v154 * p48, v181s = v154s * p48;
+										u64 v182 = v180 + v181, v182s = 0ull + v181s;
+										u64 v183 = v171 * p24, v183s = v171s * p24;
+										u64 v184 = v182 + v183, v184s = v182s + v183s;
+										u64 v185 = x6;
+										u64 v186 = v185 - p216;
+										u64 v187 = v154 * p56, v187s = v154s * p56;
+										u64 v188 = v186 + v187, v188s = 0ull + v187s;
+										u64 v189 = v171 * p32, v189s = v171s * p32;
+										u64 v190 = v188 + v189, v190s = v188s + v189s;
+										u64 v191 = v172 * p16;
+										u64 v192 = v172 * p24;
+										u64 v193 = v172 * p32;
+										if (v125) {
+											u64 v194 = v163 * p224;
+											u64 v195 = p240 + v194;
+											u64 v196 = v167 * p256, v196s = v167s * p256;
+											u64 v197 = v195 + v196, v197s = 0ull + v196s;
+											u64 v198 = v155 * p272;
+											u64 v199 = v197 + v198, v199s = v197s + 0ull;
+											u64 v200 = v129 * p272;
+											u32 v201 = p112 == 0ull;
+											if (v201) {
+												static const site walk203at = {7, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk203;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v202 = 0ull + turn;
+													u64 v204 = v202 * v193;
+													u64 v205 = v190 + v204, v205s = v190s + 0ull;
+													walk203.index[turn][0] = v205, walk203.index[turn][1] = v205s;
 												}
-												else {
-													static const site here = {3, 0, 1, 2, 8, 0};
-													vu64 copy[2] = {0};
-													if (move_singly(&here, &check, views, (const u64[]){v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-													parts145[0] = copy[0];
-													parts145[1] = copy[1];
+												const u64 walk203turns = walk203.turns = v162 - 0ull;
+												const int walk203gait = start_walk(&walk203, &walk203at, &check, views, m, i0, i1, i2);
+												char *const walk203start = walk203.start;
+												const u64 walk203stride = walk203.stride, walk203pace = walk203.pace;
+												static const site walk206at = {8, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk206;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v202 = 0ull + turn;
+													u64 v207 = v202 * v200;
+													u64 v208 = v199 + v207, v208s = v199s + 0ull;
+													walk206.index[turn][0] = v208, walk206.index[turn][1] = v208s;
 												}
-												vf64 v146 = bitcast_f64(parts145[0]);
-												vf64 v147 = bitcast_f64(parts145[1]);
-												x3 = v146;
-												x4 = v147;
-											}
-											else {
-												u32 v148 = p168 == 5ull;
-												if (v148) {
-													vu64 parts149[1];
-													if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear5.lo[0], clear5.width[0], v125, v125s, (8 < W ? 8 : W)) && within(clear5.lo[1], clear5.width[1], v130, v130s, (8 < W ? 8 : W)) && within(clear5.lo[2], clear5.width[2], v135, v135s, (8 < W ? 8 : W))))) {
-														char *p = clear5.data + v125 * clear5.stride[0] + v130 * clear5.stride[1] + v135 * clear5.stride[2];
-														const u64 stride = v125s * clear5.stride[0] + v130s * clear5.stride[1] + v135s * clear5.stride[2];
-														look_ahead(&latest4, p, stride, (8 < W ? 8 : W));
-														parts149[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
+												const u64 walk206turns = walk206.turns = v162 - 0ull;
+												const int walk206gait = start_walk(&walk206, &walk206at, &check, views, m, i0, i1, i2);
+												char *const walk206start = walk206.start;
+												const u64 walk206stride = walk206.stride, walk206pace = walk206.pace;
+												for (u64 v202 = 0ull; (i64)v202 < (i64)v162; v202++) {
+													u64 v204 = v202 * v193;
+													u64 v205 = v190 + v204, v205s = v190s + 0ull;
+													vu64 parts203[2];
+													if (!RARELY(walk203gait < NEAR)) {
+														if (walk203gait == FAR) look_ahead(walk203start + (v202 - 0ull) * walk203pace, walk203stride, walk203pace, (v202 - 0ull), walk203turns, (8 < W ? 8 : W)); take_spaced(walk203start + (v202 - 0ull) * walk203pace, walk203stride, (8 < W ? 8 : W), parts203);
 													}
 													else {
-														static const site here = {4, 5, 3, 1, 8, 0};
+														vu64 copy[2] = {0};
+														if (move_singly(&walk203, walk203gait, (v202 - 0ull), &walk203at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts203[0] = copy[0];
+														parts203[1] = copy[1];
+													}
+													vf64 v209 = bitcast_f64(parts203[0]);
+													vf64 v210 = bitcast_f64(parts203[1]);
+													u64 v207 = v202 * v200;
+													u64 v208 = v199 + v207, v208s = v199s + 0ull;
+													vu64 parts206[2];
+													if (!RARELY(walk206gait < NEAR)) {
+														if (walk206gait == FAR) look_ahead(walk206start + (v202 - 0ull) * walk206pace, walk206stride, walk206pace, (v202 - 0ull), walk206turns, (8 < W ? 8 : W)); take_spaced(walk206start + (v202 - 0ull) * walk206pace, walk206stride, (8 < W ? 8 : W), parts206);
+													}
+													else {
+														vu64 copy[2] = {0};
+														if (move_singly(&walk206, walk206gait, (v202 - 0ull), &walk206at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts206[0] = copy[0];
+														parts206[1] = copy[1];
+													}
+													vf64 v211 = bitcast_f64(parts206[0]);
+													vf64 v212 = bitcast_f64(parts206[1]);
+													u64 v213 = v202 * v129;
+													u64 v214 = v155 + v213;
+													u64 v215 = p288 & 7ull;
+													u64 v216 = 1ull << v215;
+													u64 v217 = v214 * v216;
+													u64 v218 = v217 + v152;
+													vf64 v219 = mul_f64(v209, v211);
+													vf64 v220 = mul_f64(v210, v212);
+													vf64 v221 = sub_f64(v219, v220);
+													vf64 v222 = mul_f64(v209, v212);
+													vf64 v223 = mul_f64(v210, v211);
+													vf64 v224 = add_f64(v222, v223);
+													u64 v225 = v218 & 255ull;
+													u64 v226 = v225 * 8ull;
+													u64 v227 = v226 + v127, v227s = 0ull + v127s;
+													u64 v228 = v226 + 2392ull;
+													u64 v229 = v228 + v127, v229s = 0ull + v127s;
+													store_u64((char *)x29 + 8 * v227 + 0, 8 * v227s, m, 0, bitcast_u64(v221));
+													store_u64((char *)x29 + 8 * v229 + 0, 8 * v229s, m, 0, bitcast_u64(v224));
+												}
+												end230:;
+											}
+											else {
+												u32 v231 = p112 == 1ull;
+												if (v231) {
+													static const site walk233at = {9, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk233;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v232 = 0ull + turn;
+														u64 v234 = v232 * v192;
+														u64 v235 = v184 + v234, v235s = v184s + 0ull;
+														u64 v236 = v232 * v193;
+														u64 v237 = v190 + v236, v237s = v190s + 0ull;
+														walk233.index[turn][0] = v235, walk233.index[turn][1] = v235s;
+														walk233.index[turn][2] = v237, walk233.index[turn][3] = v237s;
+													}
+													const u64 walk233turns = walk233.turns = v162 - 0ull;
+													const int walk233gait = start_walk(&walk233, &walk233at, &check, views, m, i0, i1, i2);
+													char *const walk233start = walk233.start;
+													const u64 walk233stride = walk233.stride, walk233pace = walk233.pace;
+													static const site walk238at = {10, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk238;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v232 = 0ull + turn;
+														u64 v239 = v232 * v200;
+														u64 v240 = v199 + v239, v240s = v199s + 0ull;
+														walk238.index[turn][0] = v240, walk238.index[turn][1] = v240s;
+													}
+													const u64 walk238turns = walk238.turns = v162 - 0ull;
+													const int walk238gait = start_walk(&walk238, &walk238at, &check, views, m, i0, i1, i2);
+													char *const walk238start = walk238.start;
+													const u64 walk238stride = walk238.stride, walk238pace = walk238.pace;
+													for (u64 v232 = 0ull; (i64)v232 < (i64)v162; v232++) {
+														u64 v234 = v232 * v192;
+														u64 v235 = v184 + v234, v235s = v184s + 0ull;
+														u64 v236 = v232 * v193;
+														u64 v237 = v190 + v236, v237s = v190s + 0ull;
+														vu64 parts233[2];
+														if (!RARELY(walk233gait < NEAR)) {
+															if (walk233gait == FAR) look_ahead(walk233start + (v232 - 0ull) * walk233pace, walk233stride, walk233pace, (v232 - 0ull), walk233turns, (8 < W ? 8 : W)); take_spaced(walk233start + (v232 - 0ull) * walk233pace, walk233stride, (8 < W ? 8 : W), parts233);
+														}
+														else {
+															vu64 copy[2] = {0};
+															if (move_singly(&walk233, walk233gait, (v232 - 0ull), &walk233at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts233[0] = copy[0];
+															parts233[1] = copy[1];
+														}
+														vf64 v241 = bitcast_f64(parts233[0]);
+														vf64 v242 = bitcast_f64(parts233[1]);
+														u64 v239 = v232 * v200;
+														u64 v240 = v199 + v239, v240s = v199s + 0ull;
+														vu64 parts238[2];
+														if (!RARELY(walk238gait < NEAR)) {
+															if (walk238gait == FAR) look_ahead(walk238start + (v232 - 0ull) * walk238pace, walk238stride, walk238pace, (v232 - 0ull), walk238turns, (8 < W ? 8 : W)); take_spaced(walk238start + (v232 - 0ull) * walk238pace, walk238stride, (8 < W ? 8 : W), parts238);
+														}
+														else {
+															vu64 copy[2] = {0};
+															if (move_singly(&walk238, walk238gait, (v232 - 0ull), &walk238at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts238[0] = copy[0];
+															parts238[1] = copy[1];
+														}
+														vf64 v243 = bitcast_f64(parts238[0]);
+														vf64 v244 = bitcast_f64(parts238[1]);
+														u64 v245 = v232 * v129;
+														u64 v246 = v155 + v245;
+														u64 v247 = p288 & 7ull;
+														u64 v248 = 1ull << v247;
+														u64 v249 = v246 * v248;
+														u64 v250 = v249 + v152;
+														vf64 v251 = mul_f64(v241, v243);
+														vf64 v252 = mul_f64(v242, v244);
+														vf64 v253 = sub_f64(v251, v252);
+														vf64 v254 = mul_f64(v241, v244);
+														vf64 v255 = mul_f64(v242, v243);
+														vf64 v256 = add_f64(v254, v255);
+														u64 v257 = v250 & 255ull;
+														u64 v258 = v257 * 8ull;
+														u64 v259 = v258 + v127, v259s = 0ull + v127s;
+														u64 v260 = v258 + 2392ull;
+														u64 v261 = v260 + v127, v261s = 0ull + v127s;
+														store_u64((char *)x29 + 8 * v259 + 0, 8 * v259s, m, 0, bitcast_u64(v253));
+														store_u64((char *)x29 + 8 * v261 + 0, 8 * v261s, m, 0, bitcast_u64(v256));
+													}
+													end262:;
+												}
+												else {
+													u32 v263 = p112 == 2ull;
+													if (v263) {
+														static const site walk265at = {11, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk265;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v264 = 0ull + turn;
+															u64 v266 = v264 * v191;
+															u64 v267 = v178 + v266, v267s = v178s + 0ull;
+															u64 v268 = v264 * v192;
+															u64 v269 = v184 + v268, v269s = v184s + 0ull;
+															u64 v270 = v264 * v193;
+															u64 v271 = v190 + v270, v271s = v190s + 0ull;
+															walk265.index[turn][0] = v267, walk265.index[turn][1] = v267s;
+															walk265.index[turn][2] = v269, walk265.index[turn][3] = v269s;
+															walk265.index[turn][4] = v271, walk265.index[turn][5] = v271s;
+														}
+														const u64 walk265turns = walk265.turns = v162 - 0ull;
+														const int walk265gait = start_walk(&walk265, &walk265at, &check, views, m, i0, i1, i2);
+														char *const walk265start = walk265.start;
+														const u64 walk265stride = walk265.stride, walk265pace = walk265.pace;
+														static const site walk272at = {12, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk272;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v264 = 0ull + turn;
+															u64 v273 = v264 * v200;
+															u64 v274 = v199 + v273, v274s = v199s + 0ull;
+															walk272.index[turn][0] = v274, walk272.index[turn][1] = v274s;
+														}
+														const u64 walk272turns = walk272.turns = v162 - 0ull;
+														const int walk272gait = start_walk(&walk272, &walk272at, &check, views, m, i0, i1, i2);
+														char *const walk272start = walk272.start;
+														const u64 walk272stride = walk272.stride, walk272pace = walk272.pace;
+														for (u64 v264 = 0ull; (i64)v264 < (i64)v162; v264++) {
+															u64 v266 = v264 * v191;
+															u64 v267 = v178 + v266, v267s = v178s + 0ull;
+															u64 v268 = v264 * v192;
+															u64 v269 = v184 + v268, v269s = v184s + 0ull;
+															u64 v270 = v264 * v193;
+															u64 v271 = v190 + v270, v271s = v190s + 0ull;
+															vu64 parts265[2];
+															if (!RARELY(walk265gait < NEAR)) {
+																if (walk265gait == FAR) look_ahead(walk265start + (v264 - 0ull) * walk265pace, walk265stride, walk265pace, (v264 - 0ull), walk265turns, (8 < W ? 8 : W)); take_spaced(walk265start + (v264 - 0ull) * walk265pace, walk265stride, (8 < W ? 8 : W), parts265);
+															}
+															else {
+																vu64 copy[2] = {0};
+																if (move_singly(&walk265, walk265gait, (v264 - 0ull), &walk265at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts265[0] = copy[0];
+																parts265[1] = copy[1];
+															}
+															vf64 v275 = bitcast_f64(parts265[0]);
+															vf64 v276 = bitcast_f64(parts265[1]);
+															u64 v273 = v264 * v200;
+															u64 v274 = v199 + v273, v274s = v199s + 0ull;
+															vu64 parts272[2];
+															if (!RARELY(walk272gait < NEAR)) {
+																if (walk272gait == FAR) look_ahead(walk272start + (v264 - 0ull) * walk272pace, walk272stride, walk272pace, (v264 - 0ull), walk272turns, (8 < W ? 8 : W)); take_spaced(walk272start + (v264 - 0ull) * walk272pace, walk272stride, (8 < W ? 8 : W), parts272);
+															}
+															else {
+																vu64 copy[2] = {0};
+																if (move_singly(&walk272, walk272gait, (v264 - 0ull), &walk272at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts272[0] = copy[0];
+																parts272[1] = copy[1];
+															}
+															vf64 v277 = bitcast_f64(parts272[0]);
+															vf64 v278 = bitcast_f64(parts272[1]);
+															u64 v279 = v264 * v129;
+															u64 v280 = v155 + v279;
+															u64 v281 = p288 & 7ull;
+															u64 v282 = 1ull << v281;
+															u64 v283 = v280 * v282;
+															u64 v284 = v283 + v152;
+															vf64 v285 = mul_f64(v275, v277);
+															vf64 v286 = mul_f64(v276, v278);
+															vf64 v287 = sub_f64(v285, v286);
+															vf64 v288 = mul_f64(v275, v278);
+															vf64 v289 = mul_f64(v276, v277);
+															vf64 v290 = add_f64(v288, v289);
+															u64 v291 = v284 & 255ull;
+															u64 v292 = v291 * 8ull;
+															u64 v293 = v292 + v127, v293s = 0ull + v127s;
+															u64 v294 = v292 + 2392ull;
+															u64 v295 = v294 + v127, v295s = 0ull + v127s;
+															store_u64((char *)x29 + 8 * v293 + 0, 8 * v293s, m, 0, bitcast_u64(v287));
+															store_u64((char *)x29 + 8 * v295 + 0, 8 * v295s, m, 0, bitcast_u64(v290));
+														}
+														end296:;
+													}
+												}
+											}
+										}
+										else {
+											u32 v297 = p112 == 0ull;
+											if (v297) {
+												static const site walk299at = {1, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk299;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v298 = 0ull + turn;
+													u64 v300 = v298 * v193;
+													u64 v301 = v190 + v300, v301s = v190s + 0ull;
+													walk299.index[turn][0] = v301, walk299.index[turn][1] = v301s;
+												}
+												const u64 walk299turns = walk299.turns = v162 - 0ull;
+												const int walk299gait = start_walk(&walk299, &walk299at, &check, views, m, i0, i1, i2);
+												char *const walk299start = walk299.start;
+												const u64 walk299stride = walk299.stride, walk299pace = walk299.pace;
+												for (u64 v298 = 0ull; (i64)v298 < (i64)v162; v298++) {
+													u64 v300 = v298 * v193;
+													u64 v301 = v190 + v300, v301s = v190s + 0ull;
+													vu64 parts299[2];
+													if (!RARELY(walk299gait < NEAR)) {
+														if (walk299gait == FAR) look_ahead(walk299start + (v298 - 0ull) * walk299pace, walk299stride, walk299pace, (v298 - 0ull), walk299turns, (8 < W ? 8 : W)); take_spaced(walk299start + (v298 - 0ull) * walk299pace, walk299stride, (8 < W ? 8 : W), parts299);
+													}
+													else {
+														vu64 copy[2] = {0};
+														if (move_singly(&walk299, walk299gait, (v298 - 0ull), &walk299at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts299[0] = copy[0];
+														parts299[1] = copy[1];
+													}
+													vf64 v302 = bitcast_f64(parts299[0]);
+													vf64 v303 = bitcast_f64(parts299[1]);
+													u64 v304 = v298 * v129;
+													u64 v305 = v155 + v304;
+													u64 v306 = p288 & 7ull;
+													u64 v307 = 1ull << v306;
+													u64 v308 = v305 * v307;
+													u64 v309 = v308 + v152;
+													u64 v310 = p120 & 1ull;
+													u64 v311 = v310 * 2392ull;
+													u64 v312 = v309 & 255ull;
+													u64 v313 = v312 * 8ull;
+													u64 v314 = v311 + v313;
+													u64 v315 = v314 + v127, v315s = 0ull + v127s;
+													u64 v316 = p120 + 1ull;
+													u64 v317 = v316 & 1ull;
+													u64 v318 = v317 * 2392ull;
+													u64 v319 = v318 + v313;
+													u64 v320 = v319 + v127, v320s = 0ull + v127s;
+													store_u64((char *)x29 + 8 * v315 + 0, 8 * v315s, m, 0, bitcast_u64(v302));
+													store_u64((char *)x29 + 8 * v320 + 0, 8 * v320s, m, 0, bitcast_u64(v303));
+												}
+												end321:;
+											}
+											else {
+												u32 v322 = p112 == 1ull;
+												if (v322) {
+													static const site walk324at = {2, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk324;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v323 = 0ull + turn;
+														u64 v325 = v323 * v192;
+														u64 v326 = v184 + v325, v326s = v184s + 0ull;
+														u64 v327 = v323 * v193;
+														u64 v328 = v190 + v327, v328s = v190s + 0ull;
+														walk324.index[turn][0] = v326, walk324.index[turn][1] = v326s;
+														walk324.index[turn][2] = v328, walk324.index[turn][3] = v328s;
+													}
+													const u64 walk324turns = walk324.turns = v162 - 0ull;
+													const int walk324gait = start_walk(&walk324, &walk324at, &check, views, m, i0, i1, i2);
+													char *const walk324start = walk324.start;
+													const u64 walk324stride = walk324.stride, walk324pace = walk324.pace;
+													for (u64 v323 = 0ull; (i64)v323 < (i64)v162; v323++) {
+														u64 v325 = v323 * v192;
+														u64 v326 = v184 + v325, v326s = v184s + 0ull;
+														u64 v327 = v323 * v193;
+														u64 v328 = v190 + v327, v328s = v190s + 0ull;
+														vu64 parts324[2];
+														if (!RARELY(walk324gait < NEAR)) {
+															if (walk324gait == FAR) look_ahead(walk324start + (v323 - 0ull) * walk324pace, walk324stride, walk324pace, (v323 - 0ull), walk324turns, (8 < W ? 8 : W)); take_spaced(walk324start + (v323 - 0ull) * walk324pace, walk324stride, (8 < W ? 8 : W), parts324);
+														}
+														else {
+															vu64 copy[2] = {0};
+															if (move_singly(&walk324, walk324gait, (v323 - 0ull), &walk324at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts324[0] = copy[0];
+															parts324[1] = copy[1];
+														}
+														vf64 v329 = bitcast_f64(parts324[0]);
+														vf64 v330 = bitcast_f64(parts324[1]);
+														u64 v331 = v323 * v129;
+														u64 v332 = v155 + v331;
+														u64 v333 = p288 & 7ull;
+														u64 v334 = 1ull << v333;
+														u64 v335 = v332 * v334;
+														u64 v336 = v335 + v152;
+														u64 v337 = p120 & 1ull;
+														u64 v338 = v337 * 2392ull;
+														u64 v339 = v336 & 255ull;
+														u64 v340 = v339 * 8ull;
+														u64 v341 = v338 + v340;
+														u64 v342 = v341 + v127, v342s = 0ull + v127s;
+														u64 v343 = p120 + 1ull;
+														u64 v344 = v343 & 1ull;
+														u64 v345 = v344 * 2392ull;
+														u64 v346 = v345 + v340;
+														u64 v347 = v346 + v127, v347s = 0ull + v127s;
+														store_u64((char *)x29 + 8 * v342 + 0, 8 * v342s, m, 0, bitcast_u64(v329));
+														store_u64((char *)x29 + 8 * v347 + 0, 8 * v347s, m, 0, bitcast_u64(v330));
+													}
+													end348:;
+												}
+												else {
+													u32 v349 = p112 == 2ull;
+													if (v349) {
+														static const site walk351at = {3, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk351;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v350 = 0ull + turn;
+															u64 v352 = v350 * v191;
+															u64 v353 = v178 + v352, v353s = v178s + 0ull;
+															u64 v354 = v350 * v192;
+															u64 v355 = v184 + v354, v355s = v184s + 0ull;
+															u64 v356 = v350 * v193;
+															u64 v357 = v190 + v356, v357s = v190s + 0ull;
+															walk351.index[turn][0] = v353, walk351.index[turn][1] = v353s;
+															walk351.index[turn][2] = v355, walk351.index[turn][3] = v355s;
+															walk351.index[turn][4] = v357, walk351.index[turn][5] = v357s;
+														}
+														const u64 walk351turns = walk351.turns = v162 - 0ull;
+														const int walk351gait = start_walk(&walk351, &walk351at, &check, views, m, i0, i1, i2);
+														char *const walk351start = walk351.start;
+														const u64 walk351stride = walk351.stride, walk351pace = walk351.pace;
+														for (u64 v350 = 0ull; (i64)v350 < (i64)v162; v350++) {
+															u64 v352 = v350 * v191;
+															u64 v353 = v178 + v352, v353s = v178s + 0ull;
+															u64 v354 = v350 * v192;
+															u64 v355 = v184 + v354, v355s = v184s + 0ull;
+															u64 v356 = v350 * v193;
+															u64 v357 = v190 + v356, v357s = v190s + 0ull;
+															vu64 parts351[2];
+															if (!RARELY(walk351gait < NEAR)) {
+																if (walk351gait == FAR) look_ahead(walk351start + (v350 - 0ull) * walk351pace, walk351stride, walk351pace, (v350 - 0ull), walk351turns, (8 < W ? 8 : W)); take_spaced(walk351start + (v350 - 0ull) * walk351pace, walk351stride, (8 < W ? 8 : W), parts351);
+															}
+															else {
+																vu64 copy[2] = {0};
+																if (move_singly(&walk351, walk351gait, (v350 - 0ull), &walk351at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts351[0] = copy[0];
+																parts351[1] = copy[1];
+															}
+															vf64 v358 = bitcast_f64(parts351[0]);
+															vf64 v359 = bitcast_f64(parts351[1]);
+															u64 v360 = v350 * v129;
+															u64 v361 = v155 + v360;
+															u64 v362 = p288 & 7ull;
+															u64 v363 = 1ull << v362;
+															u64 v364 = v361 * v363;
+															u64 v365 = v364 + v152;
+															u64 v366 = p120 & 1ull;
+															u64 v367 = v366 * 2392ull;
+															u64 v368 = v365 & 255ull;
+															u64 v369 = v368 * 8ull;
+															u64 v370 = v367 + v369;
+															u64 v371 = v370 + v127, v371s = 0ull + v127s;
+															u64 v372 = p120 + 1ull;
+															u64 v373 = v372 & 1ull;
+															u64 v374 = v373 * 2392ull;
+															u64 v375 = v374 + v369;
+															u64 v376 = v375 + v127, v376s = 0ull + v127s;
+															store_u64((char *)x29 + 8 * v371 + 0, 8 * v371s, m, 0, bitcast_u64(v358));
+															store_u64((char *)x29 + 8 * v376 + 0, 8 * v376s, m, 0, bitcast_u64(v359));
+														}
+														end377:;
+													}
+												}
+											}
+											u32 v378 = p112 == 3ull;
+											if (v378) {
+												static const site walk380at = {4, 3, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk380;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v379 = 0ull + turn;
+													u64 v381 = v379 * v193;
+													u64 v382 = v190 + v381, v382s = v190s + 0ull;
+													walk380.index[turn][0] = v382, walk380.index[turn][1] = v382s;
+												}
+												const u64 walk380turns = walk380.turns = v162 - 0ull;
+												const int walk380gait = start_walk(&walk380, &walk380at, &check, views, m, i0, i1, i2);
+												char *const walk380start = walk380.start;
+												const u64 walk380stride = walk380.stride, walk380pace = walk380.pace;
+												for (u64 v379 = 0ull; (i64)v379 < (i64)v162; v379++) {
+													u64 v381 = v379 * v193;
+													u64 v382 = v190 + v381, v382s = v190s + 0ull;
+													vu64 parts380[1];
+													if (!RARELY(walk380gait < NEAR)) {
+														if (walk380gait == FAR) look_ahead(walk380start + (v379 - 0ull) * walk380pace, walk380stride, walk380pace, (v379 - 0ull), walk380turns, (8 < W ? 8 : W)); parts380[0] = load_u64(walk380start + (v379 - 0ull) * walk380pace, walk380stride, m, 0);
+													}
+													else {
 														vu64 copy[1] = {0};
-														if (move_singly(&here, &check, views, (const u64[]){v125, v125s, v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-														parts149[0] = copy[0];
+														if (move_singly(&walk380, walk380gait, (v379 - 0ull), &walk380at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts380[0] = copy[0];
 													}
-													vf64 v150 = bitcast_f64(parts149[0]);
-													x3 = v150;
+													vf64 v383 = bitcast_f64(parts380[0]);
+													u64 v384 = v379 * v129;
+													u64 v385 = v155 + v384;
+													u64 v386 = p288 & 7ull;
+													u64 v387 = 1ull << v386;
+													u64 v388 = v385 * v387;
+													u64 v389 = v388 + v152;
+													u64 v390 = p120 & 1ull;
+													u64 v391 = v390 * 2392ull;
+													u64 v392 = v389 & 255ull;
+													u64 v393 = v392 * 8ull;
+													u64 v394 = v391 + v393;
+													u64 v395 = v394 + v127, v395s = 0ull + v127s;
+													u64 v396 = p120 + 1ull;
+													u64 v397 = v396 & 1ull;
+													u64 v398 = v397 * 2392ull;
+													u64 v399 = v398 + v393;
+													u64 v400 = v399 + v127, v400s = 0ull + v127s;
+													store_u64((char *)x29 + 8 * v395 + 0, 8 * v395s, m, 0, bitcast_u64(v383));
+													store_u64((char *)x29 + 8 * v400 + 0, 8 * v400s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
 												}
-												else {
-													u32 v151 = p168 == 4ull;
-													if (v151) {
-														vu64 parts152[1];
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear4.lo[0], clear4.width[0], v130, v130s, (8 < W ? 8 : W)) && within(clear4.lo[1], clear4.width[1], v135, v135s, (8 < W ? 8 : W))))) {
-															char *p = clear4.data + v130 * clear4.stride[0] + v135 * clear4.stride[1];
-															const u64 stride = v130s * clear4.stride[0] + v135s * clear4.stride[1];
-															look_ahead(&latest5, p, stride, (8 < W ? 8 : W));
-															parts152[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
-														}
-														else {
-															static const site here = {5, 4, 2, 1, 8, 0};
-															vu64 copy[1] = {0};
-															if (move_singly(&here, &check, views, (const u64[]){v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-															parts152[0] = copy[0];
-														}
-														vf64 v153 = bitcast_f64(parts152[0]);
-														x3 = v153;
-													}
-													else {
-														vu64 parts154[1];
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear3.lo[0], clear3.width[0], v135, v135s, (8 < W ? 8 : W))))) {
-															char *p = clear3.data + v135 * clear3.stride[0];
-															const u64 stride = v135s * clear3.stride[0];
-															look_ahead(&latest6, p, stride, (8 < W ? 8 : W));
-															parts154[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
-														}
-														else {
-															static const site here = {6, 3, 1, 1, 8, 0};
-															vu64 copy[1] = {0};
-															if (move_singly(&here, &check, views, (const u64[]){v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-															parts154[0] = copy[0];
-														}
-														vf64 v155 = bitcast_f64(parts154[0]);
-														x3 = v155;
-													}
-												}
-											}
-										}
-									}
-									vf64 v156 = x3;
-									vf64 v157 = x4;
-									u64 v158 = p176 & 1ull;
-									u64 v159 = v158 * 2304ull;
-									u64 v160 = v117 & 255ull;
-									u64 v161 = v160 * 8ull;
-									u64 v162 = v159 + v161;
-									u64 v163 = v162 + v70, v163s = 0ull + v70s;
-									u64 v164 = p176 + 1ull;
-									u64 v165 = v164 & 1ull;
-									u64 v166 = v165 * 2304ull;
-									u64 v167 = v166 + v161;
-									u64 v168 = v167 + v70, v168s = 0ull + v70s;
-									store_u64((char *)x24 + 8 * v163 + 0, 8 * v163s, m, 0, bitcast_u64(v156));
-									store_u64((char *)x24 + 8 * v168 + 0, 8 * v168s, m, 0, bitcast_u64(v157));
-								}
-								end115:;
-								done114 = m;
-								m = before114 & ~v113;
-								m = before114;
-								u64 v169 = v99 + p80;
-								x2 = v169;
-							}
-							end101:;
-						}
-						end170:;
-					}
-				}
-				end171:;
-				for (u64 v172 = 0ull; (i64)v172 < (i64)2ull; v172++) {
-					u64 v173 = AT(i64, params + 184 + 8 * v172);
-					u32 v174 = (i64)0ull < (i64)v173;
-					if (v174) {
-						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-							enum { quick = 8 % W == 0 };
-							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v175 = row;
-							u64 v176 = column, v176s = 1;
-							u32 v177 = (i64)v175 < (i64)p80;
-							if (v177) {
-								u64 v178 = AT(i64, params + 200 + 8 * v172);
-								u64 v179 = AT(i64, params + 216 + 8 * v172);
-								u64 v180 = AT(i64, params + 232 + 8 * v172);
-								u64 v181 = AT(i64, params + 248 + 8 * v172);
-								u32 v182 = v172 == 1ull;
-								u64 v183 = v49 * v179;
-								u64 v184 = v178 + v183;
-								u64 v185 = v51 * v180;
-								u64 v186 = v184 + v185;
-								u64 v187 = p120 & 7ull;
-								u64 v188 = 1ull - v52;
-								u64 v189 = v188 * v68;
-								u64 v190 = v52 + v189;
-								u64 v191 = v68 + 7ull;
-								u64 v192 = (i64)v191 / (i64)8ull;
-								for (u64 v193 = 0ull; (i64)v193 < (i64)v192; v193++) {
-									u64 v194 = v193 * 8ull;
-									u64 v195 = v194 + v176, v195s = 0ull + v176s;
-									x5 = v175;
-									for (;;) {
-										u64 v196 = x5;
-										u32 v197 = (i64)v196 < (i64)p88;
-										if (v197) {
-										}
-										else {
-											goto end198;
-										}
-										u64 v199 = v196 * v181;
-										u64 v200 = v186 + v199;
-										x6 = v196;
-										if (v182) {
-											u64 v201 = v196 & 255ull;
-											u32 v202 = AT(u8, params + 264 + 1 * v201);
-											u64 v203 = (i64)v202;
-											x6 = v203;
-										}
-										u64 v204 = v173 - v200;
-										u64 v205 = v204 * v190;
-										u32 v206 = (i64)v68 < (i64)v205;
-										u64 v207 = v206 ? v68 : v205;
-										u64 v208 = v207 - v194;
-										u32 v209 = (i64)0ull < (i64)v208;
-										u64 v210 = v209 ? v208 : 0ull;
-										vu32 v211 = u64_to_u32(ramp(v176, v176s));
-										u32 v212 = (i32)(i64)v210;
-										vbool v213 = lt_i32(v211, splat_u32(v212));
-										vbool before214 = m, done214 = NONE;
-										m = before214 & v213;
-										if (any(m)) {
-											u64 v216 = x6;
-											u64 v217 = v216 << v187;
-											u64 v218 = v217 + v193;
-											u64 v219 = v52 * v180;
-											u64 v220 = v195 * v219, v220s = v195s * v219;
-											u64 v221 = v200 + v220, v221s = 0ull + v220s;
-											u64 v222 = v218 & 255ull;
-											u64 v223 = v222 * 8ull;
-											u64 v224 = v223 + v176, v224s = 0ull + v176s;
-											u64 v225 = v223 + 2304ull;
-											u64 v226 = v225 + v176, v226s = 0ull + v176s;
-											vf64 v227 = bitcast_f64(load_local_u64((char *)x24 + 8 * v224 + 0, 8 * v224s, m, 0));
-											vf64 v228 = bitcast_f64(load_local_u64((char *)x24 + 8 * v226 + 0, 8 * v226s, m, 0));
-											vu64 parts229[2];
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear12.lo[0], clear12.width[0], v221, v221s, (8 < W ? 8 : W))))) {
-												char *p = clear12.data + v221 * clear12.stride[0];
-												const u64 stride = v221s * clear12.stride[0];
-												look_ahead(&latest7, p, stride, (8 < W ? 8 : W));
-												take_spaced(p, stride, (8 < W ? 8 : W), parts229);
+												end401:;
 											}
 											else {
-												static const site here = {7, 12, 1, 2, 8, 0};
-												vu64 copy[2] = {0};
-												if (move_singly(&here, &check, views, (const u64[]){v221, v221s}, m, i0, i1, i2, (char *)copy)) return -1;
-												parts229[0] = copy[0];
-												parts229[1] = copy[1];
+												u32 v402 = p112 == 4ull;
+												if (v402) {
+													static const site walk404at = {5, 4, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk404;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v403 = 0ull + turn;
+														u64 v405 = v403 * v192;
+														u64 v406 = v184 + v405, v406s = v184s + 0ull;
+														u64 v407 = v403 * v193;
+														u64 v408 = v190 + v407, v408s = v190s + 0ull;
+														walk404.index[turn][0] = v406, walk404.index[turn][1] = v406s;
+														walk404.index[turn][2] = v408, walk404.index[turn][3] = v408s;
+													}
+													const u64 walk404turns = walk404.turns = v162 - 0ull;
+													const int walk404gait = start_walk(&walk404, &walk404at, &check, views, m, i0, i1, i2);
+													char *const walk404start = walk404.start;
+													const u64 walk404stride = walk404.stride, walk404pace = walk404.pace;
+													for (u64 v403 = 0ull; (i64)v403 < (i64)v162; v403++) {
+														u64 v405 = v403 * v192;
+														u64 v406 = v184 + v405, v406s = v184s + 0ull;
+														u64 v407 = v403 * v193;
+														u64 v408 = v190 + v407, v408s = v190s + 0ull;
+														vu64 parts404[1];
+														if (!RARELY(walk404gait < NEAR)) {
+															if (walk404gait == FAR) look_ahead(walk404start + (v403 - 0ull) * walk404pace, walk404stride, walk404pace, (v403 - 0ull), walk404turns, (8 < W ? 8 : W)); parts404[0] = load_u64(walk404start + (v403 - 0ull) * walk404pace, walk404stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk404, walk404gait, (v403 - 0ull), &walk404at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts404[0] = copy[0];
+														}
+														vf64 v409 = bitcast_f64(parts404[0]);
+														u64 v410 = v403 * v129;
+														u64 v411 = v155 + v410;
+														u64 v412 = p288 & 7ull;
+														u64 v413 = 1ull << v412;
+														u64 v414 = v411 * v413;
+														u64 v415 = v414 + v152;
+														u64 v416 = p120 & 1ull;
+														u64 v417 = v416 * 2392ull;
+														u64 v418 = v415 & 255ull;
+														u64 v419 = v418 * 8ull;
+														u64 v420 = v417 + v419;
+														u64 v421 = v420 + v127, v421s = 0ull + v127s;
+														u64 v422 = p120 + 1ull;
+														u64 v423 = v422 & 1ull;
+														u64 v424 = v423 * 2392ull;
+														u64 v425 = v424 + v419;
+														u64 v426 = v425 + v127, v426s = 0ull + v127s;
+														store_u64((char *)x29 + 8 * v421 + 0, 8 * v421s, m, 0, bitcast_u64(v409));
+														store_u64((char *)x29 + 8 * v426 + 0, 8 * v426s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+													}
+													end427:;
+												}
+												else {
+													u32 v428 = p112 == 5ull;
+													if (v428) {
+														static const site walk430at = {6, 5, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk430;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v429 = 0ull + turn;
+															u64 v431 = v429 * v191;
+															u64 v432 = v178 + v431, v432s = v178s + 0ull;
+															u64 v433 = v429 * v192;
+															u64 v434 = v184 + v433, v434s = v184s + 0ull;
+															u64 v435 = v429 * v193;
+															u64 v436 = v190 + v435, v436s = v190s + 0ull;
+															walk430.index[turn][0] = v432, walk430.index[turn][1] = v432s;
+															walk430.index[turn][2] = v434, walk430.index[turn][3] = v434s;
+															walk430.index[turn][4] = v436, walk430.index[turn][5] = v436s;
+														}
+														const u64 walk430turns = walk430.turns = v162 - 0ull;
+														const int walk430gait = start_walk(&walk430, &walk430at, &check, views, m, i0, i1, i2);
+														char *const walk430start = walk430.start;
+														const u64 walk430stride = walk430.stride, walk430pace = walk430.pace;
+														for (u64 v429 = 0ull; (i64)v429 < (i64)v162; v429++) {
+															u64 v431 = v429 * v191;
+															u64 v432 = v178 + v431, v432s = v178s + 0ull;
+															u64 v433 = v429 * v192;
+															u64 v434 = v184 + v433, v434s = v184s + 0ull;
+															u64 v435 = v429 * v193;
+															u64 v436 = v190 + v435, v436s = v190s + 0ull;
+															vu64 parts430[1];
+															if (!RARELY(walk430gait < NEAR)) {
+																if (walk430gait == FAR) look_ahead(walk430start + (v429 - 0ull) * walk430pace, walk430stride, walk430pace, (v429 - 0ull), walk430turns, (8 < W ? 8 : W)); parts430[0] = load_u64(walk430start + (v429 - 0ull) * walk430pace, walk430stride, m, 0);
+															}
+															else {
+																vu64 copy[1] = {0};
+																if (move_singly(&walk430, walk430gait, (v429 - 0ull), &walk430at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts430[0] = copy[0];
+															}
+															vf64 v437 = bitcast_f64(parts430[0]);
+															u64 v438 = v429 * v129;
+															u64 v439 = v155 + v438;
+															u64 v440 = p288 & 7ull;
+															u64 v441 = 1ull << v440;
+															u64 v442 = v439 * v441;
+															u64 v443 = v442 + v152;
+															u64 v444 = p120 & 1ull;
+															u64 v445 = v444 * 2392ull;
+															u64 v446 = v443 & 255ull;
+															u64 v447 = v446 * 8ull;
+															u64 v448 = v445 + v447;
+															u64 v449 = v448 + v127, v449s = 0ull + v127s;
+															u64 v450 = p120 + 1ull;
+															u64 v451 = v450 & 1ull;
+															u64 v452 = v451 * 2392ull;
+															u64 v453 = v452 + v447;
+															u64 v454 = v453 + v127, v454s = 0ull + v127s;
+															store_u64((char *)x29 + 8 * v449 + 0, 8 * v449s, m, 0, bitcast_u64(v437));
+															store_u64((char *)x29 + 8 * v454 + 0, 8 * v454s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+														}
+														end455:;
+													}
+												}
 											}
-											vf64 v230 = bitcast_f64(parts229[0]);
-											vf64 v231 = bitcast_f64(parts229[1]);
-											vf64 v232 = mul_f64(v227, v230);
-											vf64 v233 = mul_f64(v228, v231);
-											vf64 v234 = sub_f64(v232, v233);
-											vf64 v235 = mul_f64(v227, v231);
-											vf64 v236 = mul_f64(v228, v230);
-											vf64 v237 = add_f64(v235, v236);
-											store_u64((char *)x24 + 8 * v224 + 0, 8 * v224s, m, 0, bitcast_u64(v234));
-											store_u64((char *)x24 + 8 * v226 + 0, 8 * v226s, m, 0, bitcast_u64(v237));
 										}
-										end215:;
-										done214 = m;
-										m = before214 & ~v213;
-										m = before214;
-										u64 v238 = v196 + p80;
-										x5 = v238;
 									}
-									end198:;
+									end158:;
+									done157 = m;
+									m = before157 & ~v156;
+									m = before157;
 								}
-								end239:;
+								end456:;
 							}
+							end457:;
 						}
-						end240:;
 					}
-					u64 v241 = 1ull - v172;
-					u64 v242 = p520 * v241;
-					for (u64 v243 = 0ull; (i64)v243 < (i64)v242; v243++) {
-						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-							enum { quick = 8 % W == 0 };
-							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v244 = row;
-							u64 v245 = column, v245s = 1;
-							u32 v246 = (i64)v244 < (i64)p80;
-							if (v246) {
-								u64 v247 = (u64)(i64)v243;
-								u32 v248 = 5ull <= v247;
-								if (v248) {
-									return 2;
-								}
-								u32 v249 = AT(i32, params + 528 + 4 * v243);
-								u32 v250 = AT(i32, params + 548 + 4 * v243);
-								u32 v251 = AT(i32, params + 568 + 4 * v243);
-								u32 v252 = AT(i32, params + 588 + 4 * v243);
-								u32 v253 = AT(i32, params + 608 + 4 * v243);
-								u32 v254 = AT(i32, params + 628 + 4 * v243);
-								u32 v255 = v249 == 4u;
-								if (v255) {
-									x7 = v244;
-									for (;;) {
-										u64 v256 = x7;
-										u64 v257 = (i64)(i32)v251;
-										u32 v258 = (i64)v256 < (i64)v257;
-										if (v258) {
+					end458:;
+					for (u64 v459 = 0ull; (i64)v459 < (i64)2ull; v459++) {
+						u64 v460 = AT(i64, params + 240 + 8 * v459);
+						u64 v461 = AT(i64, params + 224 + 8 * v459);
+						u64 v462 = AT(i64, params + 256 + 8 * v459);
+						u64 v463 = AT(i64, params + 272 + 8 * v459);
+						u64 v464 = AT(i64, params + 128 + 8 * v459);
+						u64 v465 = AT(i64, params + 144 + 8 * v459);
+						u64 v466 = v464 + v465;
+						u32 v467 = v466 == 0ull;
+						u32 v468 = !v467;
+						u32 v469 = v459 == 1ull;
+						u32 v470 = !v125;
+						u32 v471 = v469 | v470;
+						u32 v472 = v467 ? v468 : v471;
+						if (v472) {
+							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+								enum { quick = 8 % W == 0 };
+								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+								u64 v473 = row;
+								u64 v474 = column, v474s = 1;
+								u64 v475 = p0 & 7ull;
+								u64 v476 = 1ull << v475;
+								u32 v477 = (i64)v473 < (i64)v476;
+								if (v477) {
+									u32 v478 = (i64)v465 < (i64)1ull;
+									u64 v479 = v478 ? v465 : 1ull;
+									u64 v480 = v479 + 1ull;
+									for (u64 v481 = 0ull; (i64)v481 < (i64)v480; v481++) {
+										u64 v482 = x9;
+										u32 v483 = v481 == 1ull;
+										u64 v484 = x8;
+										u64 v485 = v465 - v484;
+										u64 v486 = x10;
+										u64 v487 = 1ull - v486;
+										u64 v488 = v487 * v482;
+										u64 v489 = v486 + v488;
+										u64 v490 = v485 * v489;
+										u32 v491 = (i64)v482 < (i64)v490;
+										u64 v492 = v491 ? v482 : v490;
+										u64 v493 = v464 + 1ull;
+										u64 v494 = v483 ? v464 : 0ull;
+										u64 v495 = v483 ? v493 : v464;
+										u64 v496 = v483 ? v492 : v482;
+										u64 v497 = v496 + 7ull;
+										u64 v498 = (i64)v497 / (i64)8ull;
+										for (u64 v499 = 0ull; (i64)v499 < (i64)v498; v499++) {
+											u64 v500 = v499 * 8ull;
+											u64 v501 = v500 + v474, v501s = 0ull + v474s;
+											u64 v502 = v494 + v473;
+											vbool v503 = lt_i64(ramp(v501, v501s), splat_u64(v496));
+											vbool before504 = m, done504 = NONE;
+											m = before504 & v503;
+											if (any(m)) {
+												u64 v506 = v495 - v502;
+												u64 v507 = v506 + v476;
+												u64 v508 = v507 + (-1ull);
+												u64 v509 = (i64)v508 >> (i64)v475;
+												u64 v510 = x7;
+												u64 v511 = v510 * v461;
+												u64 v512 = v460 + v511;
+												u64 v513 = v501 * v486, v513s = v501s * v486;
+												u64 v514 = v484 + v513, v514s = 0ull + v513s;
+												u64 v515 = v514 * v462, v515s = v514s * v462;
+												u64 v516 = v512 + v515, v516s = 0ull + v515s;
+												u64 v517 = v502 * v463;
+												u64 v518 = v516 + v517, v518s = v516s + 0ull;
+												u64 v519 = v476 * v463;
+												static const site walk521at = {13, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk521;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v520 = 0ull + turn;
+													u64 v522 = v520 * v519;
+													u64 v523 = v518 + v522, v523s = v518s + 0ull;
+													walk521.index[turn][0] = v523, walk521.index[turn][1] = v523s;
+												}
+												const u64 walk521turns = walk521.turns = v509 - 0ull;
+												const int walk521gait = start_walk(&walk521, &walk521at, &check, views, m, i0, i1, i2);
+												char *const walk521start = walk521.start;
+												const u64 walk521stride = walk521.stride, walk521pace = walk521.pace;
+												for (u64 v520 = 0ull; (i64)v520 < (i64)v509; v520++) {
+													u64 v522 = v520 * v519;
+													u64 v523 = v518 + v522, v523s = v518s + 0ull;
+													vu64 parts521[2];
+													if (!RARELY(walk521gait < NEAR)) {
+														if (walk521gait == FAR) look_ahead(walk521start + (v520 - 0ull) * walk521pace, walk521stride, walk521pace, (v520 - 0ull), walk521turns, (8 < W ? 8 : W)); take_spaced(walk521start + (v520 - 0ull) * walk521pace, walk521stride, (8 < W ? 8 : W), parts521);
+													}
+													else {
+														vu64 copy[2] = {0};
+														if (move_singly(&walk521, walk521gait, (v520 - 0ull), &walk521at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts521[0] = copy[0];
+														parts521[1] = copy[1];
+													}
+													vf64 v524 = bitcast_f64(parts521[0]);
+													vf64 v525 = bitcast_f64(parts521[1]);
+													u64 v526 = v520 * v476;
+													u64 v527 = v502 + v526;
+													x12 = v527;
+													if (v469) {
+														u64 v528 = v527 & 255ull;
+														u32 v529 = AT(u8, params + 296 + 1 * v528);
+														u64 v530 = (i64)v529;
+														x12 = v530;
+													}
+													u64 v531 = x12;
+													u64 v532 = p288 & 7ull;
+													u64 v533 = 1ull << v532;
+													u64 v534 = v531 * v533;
+													u64 v535 = v534 + v499;
+													u64 v536 = v535 & 255ull;
+													u64 v537 = v536 * 8ull;
+													u64 v538 = v537 + v474, v538s = 0ull + v474s;
+													u64 v539 = v537 + 2392ull;
+													u64 v540 = v539 + v474, v540s = 0ull + v474s;
+													vf64 v541 = bitcast_f64(load_local_u64((char *)x29 + 8 * v538 + 0, 8 * v538s, m, 0));
+													vf64 v542 = bitcast_f64(load_local_u64((char *)x29 + 8 * v540 + 0, 8 * v540s, m, 0));
+													vf64 v543 = mul_f64(v541, v524);
+													vf64 v544 = mul_f64(v542, v525);
+													vf64 v545 = sub_f64(v543, v544);
+													vf64 v546 = mul_f64(v541, v525);
+													vf64 v547 = mul_f64(v542, v524);
+													vf64 v548 = add_f64(v546, v547);
+													store_u64((char *)x29 + 8 * v538 + 0, 8 * v538s, m, 0, bitcast_u64(v545));
+													store_u64((char *)x29 + 8 * v540 + 0, 8 * v540s, m, 0, bitcast_u64(v548));
+												}
+												end549:;
+											}
+											end505:;
+											done504 = m;
+											m = before504 & ~v503;
+											m = before504;
 										}
-										else {
-											goto end259;
-										}
-										u64 v260 = (i64)(i32)v250;
-										u64 v261 = (i64)(i32)v252;
-										u64 v262 = v256 * v261;
-										u64 v263 = (i64)v262 >> (i64)16ull;
-										u64 v264 = v263 * v260;
-										u64 v265 = v256 - v264;
-										u64 v266 = (i64)(i32)v249;
-										u64 v267 = v264 * v266;
-										u64 v268 = v267 + v265;
-										u64 v269 = p120 & 7ull;
-										u64 v270 = (i64)v265 >> (i64)v269;
-										u64 v271 = (i64)(i32)v253;
-										u64 v272 = v270 * v271;
-										u64 v273 = v268 & 255ull;
-										u64 v274 = v273 * 8ull;
-										u64 v275 = v274 + v245, v275s = 0ull + v245s;
-										vf64 v276 = bitcast_f64(load_local_u64((char *)x24 + 8 * v275 + 0, 8 * v275s, m, quick));
-										u64 v277 = v260 * 2ull;
-										u64 v278 = v268 + v277;
-										u64 v279 = v278 & 255ull;
-										u64 v280 = v279 * 8ull;
-										u64 v281 = v280 + v245, v281s = 0ull + v245s;
-										vf64 v282 = bitcast_f64(load_local_u64((char *)x24 + 8 * v281 + 0, 8 * v281s, m, quick));
-										vf64 v283 = add_f64(v276, v282);
-										vf64 v284 = sub_f64(v276, v282);
-										u64 v285 = v268 + v260;
-										u64 v286 = v285 & 255ull;
-										u64 v287 = v286 * 8ull;
-										u64 v288 = v287 + v245, v288s = 0ull + v245s;
-										vf64 v289 = bitcast_f64(load_local_u64((char *)x24 + 8 * v288 + 0, 8 * v288s, m, quick));
-										u64 v290 = v260 * 3ull;
-										u64 v291 = v268 + v290;
-										u64 v292 = v291 & 255ull;
-										u64 v293 = v292 * 8ull;
-										u64 v294 = v293 + v245, v294s = 0ull + v245s;
-										vf64 v295 = bitcast_f64(load_local_u64((char *)x24 + 8 * v294 + 0, 8 * v294s, m, quick));
-										vf64 v296 = add_f64(v289, v295);
-										vf64 v297 = sub_f64(v289, v295);
-										vf64 v298 = add_f64(v283, v296);
-										store_u64((char *)x24 + 8 * v275 + 0, 8 * v275s, m, quick, bitcast_u64(v298));
-										vf64 v299 = sub_f64(v283, v296);
-										u64 v300 = v274 + 2304ull;
-										u64 v301 = v300 + v245, v301s = 0ull + v245s;
-										vf64 v302 = bitcast_f64(load_local_u64((char *)x24 + 8 * v301 + 0, 8 * v301s, m, quick));
-										u64 v303 = v280 + 2304ull;
-										u64 v304 = v303 + v245, v304s = 0ull + v245s;
-										vf64 v305 = bitcast_f64(load_local_u64((char *)x24 + 8 * v304 + 0, 8 * v304s, m, quick));
-										vf64 v306 = add_f64(v302, v305);
-										vf64 v307 = sub_f64(v302, v305);
-										u64 v308 = v287 + 2304ull;
-										u64 v309 = v308 + v245, v309s = 0ull + v245s;
-										vf64 v310 = bitcast_f64(load_local_u64((char *)x24 + 8 * v309 + 0, 8 * v309s, m, quick));
-										u64 v311 = v293 + 2304ull;
-										u64 v312 = v311 + v245, v312s = 0ull + v245s;
-										vf64 v313 = bitcast_f64(load_local_u64((char *)x24 + 8 * v312 + 0, 8 * v312s, m, quick));
-										vf64 v314 = add_f64(v310, v313);
-										vf64 v315 = sub_f64(v310, v313);
-										vf64 v316 = add_f64(v306, v314);
-										store_u64((char *)x24 + 8 * v301 + 0, 8 * v301s, m, quick, bitcast_u64(v316));
-										vf64 v317 = sub_f64(v306, v314);
-										u32 v318 = v272 == 0ull;
-										if (v318) {
-											store_u64((char *)x24 + 8 * v281 + 0, 8 * v281s, m, quick, bitcast_u64(v299));
-											store_u64((char *)x24 + 8 * v304 + 0, 8 * v304s, m, quick, bitcast_u64(v317));
-											vf64 v319 = add_f64(v284, v315);
-											vf64 v320 = sub_f64(v307, v297);
-											store_u64((char *)x24 + 8 * v288 + 0, 8 * v288s, m, quick, bitcast_u64(v319));
-											store_u64((char *)x24 + 8 * v309 + 0, 8 * v309s, m, quick, bitcast_u64(v320));
-											vf64 v321 = sub_f64(v284, v315);
-											vf64 v322 = add_f64(v307, v297);
-											store_u64((char *)x24 + 8 * v294 + 0, 8 * v294s, m, quick, bitcast_u64(v321));
-											store_u64((char *)x24 + 8 * v312 + 0, 8 * v312s, m, quick, bitcast_u64(v322));
-										}
-										else {
-											u64 v323 = v272 * 2ull;
-											u64 v324 = v323 & 255ull;
-											u64 v325 = v324 + 2048ull;
-											u64 v326 = v324 + 4352ull;
-											f64 v327 = AT(f64, (char *)x24 + 8 * v325);
-											f64 v328 = AT(f64, (char *)x24 + 8 * v326);
-											vf64 v329 = mul_f64(v299, splat_f64(v327));
-											vf64 v330 = mul_f64(v317, splat_f64(v328));
-											vf64 v331 = sub_f64(v329, v330);
-											vf64 v332 = mul_f64(v299, splat_f64(v328));
-											vf64 v333 = mul_f64(v317, splat_f64(v327));
-											vf64 v334 = add_f64(v332, v333);
-											store_u64((char *)x24 + 8 * v281 + 0, 8 * v281s, m, quick, bitcast_u64(v331));
-											store_u64((char *)x24 + 8 * v304 + 0, 8 * v304s, m, quick, bitcast_u64(v334));
-											vf64 v335 = add_f64(v284, v315);
-											vf64 v336 = sub_f64(v307, v297);
-											u64 v337 = v272 & 255ull;
-											u64 v338 = v337 + 2048ull;
-											u64 v339 = v337 + 4352ull;
-											f64 v340 = AT(f64, (char *)x24 + 8 * v338);
-											f64 v341 = AT(f64, (char *)x24 + 8 * v339);
-											vf64 v342 = mul_f64(v335, splat_f64(v340));
-											vf64 v343 = mul_f64(v336, splat_f64(v341));
-											vf64 v344 = sub_f64(v342, v343);
-											vf64 v345 = mul_f64(v335, splat_f64(v341));
-											vf64 v346 = mul_f64(v336, splat_f64(v340));
-											vf64 v347 = add_f64(v345, v346);
-											store_u64((char *)x24 + 8 * v288 + 0, 8 * v288s, m, quick, bitcast_u64(v344));
-											store_u64((char *)x24 + 8 * v309 + 0, 8 * v309s, m, quick, bitcast_u64(v347));
-											vf64 v348 = sub_f64(v284, v315);
-											vf64 v349 = add_f64(v307, v297);
-											u64 v350 = v272 * 3ull;
-											u64 v351 = v350 & 255ull;
-											u64 v352 = v351 + 2048ull;
-											u64 v353 = v351 + 4352ull;
-											f64 v354 = AT(f64, (char *)x24 + 8 * v352);
-											f64 v355 = AT(f64, (char *)x24 + 8 * v353);
-											vf64 v356 = mul_f64(v348, splat_f64(v354));
-											vf64 v357 = mul_f64(v349, splat_f64(v355));
-											vf64 v358 = sub_f64(v356, v357);
-											vf64 v359 = mul_f64(v348, splat_f64(v355));
-											vf64 v360 = mul_f64(v349, splat_f64(v354));
-											vf64 v361 = add_f64(v359, v360);
-											store_u64((char *)x24 + 8 * v294 + 0, 8 * v294s, m, quick, bitcast_u64(v358));
-											store_u64((char *)x24 + 8 * v312 + 0, 8 * v312s, m, quick, bitcast_u64(v361));
-										}
-										u64 v362 = v256 + p80;
-										x7 = v362;
+										end550:;
 									}
-									end259:;
+									end551:;
 								}
-								else {
-									u32 v363 = v249 == 2u;
-									if (v363) {
-										x8 = v244;
+							}
+							end552:;
+						}
+						u64 v553 = 1ull - v459;
+						u64 v554 = p552 * v553;
+						for (u64 v555 = 0ull; (i64)v555 < (i64)v554; v555++) {
+							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+								enum { quick = 8 % W == 0 };
+								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+								u64 v556 = row;
+								u64 v557 = column, v557s = 1;
+								u64 v558 = p0 & 7ull;
+								u64 v559 = 1ull << v558;
+								u32 v560 = (i64)v556 < (i64)v559;
+								if (v560) {
+									u64 v561 = (u64)(i64)v555;
+									u32 v562 = 5ull <= v561;
+									if (v562) {
+										return 2;
+									}
+									u32 v563 = AT(i32, params + 560 + 4 * v555);
+									u32 v564 = AT(i32, params + 580 + 4 * v555);
+									u32 v565 = AT(i32, params + 600 + 4 * v555);
+									u32 v566 = AT(i32, params + 620 + 4 * v555);
+									u32 v567 = AT(i32, params + 640 + 4 * v555);
+									u32 v568 = AT(i32, params + 660 + 4 * v555);
+									u32 v569 = AT(i32, params + 680 + 4 * v555);
+									u32 v570 = AT(i32, params + 700 + 4 * v555);
+									u32 v571 = v563 == 4u;
+									if (v571) {
+										x13 = v556;
 										for (;;) {
-											u64 v364 = x8;
-											u64 v365 = (i64)(i32)v251;
-											u32 v366 = (i64)v364 < (i64)v365;
-											if (v366) {
+											u64 v572 = x13;
+											u64 v573 = (i64)(i32)v565;
+											u32 v574 = (i64)v572 < (i64)v573;
+											if (v574) {
 											}
 											else {
-												goto end367;
+												goto end575;
 											}
-											u64 v368 = (i64)(i32)v250;
-											u64 v369 = (i64)(i32)v252;
-											u64 v370 = v364 * v369;
-											u64 v371 = (i64)v370 >> (i64)16ull;
-											u64 v372 = v371 * v368;
-											u64 v373 = v364 - v372;
-											u64 v374 = (i64)(i32)v249;
-											u64 v375 = v372 * v374;
-											u64 v376 = v375 + v373;
-											u64 v377 = p120 & 7ull;
-											u64 v378 = (i64)v373 >> (i64)v377;
-											u64 v379 = (i64)(i32)v253;
-											u64 v380 = v378 * v379;
-											u64 v381 = v376 & 255ull;
-											u64 v382 = v381 * 8ull;
-											u64 v383 = v382 + v245, v383s = 0ull + v245s;
-											u64 v384 = v382 + 2304ull;
-											u64 v385 = v384 + v245, v385s = 0ull + v245s;
-											vf64 v386 = bitcast_f64(load_local_u64((char *)x24 + 8 * v383 + 0, 8 * v383s, m, quick));
-											vf64 v387 = bitcast_f64(load_local_u64((char *)x24 + 8 * v385 + 0, 8 * v385s, m, quick));
-											u64 v388 = v376 + v368;
-											u64 v389 = v388 & 255ull;
-											u64 v390 = v389 * 8ull;
-											u64 v391 = v390 + v245, v391s = 0ull + v245s;
-											u64 v392 = v390 + 2304ull;
-											u64 v393 = v392 + v245, v393s = 0ull + v245s;
-											vf64 v394 = bitcast_f64(load_local_u64((char *)x24 + 8 * v391 + 0, 8 * v391s, m, quick));
-											vf64 v395 = bitcast_f64(load_local_u64((char *)x24 + 8 * v393 + 0, 8 * v393s, m, quick));
-											vf64 v396 = add_f64(v386, v394);
-											vf64 v397 = add_f64(v387, v395);
-											store_u64((char *)x24 + 8 * v383 + 0, 8 * v383s, m, quick, bitcast_u64(v396));
-											store_u64((char *)x24 + 8 * v385 + 0, 8 * v385s, m, quick, bitcast_u64(v397));
-											vf64 v398 = sub_f64(v386, v394);
-											vf64 v399 = sub_f64(v387, v395);
-											u64 v400 = v380 & 255ull;
-											u64 v401 = v400 + 2048ull;
-											u64 v402 = v400 + 4352ull;
-											f64 v403 = AT(f64, (char *)x24 + 8 * v401);
-											f64 v404 = AT(f64, (char *)x24 + 8 * v402);
-											vf64 v405 = mul_f64(v398, splat_f64(v403));
-											vf64 v406 = mul_f64(v399, splat_f64(v404));
-											vf64 v407 = sub_f64(v405, v406);
-											vf64 v408 = mul_f64(v398, splat_f64(v404));
-											vf64 v409 = mul_f64(v399, splat_f64(v403));
-											vf64 v410 = add_f64(v408, v409);
-											store_u64((char *)x24 + 8 * v391 + 0, 8 * v391s, m, quick, bitcast_u64(v407));
-											store_u64((char *)x24 + 8 * v393 + 0, 8 * v393s, m, quick, bitcast_u64(v410));
-											u64 v411 = v364 + p80;
-											x8 = v411;
+											u64 v576 = (i64)(i32)v566;
+											u64 v577 = (i64)(i32)v567;
+											u64 v578 = v572 * v577;
+											u64 v579 = v576 + v578;
+											u64 v580 = (i64)(i32)v564;
+											u64 v581 = (i64)(i32)v568;
+											u64 v582 = v579 * v581;
+											u64 v583 = (i64)v582 >> (i64)16ull;
+											u64 v584 = v583 * v580;
+											u64 v585 = v579 - v584;
+											u64 v586 = (i64)(i32)v563;
+											u64 v587 = v584 * v586;
+											u64 v588 = v587 + v585;
+											u64 v589 = p288 & 7ull;
+											u64 v590 = (i64)v585 >> (i64)v589;
+											u64 v591 = (i64)(i32)v569;
+											u64 v592 = v590 * v591;
+											u64 v593 = v588 & 255ull;
+											u64 v594 = v593 * 8ull;
+											u64 v595 = v594 + v557, v595s = 0ull + v557s;
+											vf64 v596 = bitcast_f64(load_local_u64((char *)x29 + 8 * v595 + 0, 8 * v595s, m, quick));
+											u64 v597 = v580 * 2ull;
+											u64 v598 = v588 + v597;
+											u64 v599 = v598 & 255ull;
+											u64 v600 = v599 * 8ull;
+											u64 v601 = v600 + v557, v601s = 0ull + v557s;
+											vf64 v602 = bitcast_f64(load_local_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick));
+											vf64 v603 = add_f64(v596, v602);
+											vf64 v604 = sub_f64(v596, v602);
+											u64 v605 = v588 + v580;
+											u64 v606 = v605 & 255ull;
+											u64 v607 = v606 * 8ull;
+											u64 v608 = v607 + v557, v608s = 0ull + v557s;
+											vf64 v609 = bitcast_f64(load_local_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick));
+											u64 v610 = v580 * 3ull;
+											u64 v611 = v588 + v610;
+											u64 v612 = v611 & 255ull;
+											u64 v613 = v612 * 8ull;
+											u64 v614 = v613 + v557, v614s = 0ull + v557s;
+											vf64 v615 = bitcast_f64(load_local_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick));
+											vf64 v616 = add_f64(v609, v615);
+											vf64 v617 = sub_f64(v609, v615);
+											vf64 v618 = add_f64(v603, v616);
+											store_u64((char *)x29 + 8 * v595 + 0, 8 * v595s, m, quick, bitcast_u64(v618));
+											vf64 v619 = sub_f64(v603, v616);
+											u64 v620 = v594 + 2392ull;
+											u64 v621 = v620 + v557, v621s = 0ull + v557s;
+											vf64 v622 = bitcast_f64(load_local_u64((char *)x29 + 8 * v621 + 0, 8 * v621s, m, quick));
+											u64 v623 = v600 + 2392ull;
+											u64 v624 = v623 + v557, v624s = 0ull + v557s;
+											vf64 v625 = bitcast_f64(load_local_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick));
+											vf64 v626 = add_f64(v622, v625);
+											vf64 v627 = sub_f64(v622, v625);
+											u64 v628 = v607 + 2392ull;
+											u64 v629 = v628 + v557, v629s = 0ull + v557s;
+											vf64 v630 = bitcast_f64(load_local_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick));
+											u64 v631 = v613 + 2392ull;
+											u64 v632 = v631 + v557, v632s = 0ull + v557s;
+											vf64 v633 = bitcast_f64(load_local_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick));
+											vf64 v634 = add_f64(v630, v633);
+											vf64 v635 = sub_f64(v630, v633);
+											vf64 v636 = add_f64(v626, v634);
+											store_u64((char *)x29 + 8 * v621 + 0, 8 * v621s, m, quick, bitcast_u64(v636));
+											vf64 v637 = sub_f64(v626, v634);
+											u32 v638 = v592 == 0ull;
+											if (v638) {
+												store_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick, bitcast_u64(v619));
+												store_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick, bitcast_u64(v637));
+												vf64 v639 = add_f64(v604, v635);
+												vf64 v640 = sub_f64(v627, v617);
+												store_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick, bitcast_u64(v639));
+												store_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick, bitcast_u64(v640));
+												vf64 v641 = sub_f64(v604, v635);
+												vf64 v642 = add_f64(v627, v617);
+												store_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick, bitcast_u64(v641));
+												store_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick, bitcast_u64(v642));
+											}
+											else {
+												u64 v643 = v592 * 2ull;
+												u64 v644 = v643 & 255ull;
+												u64 v645 = v644 + 2048ull;
+												u64 v646 = v644 + 4440ull;
+												f64 v647 = AT(f64, (char *)x29 + 8 * v645);
+												f64 v648 = AT(f64, (char *)x29 + 8 * v646);
+												vf64 v649 = mul_f64(v619, splat_f64(v647));
+												vf64 v650 = mul_f64(v637, splat_f64(v648));
+												vf64 v651 = sub_f64(v649, v650);
+												vf64 v652 = mul_f64(v619, splat_f64(v648));
+												vf64 v653 = mul_f64(v637, splat_f64(v647));
+												vf64 v654 = add_f64(v652, v653);
+												store_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick, bitcast_u64(v651));
+												store_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick, bitcast_u64(v654));
+												vf64 v655 = add_f64(v604, v635);
+												vf64 v656 = sub_f64(v627, v617);
+												u64 v657 = v592 & 255ull;
+												u64 v658 = v657 + 2048ull;
+												u64 v659 = v657 + 4440ull;
+												f64 v660 = AT(f64, (char *)x29 + 8 * v658);
+												f64 v661 = AT(f64, (char *)x29 + 8 * v659);
+												vf64 v662 = mul_f64(v655, splat_f64(v660));
+												vf64 v663 = mul_f64(v656, splat_f64(v661));
+												vf64 v664 = sub_f64(v662, v663);
+												vf64 v665 = mul_f64(v655, splat_f64(v661));
+												vf64 v666 = mul_f64(v656, splat_f64(v660));
+												vf64 v667 = add_f64(v665, v666);
+												store_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick, bitcast_u64(v664));
+												store_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick, bitcast_u64(v667));
+												vf64 v668 = sub_f64(v604, v635);
+												vf64 v669 = add_f64(v627, v617);
+												u64 v670 = v592 * 3ull;
+												u64 v671 = v670 & 255ull;
+												u64 v672 = v671 + 2048ull;
+												u64 v673 = v671 + 4440ull;
+												f64 v674 = AT(f64, (char *)x29 + 8 * v672);
+												f64 v675 = AT(f64, (char *)x29 + 8 * v673);
+												vf64 v676 = mul_f64(v668, splat_f64(v674));
+												vf64 v677 = mul_f64(v669, splat_f64(v675));
+												vf64 v678 = sub_f64(v676, v677);
+												vf64 v679 = mul_f64(v668, splat_f64(v675));
+												vf64 v680 = mul_f64(v669, splat_f64(v674));
+												vf64 v681 = add_f64(v679, v680);
+												store_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick, bitcast_u64(v678));
+												store_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick, bitcast_u64(v681));
+											}
+											u64 v682 = v572 + v559;
+											x13 = v682;
 										}
-										end367:;
+										end575:;
 									}
 									else {
-										u32 v412 = v249 == 3u;
-										if (v412) {
-											x9 = v244;
+										u32 v683 = v563 == 2u;
+										if (v683) {
+											x14 = v556;
 											for (;;) {
-												u64 v413 = x9;
-												u64 v414 = (i64)(i32)v251;
-												u32 v415 = (i64)v413 < (i64)v414;
-												if (v415) {
+												u64 v684 = x14;
+												u64 v685 = (i64)(i32)v565;
+												u32 v686 = (i64)v684 < (i64)v685;
+												if (v686) {
 												}
 												else {
-													goto end416;
+													goto end687;
 												}
-												u64 v417 = (i64)(i32)v250;
-												u64 v418 = (i64)(i32)v252;
-												u64 v419 = v413 * v418;
-												u64 v420 = (i64)v419 >> (i64)16ull;
-												u64 v421 = v420 * v417;
-												u64 v422 = v413 - v421;
-												u64 v423 = (i64)(i32)v249;
-												u64 v424 = v421 * v423;
-												u64 v425 = v424 + v422;
-												u64 v426 = p120 & 7ull;
-												u64 v427 = (i64)v422 >> (i64)v426;
-												u64 v428 = (i64)(i32)v253;
-												u64 v429 = v427 * v428;
-												u64 v430 = v425 & 255ull;
-												u64 v431 = v430 * 8ull;
-												u64 v432 = v431 + v245, v432s = 0ull + v245s;
-												u64 v433 = v431 + 2304ull;
-												u64 v434 = v433 + v245, v434s = 0ull + v245s;
-												vf64 v435 = bitcast_f64(load_local_u64((char *)x24 + 8 * v432 + 0, 8 * v432s, m, quick));
-												vf64 v436 = bitcast_f64(load_local_u64((char *)x24 + 8 * v434 + 0, 8 * v434s, m, quick));
-												u64 v437 = v425 + v417;
-												u64 v438 = v437 & 255ull;
-												u64 v439 = v438 * 8ull;
-												u64 v440 = v439 + v245, v440s = 0ull + v245s;
-												u64 v441 = v439 + 2304ull;
-												u64 v442 = v441 + v245, v442s = 0ull + v245s;
-												vf64 v443 = bitcast_f64(load_local_u64((char *)x24 + 8 * v440 + 0, 8 * v440s, m, quick));
-												vf64 v444 = bitcast_f64(load_local_u64((char *)x24 + 8 * v442 + 0, 8 * v442s, m, quick));
-												u64 v445 = v417 * 2ull;
-												u64 v446 = v425 + v445;
-												u64 v447 = v446 & 255ull;
-												u64 v448 = v447 * 8ull;
-												u64 v449 = v448 + v245, v449s = 0ull + v245s;
-												u64 v450 = v448 + 2304ull;
-												u64 v451 = v450 + v245, v451s = 0ull + v245s;
-												vf64 v452 = bitcast_f64(load_local_u64((char *)x24 + 8 * v449 + 0, 8 * v449s, m, quick));
-												vf64 v453 = bitcast_f64(load_local_u64((char *)x24 + 8 * v451 + 0, 8 * v451s, m, quick));
-												vf64 v454 = add_f64(v443, v452);
-												vf64 v455 = add_f64(v444, v453);
-												vf64 v456 = sub_f64(v443, v452);
-												vf64 v457 = sub_f64(v444, v453);
-												vf64 v458 = add_f64(v435, v454);
-												vf64 v459 = add_f64(v436, v455);
-												store_u64((char *)x24 + 8 * v432 + 0, 8 * v432s, m, quick, bitcast_u64(v458));
-												store_u64((char *)x24 + 8 * v434 + 0, 8 * v434s, m, quick, bitcast_u64(v459));
-												u32 v460 = v254 & 255u;
-												u32 v461 = v460 + 2048u;
-												u64 v462 = (i64)(i32)v461;
-												u32 v463 = v460 + 4352u;
-												u64 v464 = (i64)(i32)v463;
-												f64 v465 = AT(f64, (char *)x24 + 8 * v462);
-												f64 v466 = AT(f64, (char *)x24 + 8 * v464);
-												vf64 v467 = mul_f64(v454, splat_f64(v465));
-												vf64 v468 = mul_f64(v455, splat_f64(v465));
-												vf64 v469 = add_f64(v435, v467);
-												vf64 v470 = add_f64(v436, v468);
-												vf64 v471 = mul_f64(v456, splat_f64(v466));
-												vf64 v472 = mul_f64(v457, splat_f64(v466));
-												u64 v473 = v429 & 255ull;
-												u64 v474 = v473 + 2048ull;
-												u64 v475 = v473 + 4352ull;
-												f64 v476 = AT(f64, (char *)x24 + 8 * v474);
-												f64 v477 = AT(f64, (char *)x24 + 8 * v475);
-												vf64 v478 = sub_f64(v469, v472);
-												vf64 v479 = add_f64(v470, v471);
-												vf64 v480 = mul_f64(v478, splat_f64(v476));
-												vf64 v481 = mul_f64(v479, splat_f64(v477));
-												vf64 v482 = sub_f64(v480, v481);
-												vf64 v483 = mul_f64(v478, splat_f64(v477));
-												vf64 v484 = mul_f64(v479, splat_f64(v476));
-												vf64 v485 = add_f64(v483, v484);
-												store_u64((char *)x24 + 8 * v440 + 0, 8 * v440s, m, quick, bitcast_u64(v482));
-												store_u64((char *)x24 + 8 * v442 + 0, 8 * v442s, m, quick, bitcast_u64(v485));
-												u64 v486 = v429 * 2ull;
-												u64 v487 = v486 & 255ull;
-												u64 v488 = v487 + 2048ull;
-												u64 v489 = v487 + 4352ull;
-												f64 v490 = AT(f64, (char *)x24 + 8 * v488);
-												f64 v491 = AT(f64, (char *)x24 + 8 * v489);
-												vf64 v492 = add_f64(v469, v472);
-												vf64 v493 = sub_f64(v470, v471);
-												vf64 v494 = mul_f64(v492, splat_f64(v490));
-												vf64 v495 = mul_f64(v493, splat_f64(v491));
-												vf64 v496 = sub_f64(v494, v495);
-												vf64 v497 = mul_f64(v492, splat_f64(v491));
-												vf64 v498 = mul_f64(v493, splat_f64(v490));
-												vf64 v499 = add_f64(v497, v498);
-												store_u64((char *)x24 + 8 * v449 + 0, 8 * v449s, m, quick, bitcast_u64(v496));
-												store_u64((char *)x24 + 8 * v451 + 0, 8 * v451s, m, quick, bitcast_u64(v499));
-												u64 v500 = v413 + p80;
-												x9 = v500;
+												u64 v688 = (i64)(i32)v566;
+												u64 v689 = (i64)(i32)v567;
+												u64 v690 = v684 * v689;
+												u64 v691 = v688 + v690;
+												u64 v692 = (i64)(i32)v564;
+												u64 v693 = (i64)(i32)v568;
+												u64 v694 = v691 * v693;
+												u64 v695 = (i64)v694 >> (i64)16ull;
+												u64 v696 = v695 * v692;
+												u64 v697 = v691 - v696;
+												u64 v698 = (i64)(i32)v563;
+												u64 v699 = v696 * v698;
+												u64 v700 = v699 + v697;
+												u64 v701 = p288 & 7ull;
+												u64 v702 = (i64)v697 >> (i64)v701;
+												u64 v703 = (i64)(i32)v569;
+												u64 v704 = v702 * v703;
+												u64 v705 = v700 & 255ull;
+												u64 v706 = v705 * 8ull;
+												u64 v707 = v706 + v557, v707s = 0ull + v557s;
+												u64 v708 = v706 + 2392ull;
+												u64 v709 = v708 + v557, v709s = 0ull + v557s;
+												vf64 v710 = bitcast_f64(load_local_u64((char *)x29 + 8 * v707 + 0, 8 * v707s, m, quick));
+												vf64 v711 = bitcast_f64(load_local_u64((char *)x29 + 8 * v709 + 0, 8 * v709s, m, quick));
+												u64 v712 = v700 + v692;
+												u64 v713 = v712 & 255ull;
+												u64 v714 = v713 * 8ull;
+												u64 v715 = v714 + v557, v715s = 0ull + v557s;
+												u64 v716 = v714 + 2392ull;
+												u64 v717 = v716 + v557, v717s = 0ull + v557s;
+												vf64 v718 = bitcast_f64(load_local_u64((char *)x29 + 8 * v715 + 0, 8 * v715s, m, quick));
+												vf64 v719 = bitcast_f64(load_local_u64((char *)x29 + 8 * v717 + 0, 8 * v717s, m, quick));
+												vf64 v720 = add_f64(v710, v718);
+												vf64 v721 = add_f64(v711, v719);
+												store_u64((char *)x29 + 8 * v707 + 0, 8 * v707s, m, quick, bitcast_u64(v720));
+												store_u64((char *)x29 + 8 * v709 + 0, 8 * v709s, m, quick, bitcast_u64(v721));
+												vf64 v722 = sub_f64(v710, v718);
+												vf64 v723 = sub_f64(v711, v719);
+												u64 v724 = v704 & 255ull;
+												u64 v725 = v724 + 2048ull;
+												u64 v726 = v724 + 4440ull;
+												f64 v727 = AT(f64, (char *)x29 + 8 * v725);
+												f64 v728 = AT(f64, (char *)x29 + 8 * v726);
+												vf64 v729 = mul_f64(v722, splat_f64(v727));
+												vf64 v730 = mul_f64(v723, splat_f64(v728));
+												vf64 v731 = sub_f64(v729, v730);
+												vf64 v732 = mul_f64(v722, splat_f64(v728));
+												vf64 v733 = mul_f64(v723, splat_f64(v727));
+												vf64 v734 = add_f64(v732, v733);
+												store_u64((char *)x29 + 8 * v715 + 0, 8 * v715s, m, quick, bitcast_u64(v731));
+												store_u64((char *)x29 + 8 * v717 + 0, 8 * v717s, m, quick, bitcast_u64(v734));
+												u64 v735 = v684 + v559;
+												x14 = v735;
 											}
-											end416:;
+											end687:;
 										}
 										else {
-											u32 v501 = v249 == 5u;
-											if (v501) {
-												x10 = v244;
+											u32 v736 = v563 == 3u;
+											if (v736) {
+												x15 = v556;
 												for (;;) {
-													u64 v502 = x10;
-													u64 v503 = (i64)(i32)v251;
-													u32 v504 = (i64)v502 < (i64)v503;
-													if (v504) {
+													u64 v737 = x15;
+													u64 v738 = (i64)(i32)v565;
+													u32 v739 = (i64)v737 < (i64)v738;
+													if (v739) {
 													}
 													else {
-														goto end505;
+														goto end740;
 													}
-													u64 v506 = (i64)(i32)v250;
-													u64 v507 = (i64)(i32)v252;
-													u64 v508 = v502 * v507;
-													u64 v509 = (i64)v508 >> (i64)16ull;
-													u64 v510 = v509 * v506;
-													u64 v511 = v502 - v510;
-													u64 v512 = (i64)(i32)v249;
-													u64 v513 = v510 * v512;
-													u64 v514 = v513 + v511;
-													u64 v515 = p120 & 7ull;
-													u64 v516 = (i64)v511 >> (i64)v515;
-													u64 v517 = (i64)(i32)v253;
-													u64 v518 = v516 * v517;
-													u64 v519 = (i64)(i32)v254;
-													u64 v520 = v514 & 255ull;
-													u64 v521 = v520 * 8ull;
-													u64 v522 = v521 + v245, v522s = 0ull + v245s;
-													u64 v523 = v521 + 2304ull;
-													u64 v524 = v523 + v245, v524s = 0ull + v245s;
-													vf64 v525 = bitcast_f64(load_local_u64((char *)x24 + 8 * v522 + 0, 8 * v522s, m, quick));
-													vf64 v526 = bitcast_f64(load_local_u64((char *)x24 + 8 * v524 + 0, 8 * v524s, m, quick));
-													u64 v527 = v514 + v506;
-													u64 v528 = v527 & 255ull;
-													u64 v529 = v528 * 8ull;
-													u64 v530 = v529 + v245, v530s = 0ull + v245s;
-													u64 v531 = v529 + 2304ull;
-													u64 v532 = v531 + v245, v532s = 0ull + v245s;
-													vf64 v533 = bitcast_f64(load_local_u64((char *)x24 + 8 * v530 + 0, 8 * v530s, m, quick));
-													vf64 v534 = bitcast_f64(load_local_u64((char *)x24 + 8 * v532 + 0, 8 * v532s, m, quick));
-													u64 v535 = v506 * 4ull;
-													u64 v536 = v514 + v535;
-													u64 v537 = v536 & 255ull;
-													u64 v538 = v537 * 8ull;
-													u64 v539 = v538 + v245, v539s = 0ull + v245s;
-													u64 v540 = v538 + 2304ull;
-													u64 v541 = v540 + v245, v541s = 0ull + v245s;
-													vf64 v542 = bitcast_f64(load_local_u64((char *)x24 + 8 * v539 + 0, 8 * v539s, m, quick));
-													vf64 v543 = bitcast_f64(load_local_u64((char *)x24 + 8 * v541 + 0, 8 * v541s, m, quick));
-													vf64 v544 = add_f64(v533, v542);
-													vf64 v545 = add_f64(v534, v543);
-													vf64 v546 = sub_f64(v533, v542);
-													vf64 v547 = sub_f64(v534, v543);
-													vf64 v548 = add_f64(v525, v544);
-													vf64 v549 = add_f64(v526, v545);
-													u64 v550 = v506 * 2ull;
-													u64 v551 = v514 + v550;
-													u64 v552 = v551 & 255ull;
-													u64 v553 = v552 * 8ull;
-													u64 v554 = v553 + v245, v554s = 0ull + v245s;
-													u64 v555 = v553 + 2304ull;
-													u64 v556 = v555 + v245, v556s = 0ull + v245s;
-													vf64 v557 = bitcast_f64(load_local_u64((char *)x24 + 8 * v554 + 0, 8 * v554s, m, quick));
-													vf64 v558 = bitcast_f64(load_local_u64((char *)x24 + 8 * v556 + 0, 8 * v556s, m, quick));
-													u64 v559 = v506 * 3ull;
-													u64 v560 = v514 + v559;
-													u64 v561 = v560 & 255ull;
-													u64 v562 = v561 * 8ull;
-													u64 v563 = v562 + v245, v563s = 0ull + v245s;
-													u64 v564 = v562 + 2304ull;
-													u64 v565 = v564 + v245, v565s = 0ull + v245s;
-													vf64 v566 = bitcast_f64(load_local_u64((char *)x24 + 8 * v563 + 0, 8 * v563s, m, quick));
-													vf64 v567 = bitcast_f64(load_local_u64((char *)x24 + 8 * v565 + 0, 8 * v565s, m, quick));
-													vf64 v568 = add_f64(v557, v566);
-													vf64 v569 = add_f64(v558, v567);
-													vf64 v570 = sub_f64(v557, v566);
-													vf64 v571 = sub_f64(v558, v567);
-													vf64 v572 = add_f64(v548, v568);
-													vf64 v573 = add_f64(v549, v569);
-													store_u64((char *)x24 + 8 * v522 + 0, 8 * v522s, m, quick, bitcast_u64(v572));
-													store_u64((char *)x24 + 8 * v524 + 0, 8 * v524s, m, quick, bitcast_u64(v573));
-													u32 v574 = v254 & 255u;
-													u32 v575 = v574 + 2048u;
-													u64 v576 = (i64)(i32)v575;
-													u32 v577 = v574 + 4352u;
-													u64 v578 = (i64)(i32)v577;
-													f64 v579 = AT(f64, (char *)x24 + 8 * v576);
-													f64 v580 = AT(f64, (char *)x24 + 8 * v578);
-													vf64 v581 = mul_f64(v544, splat_f64(v579));
-													vf64 v582 = mul_f64(v545, splat_f64(v579));
-													vf64 v583 = add_f64(v525, v581);
-													vf64 v584 = add_f64(v526, v582);
-													vf64 v585 = mul_f64(v546, splat_f64(v580));
-													vf64 v586 = mul_f64(v547, splat_f64(v580));
-													u64 v587 = v519 * 2ull;
-													u64 v588 = v587 & 255ull;
-													u64 v589 = v588 + 2048ull;
-													u64 v590 = v588 + 4352ull;
-													f64 v591 = AT(f64, (char *)x24 + 8 * v589);
-													f64 v592 = AT(f64, (char *)x24 + 8 * v590);
-													vf64 v593 = mul_f64(v568, splat_f64(v591));
-													vf64 v594 = mul_f64(v569, splat_f64(v591));
-													vf64 v595 = add_f64(v583, v593);
-													vf64 v596 = add_f64(v584, v594);
-													vf64 v597 = mul_f64(v570, splat_f64(v592));
-													vf64 v598 = mul_f64(v571, splat_f64(v592));
-													vf64 v599 = add_f64(v585, v597);
-													vf64 v600 = add_f64(v586, v598);
-													u64 v601 = v518 & 255ull;
-													u64 v602 = v601 + 2048ull;
-													u64 v603 = v601 + 4352ull;
-													f64 v604 = AT(f64, (char *)x24 + 8 * v602);
-													f64 v605 = AT(f64, (char *)x24 + 8 * v603);
-													vf64 v606 = sub_f64(v595, v600);
-													vf64 v607 = add_f64(v596, v599);
-													vf64 v608 = mul_f64(v606, splat_f64(v604));
-													vf64 v609 = mul_f64(v607, splat_f64(v605));
-													vf64 v610 = sub_f64(v608, v609);
-													vf64 v611 = mul_f64(v606, splat_f64(v605));
-													vf64 v612 = mul_f64(v607, splat_f64(v604));
-													vf64 v613 = add_f64(v611, v612);
-													store_u64((char *)x24 + 8 * v530 + 0, 8 * v530s, m, quick, bitcast_u64(v610));
-													store_u64((char *)x24 + 8 * v532 + 0, 8 * v532s, m, quick, bitcast_u64(v613));
-													u64 v614 = v518 * 4ull;
-													u64 v615 = v614 & 255ull;
-													u64 v616 = v615 + 2048ull;
-													u64 v617 = v615 + 4352ull;
-													f64 v618 = AT(f64, (char *)x24 + 8 * v616);
-													f64 v619 = AT(f64, (char *)x24 + 8 * v617);
-													vf64 v620 = add_f64(v595, v600);
-													vf64 v621 = sub_f64(v596, v599);
-													vf64 v622 = mul_f64(v620, splat_f64(v618));
-													vf64 v623 = mul_f64(v621, splat_f64(v619));
-													vf64 v624 = sub_f64(v622, v623);
-													vf64 v625 = mul_f64(v620, splat_f64(v619));
-													vf64 v626 = mul_f64(v621, splat_f64(v618));
-													vf64 v627 = add_f64(v625, v626);
-													store_u64((char *)x24 + 8 * v539 + 0, 8 * v539s, m, quick, bitcast_u64(v624));
-													store_u64((char *)x24 + 8 * v541 + 0, 8 * v541s, m, quick, bitcast_u64(v627));
-													f64 v628 = AT(f64, (char *)x24 + 8 * v589);
-													f64 v629 = AT(f64, (char *)x24 + 8 * v590);
-													vf64 v630 = mul_f64(v544, splat_f64(v628));
-													vf64 v631 = mul_f64(v545, splat_f64(v628));
-													vf64 v632 = add_f64(v525, v630);
-													vf64 v633 = add_f64(v526, v631);
-													vf64 v634 = mul_f64(v546, splat_f64(v629));
-													vf64 v635 = mul_f64(v547, splat_f64(v629));
-													u64 v636 = v519 * 4ull;
-													u64 v637 = v636 & 255ull;
-													u64 v638 = v637 + 2048ull;
-													u64 v639 = v637 + 4352ull;
-													f64 v640 = AT(f64, (char *)x24 + 8 * v638);
-													f64 v641 = AT(f64, (char *)x24 + 8 * v639);
-													vf64 v642 = mul_f64(v568, splat_f64(v640));
-													vf64 v643 = mul_f64(v569, splat_f64(v640));
-													vf64 v644 = add_f64(v632, v642);
-													vf64 v645 = add_f64(v633, v643);
-													vf64 v646 = mul_f64(v570, splat_f64(v641));
-													vf64 v647 = mul_f64(v571, splat_f64(v641));
-													vf64 v648 = add_f64(v634, v646);
-													vf64 v649 = add_f64(v635, v647);
-													u64 v650 = v518 * 2ull;
-													u64 v651 = v650 & 255ull;
-													u64 v652 = v651 + 2048ull;
-													u64 v653 = v651 + 4352ull;
-													f64 v654 = AT(f64, (char *)x24 + 8 * v652);
-													f64 v655 = AT(f64, (char *)x24 + 8 * v653);
-													vf64 v656 = sub_f64(v644, v649);
-													vf64 v657 = add_f64(v645, v648);
-													vf64 v658 = mul_f64(v656, splat_f64(v654));
-													vf64 v659 = mul_f64(v657, splat_f64(v655));
-													vf64 v660 = sub_f64(v658, v659);
-													vf64 v661 = mul_f64(v656, splat_f64(v655));
-													vf64 v662 = mul_f64(v657, splat_f64(v654));
-													vf64 v663 = add_f64(v661, v662);
-													store_u64((char *)x24 + 8 * v554 + 0, 8 * v554s, m, quick, bitcast_u64(v660));
-													store_u64((char *)x24 + 8 * v556 + 0, 8 * v556s, m, quick, bitcast_u64(v663));
-													u64 v664 = v518 * 3ull;
-													u64 v665 = v664 & 255ull;
-													u64 v666 = v665 + 2048ull;
-													u64 v667 = v665 + 4352ull;
-													f64 v668 = AT(f64, (char *)x24 + 8 * v666);
-													f64 v669 = AT(f64, (char *)x24 + 8 * v667);
-													vf64 v670 = add_f64(v644, v649);
-													vf64 v671 = sub_f64(v645, v648);
-													vf64 v672 = mul_f64(v670, splat_f64(v668));
-													vf64 v673 = mul_f64(v671, splat_f64(v669));
-													vf64 v674 = sub_f64(v672, v673);
-													vf64 v675 = mul_f64(v670, splat_f64(v669));
-													vf64 v676 = mul_f64(v671, splat_f64(v668));
-													vf64 v677 = add_f64(v675, v676);
-													store_u64((char *)x24 + 8 * v563 + 0, 8 * v563s, m, quick, bitcast_u64(v674));
-													store_u64((char *)x24 + 8 * v565 + 0, 8 * v565s, m, quick, bitcast_u64(v677));
-													u64 v678 = v502 + p80;
-													x10 = v678;
+													u64 v741 = (i64)(i32)v566;
+													u64 v742 = (i64)(i32)v567;
+													u64 v743 = v737 * v742;
+													u64 v744 = v741 + v743;
+													u64 v745 = (i64)(i32)v564;
+													u64 v746 = (i64)(i32)v568;
+													u64 v747 = v744 * v746;
+													u64 v748 = (i64)v747 >> (i64)16ull;
+													u64 v749 = v748 * v745;
+													u64 v750 = v744 - v749;
+													u64 v751 = (i64)(i32)v563;
+													u64 v752 = v749 * v751;
+													u64 v753 = v752 + v750;
+													u64 v754 = p288 & 7ull;
+													u64 v755 = (i64)v750 >> (i64)v754;
+													u64 v756 = (i64)(i32)v569;
+													u64 v757 = v755 * v756;
+													u64 v758 = v753 & 255ull;
+													u64 v759 = v758 * 8ull;
+													u64 v760 = v759 + v557, v760s = 0ull + v557s;
+													u64 v761 = v759 + 2392ull;
+													u64 v762 = v761 + v557, v762s = 0ull + v557s;
+													vf64 v763 = bitcast_f64(load_local_u64((char *)x29 + 8 * v760 + 0, 8 * v760s, m, quick));
+													vf64 v764 = bitcast_f64(load_local_u64((char *)x29 + 8 * v762 + 0, 8 * v762s, m, quick));
+													u64 v765 = v753 + v745;
+													u64 v766 = v765 & 255ull;
+													u64 v767 = v766 * 8ull;
+													u64 v768 = v767 + v557, v768s = 0ull + v557s;
+													u64 v769 = v767 + 2392ull;
+													u64 v770 = v769 + v557, v770s = 0ull + v557s;
+													vf64 v771 = bitcast_f64(load_local_u64((char *)x29 + 8 * v768 + 0, 8 * v768s, m, quick));
+													vf64 v772 = bitcast_f64(load_local_u64((char *)x29 + 8 * v770 + 0, 8 * v770s, m, quick));
+													u64 v773 = v745 * 2ull;
+													u64 v774 = v753 + v773;
+													u64 v775 = v774 & 255ull;
+													u64 v776 = v775 * 8ull;
+													u64 v777 = v776 + v557, v777s = 0ull + v557s;
+													u64 v778 = v776 + 2392ull;
+													u64 v779 = v778 + v557, v779s = 0ull + v557s;
+													vf64 v780 = bitcast_f64(load_local_u64((char *)x29 + 8 * v777 + 0, 8 * v777s, m, quick));
+													vf64 v781 = bitcast_f64(load_local_u64((char *)x29 + 8 * v779 + 0, 8 * v779s, m, quick));
+													vf64 v782 = add_f64(v771, v780);
+													vf64 v783 = add_f64(v772, v781);
+													vf64 v784 = sub_f64(v771, v780);
+													vf64 v785 = sub_f64(v772, v781);
+													vf64 v786 = add_f64(v763, v782);
+													vf64 v787 = add_f64(v764, v783);
+													store_u64((char *)x29 + 8 * v760 + 0, 8 * v760s, m, quick, bitcast_u64(v786));
+													store_u64((char *)x29 + 8 * v762 + 0, 8 * v762s, m, quick, bitcast_u64(v787));
+													u32 v788 = v570 & 255u;
+													u32 v789 = v788 + 2048u;
+													u64 v790 = (i64)(i32)v789;
+													u32 v791 = v788 + 4440u;
+													u64 v792 = (i64)(i32)v791;
+													f64 v793 = AT(f64, (char *)x29 + 8 * v790);
+													f64 v794 = AT(f64, (char *)x29 + 8 * v792);
+													vf64 v795 = mul_f64(v782, splat_f64(v793));
+													vf64 v796 = mul_f64(v783, splat_f64(v793));
+													vf64 v797 = add_f64(v763, v795);
+													vf64 v798 = add_f64(v764, v796);
+													vf64 v799 = mul_f64(v784, splat_f64(v794));
+													vf64 v800 = mul_f64(v785, splat_f64(v794));
+													u64 v801 = v757 & 255ull;
+													u64 v802 = v801 + 2048ull;
+													u64 v803 = v801 + 4440ull;
+													f64 v804 = AT(f64, (char *)x29 + 8 * v802);
+													f64 v805 = AT(f64, (char *)x29 + 8 * v803);
+													vf64 v806 = sub_f64(v797, v800);
+													vf64 v807 = add_f64(v798, v799);
+													vf64 v808 = mul_f64(v806, splat_f64(v804));
+													vf64 v809 = mul_f64(v807, splat_f64(v805));
+													vf64 v810 = sub_f64(v808, v809);
+													vf64 v811 = mul_f64(v806, splat_f64(v805));
+													vf64 v812 = mul_f64(v807, splat_f64(v804));
+													vf64 v813 = add_f64(v811, v812);
+													store_u64((char *)x29 + 8 * v768 + 0, 8 * v768s, m, quick, bitcast_u64(v810));
+													store_u64((char *)x29 + 8 * v770 + 0, 8 * v770s, m, quick, bitcast_u64(v813));
+													u64 v814 = v757 * 2ull;
+													u64 v815 = v814 & 255ull;
+													u64 v816 = v815 + 2048ull;
+													u64 v817 = v815 + 4440ull;
+													f64 v818 = AT(f64, (char *)x29 + 8 * v816);
+													f64 v819 = AT(f64, (char *)x29 + 8 * v817);
+													vf64 v820 = add_f64(v797, v800);
+													vf64 v821 = sub_f64(v798, v799);
+													vf64 v822 = mul_f64(v820, splat_f64(v818));
+													vf64 v823 = mul_f64(v821, splat_f64(v819));
+													vf64 v824 = sub_f64(v822, v823);
+													vf64 v825 = mul_f64(v820, splat_f64(v819));
+													vf64 v826 = mul_f64(v821, splat_f64(v818));
+													vf64 v827 = add_f64(v825, v826);
+													store_u64((char *)x29 + 8 * v777 + 0, 8 * v777s, m, quick, bitcast_u64(v824));
+													store_u64((char *)x29 + 8 * v779 + 0, 8 * v779s, m, quick, bitcast_u64(v827));
+													u64 v828 = v737 + v559;
+													x15 = v828;
 												}
-												end505:;
+												end740:;
 											}
 											else {
-												u64 v679 = (i64)(i32)v249;
-												x11[0ull] = splat_f64((0x0p+00));
-												x11[1ull] = splat_f64((0x0p+00));
-												x11[2ull] = splat_f64((0x0p+00));
-												x11[3ull] = splat_f64((0x0p+00));
-												x11[4ull] = splat_f64((0x0p+00));
-												x11[5ull] = splat_f64((0x0p+00));
-												x11[6ull] = splat_f64((0x0p+00));
-												x11[7ull] = splat_f64((0x0p+00));
-												x11[8ull] = splat_f64((0x0p+00));
-												x11[9ull] = splat_f64((0x0p+00));
-												x11[10ull] = splat_f64((0x0p+00));
-												x11[11ull] = splat_f64((0x0p+00));
-												x11[12ull] = splat_f64((0x0p+00));
-												x11[13ull] = splat_f64((0x0p+00));
-												x11[14ull] = splat_f64((0x0p+00));
-												x12[0ull] = splat_f64((0x0p+00));
-												x12[1ull] = splat_f64((0x0p+00));
-												x12[2ull] = splat_f64((0x0p+00));
-												x12[3ull] = splat_f64((0x0p+00));
-												x12[4ull] = splat_f64((0x0p+00));
-												x12[5ull] = splat_f64((0x0p+00));
-												x12[6ull] = splat_f64((0x0p+00));
-												x12[7ull] = splat_f64((0x0p+00));
-												x12[8ull] = splat_f64((0x0p+00));
-												x12[9ull] = splat_f64((0x0p+00));
-												x12[10ull] = splat_f64((0x0p+00));
-												x12[11ull] = splat_f64((0x0p+00));
-												x12[12ull] = splat_f64((0x0p+00));
-												x12[13ull] = splat_f64((0x0p+00));
-												x12[14ull] = splat_f64((0x0p+00));
-												x13[0ull] = splat_f64((0x0p+00));
-												x13[1ull] = splat_f64((0x0p+00));
-												x13[2ull] = splat_f64((0x0p+00));
-												x13[3ull] = splat_f64((0x0p+00));
-												x13[4ull] = splat_f64((0x0p+00));
-												x13[5ull] = splat_f64((0x0p+00));
-												x13[6ull] = splat_f64((0x0p+00));
-												x13[7ull] = splat_f64((0x0p+00));
-												x13[8ull] = splat_f64((0x0p+00));
-												x13[9ull] = splat_f64((0x0p+00));
-												x13[10ull] = splat_f64((0x0p+00));
-												x13[11ull] = splat_f64((0x0p+00));
-												x13[12ull] = splat_f64((0x0p+00));
-												x13[13ull] = splat_f64((0x0p+00));
-												x13[14ull] = splat_f64((0x0p+00));
-												x14[0ull] = splat_f64((0x0p+00));
-												x14[1ull] = splat_f64((0x0p+00));
-												x14[2ull] = splat_f64((0x0p+00));
-												x14[3ull] = splat_f64((0x0p+00));
-												x14[4ull] = splat_f64((0x0p+00));
-												x14[5ull] = splat_f64((0x0p+00));
-												x14[6ull] = splat_f64((0x0p+00));
-												x14[7ull] = splat_f64((0x0p+00));
-												x14[8ull] = splat_f64((0x0p+00));
-												x14[9ull] = splat_f64((0x0p+00));
-												x14[10ull] = splat_f64((0x0p+00));
-												x14[11ull] = splat_f64((0x0p+00));
-												x14[12ull] = splat_f64((0x0p+00));
-												x14[13ull] = splat_f64((0x0p+00));
-												x14[14ull] = splat_f64((0x0p+00));
-												x15 = v244;
-												for (;;) {
-													u64 v680 = x15;
-													u64 v681 = (i64)(i32)v251;
-													u32 v682 = (i64)v680 < (i64)v681;
-													if (v682) {
-													}
-													else {
-														goto end683;
-													}
-													u64 v684 = (i64)(i32)v250;
-													u64 v685 = (i64)(i32)v252;
-													u64 v686 = v680 * v685;
-													u64 v687 = (i64)v686 >> (i64)16ull;
-													u64 v688 = v687 * v684;
-													u64 v689 = v680 - v688;
-													u64 v690 = v688 * v679;
-													u64 v691 = v690 + v689;
-													u64 v692 = p120 & 7ull;
-													u64 v693 = (i64)v689 >> (i64)v692;
-													u64 v694 = (i64)(i32)v253;
-													u64 v695 = v693 * v694;
-													u64 v696 = (i64)(i32)v254;
-													u64 v697 = v691 & 255ull;
-													u64 v698 = v697 * 8ull;
-													u64 v699 = v698 + v245, v699s = 0ull + v245s;
-													u64 v700 = v698 + 2304ull;
-													u64 v701 = v700 + v245, v701s = 0ull + v245s;
-													vf64 v702 = bitcast_f64(load_local_u64((char *)x24 + 8 * v699 + 0, 8 * v699s, m, quick));
-													vf64 v703 = bitcast_f64(load_local_u64((char *)x24 + 8 * v701 + 0, 8 * v701s, m, quick));
-													x16 = v702;
-													x17 = v703;
-													u32 v704 = (i32)v249 / (i32)2u;
-													u64 v705 = (i64)(i32)v704;
-													for (u64 v706 = 0ull; (i64)v706 < (i64)v705; v706++) {
-														u64 v707 = v706 + 1ull;
-														u64 v708 = v707 * v684;
-														u64 v709 = v691 + v708;
-														u64 v710 = v709 & 255ull;
-														u64 v711 = v710 * 8ull;
-														u64 v712 = v711 + v245, v712s = 0ull + v245s;
-														u64 v713 = v711 + 2304ull;
-														u64 v714 = v713 + v245, v714s = 0ull + v245s;
-														vf64 v715 = bitcast_f64(load_local_u64((char *)x24 + 8 * v712 + 0, 8 * v712s, m, quick));
-														vf64 v716 = bitcast_f64(load_local_u64((char *)x24 + 8 * v714 + 0, 8 * v714s, m, quick));
-														u64 v717 = v679 + (-1ull);
-														u64 v718 = v717 - v706;
-														u64 v719 = v718 * v684;
-														u64 v720 = v691 + v719;
-														u64 v721 = v720 & 255ull;
-														u64 v722 = v721 * 8ull;
-														u64 v723 = v722 + v245, v723s = 0ull + v245s;
-														u64 v724 = v722 + 2304ull;
-														u64 v725 = v724 + v245, v725s = 0ull + v245s;
-														vf64 v726 = bitcast_f64(load_local_u64((char *)x24 + 8 * v723 + 0, 8 * v723s, m, quick));
-														vf64 v727 = bitcast_f64(load_local_u64((char *)x24 + 8 * v725 + 0, 8 * v725s, m, quick));
-														vf64 v728 = add_f64(v715, v726);
-														vf64 v729 = add_f64(v716, v727);
-														vf64 v730 = sub_f64(v715, v726);
-														vf64 v731 = sub_f64(v716, v727);
-														u64 v732 = (u64)(i64)v706;
-														u32 v733 = 15ull <= v732;
-														if (v733) {
-															return 3;
+												u32 v829 = v563 == 5u;
+												if (v829) {
+													x16 = v556;
+													for (;;) {
+														u64 v830 = x16;
+														u64 v831 = (i64)(i32)v565;
+														u32 v832 = (i64)v830 < (i64)v831;
+														if (v832) {
 														}
-														if (v733) {
-															return 3;
+														else {
+															goto end833;
 														}
-														x11[v706] = v728;
-														x12[v706] = v729;
-														x13[v706] = v730;
-														x14[v706] = v731;
-														vf64 v734 = x16;
-														vf64 v735 = x17;
-														if (v733) {
-															return 4;
-														}
-														vf64 v736 = x11[v706];
-														vf64 v737 = x12[v706];
-														vf64 v738 = add_f64(v734, v736);
-														vf64 v739 = add_f64(v735, v737);
-														x16 = v738;
-														x17 = v739;
+														u64 v834 = (i64)(i32)v566;
+														u64 v835 = (i64)(i32)v567;
+														u64 v836 = v830 * v835;
+														u64 v837 = v834 + v836;
+														u64 v838 = (i64)(i32)v564;
+														u64 v839 = (i64)(i32)v568;
+														u64 v840 = v837 * v839;
+														u64 v841 = (i64)v840 >> (i64)16ull;
+														u64 v842 = v841 * v838;
+														u64 v843 = v837 - v842;
+														u64 v844 = (i64)(i32)v563;
+														u64 v845 = v842 * v844;
+														u64 v846 = v845 + v843;
+														u64 v847 = p288 & 7ull;
+														u64 v848 = (i64)v843 >> (i64)v847;
+														u64 v849 = (i64)(i32)v569;
+														u64 v850 = v848 * v849;
+														u64 v851 = (i64)(i32)v570;
+														u64 v852 = v846 & 255ull;
+														u64 v853 = v852 * 8ull;
+														u64 v854 = v853 + v557, v854s = 0ull + v557s;
+														u64 v855 = v853 + 2392ull;
+														u64 v856 = v855 + v557, v856s = 0ull + v557s;
+														vf64 v857 = bitcast_f64(load_local_u64((char *)x29 + 8 * v854 + 0, 8 * v854s, m, quick));
+														vf64 v858 = bitcast_f64(load_local_u64((char *)x29 + 8 * v856 + 0, 8 * v856s, m, quick));
+														u64 v859 = v846 + v838;
+														u64 v860 = v859 & 255ull;
+														u64 v861 = v860 * 8ull;
+														u64 v862 = v861 + v557, v862s = 0ull + v557s;
+														u64 v863 = v861 + 2392ull;
+														u64 v864 = v863 + v557, v864s = 0ull + v557s;
+														vf64 v865 = bitcast_f64(load_local_u64((char *)x29 + 8 * v862 + 0, 8 * v862s, m, quick));
+														vf64 v866 = bitcast_f64(load_local_u64((char *)x29 + 8 * v864 + 0, 8 * v864s, m, quick));
+														u64 v867 = v838 * 4ull;
+														u64 v868 = v846 + v867;
+														u64 v869 = v868 & 255ull;
+														u64 v870 = v869 * 8ull;
+														u64 v871 = v870 + v557, v871s = 0ull + v557s;
+														u64 v872 = v870 + 2392ull;
+														u64 v873 = v872 + v557, v873s = 0ull + v557s;
+														vf64 v874 = bitcast_f64(load_local_u64((char *)x29 + 8 * v871 + 0, 8 * v871s, m, quick));
+														vf64 v875 = bitcast_f64(load_local_u64((char *)x29 + 8 * v873 + 0, 8 * v873s, m, quick));
+														vf64 v876 = add_f64(v865, v874);
+														vf64 v877 = add_f64(v866, v875);
+														vf64 v878 = sub_f64(v865, v874);
+														vf64 v879 = sub_f64(v866, v875);
+														vf64 v880 = add_f64(v857, v876);
+														vf64 v881 = add_f64(v858, v877);
+														u64 v882 = v838 * 2ull;
+														u64 v883 = v846 + v882;
+														u64 v884 = v883 & 255ull;
+														u64 v885 = v884 * 8ull;
+														u64 v886 = v885 + v557, v886s = 0ull + v557s;
+														u64 v887 = v885 + 2392ull;
+														u64 v888 = v887 + v557, v888s = 0ull + v557s;
+														vf64 v889 = bitcast_f64(load_local_u64((char *)x29 + 8 * v886 + 0, 8 * v886s, m, quick));
+														vf64 v890 = bitcast_f64(load_local_u64((char *)x29 + 8 * v888 + 0, 8 * v888s, m, quick));
+														u64 v891 = v838 * 3ull;
+														u64 v892 = v846 + v891;
+														u64 v893 = v892 & 255ull;
+														u64 v894 = v893 * 8ull;
+														u64 v895 = v894 + v557, v895s = 0ull + v557s;
+														u64 v896 = v894 + 2392ull;
+														u64 v897 = v896 + v557, v897s = 0ull + v557s;
+														vf64 v898 = bitcast_f64(load_local_u64((char *)x29 + 8 * v895 + 0, 8 * v895s, m, quick));
+														vf64 v899 = bitcast_f64(load_local_u64((char *)x29 + 8 * v897 + 0, 8 * v897s, m, quick));
+														vf64 v900 = add_f64(v889, v898);
+														vf64 v901 = add_f64(v890, v899);
+														vf64 v902 = sub_f64(v889, v898);
+														vf64 v903 = sub_f64(v890, v899);
+														vf64 v904 = add_f64(v880, v900);
+														vf64 v905 = add_f64(v881, v901);
+														store_u64((char *)x29 + 8 * v854 + 0, 8 * v854s, m, quick, bitcast_u64(v904));
+														store_u64((char *)x29 + 8 * v856 + 0, 8 * v856s, m, quick, bitcast_u64(v905));
+														u32 v906 = v570 & 255u;
+														u32 v907 = v906 + 2048u;
+														u64 v908 = (i64)(i32)v907;
+														u32 v909 = v906 + 4440u;
+														u64 v910 = (i64)(i32)v909;
+														f64 v911 = AT(f64, (char *)x29 + 8 * v908);
+														f64 v912 = AT(f64, (char *)x29 + 8 * v910);
+														vf64 v913 = mul_f64(v876, splat_f64(v911));
+														vf64 v914 = mul_f64(v877, splat_f64(v911));
+														vf64 v915 = add_f64(v857, v913);
+														vf64 v916 = add_f64(v858, v914);
+														vf64 v917 = mul_f64(v878, splat_f64(v912));
+														vf64 v918 = mul_f64(v879, splat_f64(v912));
+														u64 v919 = v851 * 2ull;
+														u64 v920 = v919 & 255ull;
+														u64 v921 = v920 + 2048ull;
+														u64 v922 = v920 + 4440ull;
+														f64 v923 = AT(f64, (char *)x29 + 8 * v921);
+														f64 v924 = AT(f64, (char *)x29 + 8 * v922);
+														vf64 v925 = mul_f64(v900, splat_f64(v923));
+														vf64 v926 = mul_f64(v901, splat_f64(v923));
+														vf64 v927 = add_f64(v915, v925);
+														vf64 v928 = add_f64(v916, v926);
+														vf64 v929 = mul_f64(v902, splat_f64(v924));
+														vf64 v930 = mul_f64(v903, splat_f64(v924));
+														vf64 v931 = add_f64(v917, v929);
+														vf64 v932 = add_f64(v918, v930);
+														u64 v933 = v850 & 255ull;
+														u64 v934 = v933 + 2048ull;
+														u64 v935 = v933 + 4440ull;
+														f64 v936 = AT(f64, (char *)x29 + 8 * v934);
+														f64 v937 = AT(f64, (char *)x29 + 8 * v935);
+														vf64 v938 = sub_f64(v927, v932);
+														vf64 v939 = add_f64(v928, v931);
+														vf64 v940 = mul_f64(v938, splat_f64(v936));
+														vf64 v941 = mul_f64(v939, splat_f64(v937));
+														vf64 v942 = sub_f64(v940, v941);
+														vf64 v943 = mul_f64(v938, splat_f64(v937));
+														vf64 v944 = mul_f64(v939, splat_f64(v936));
+														vf64 v945 = add_f64(v943, v944);
+														store_u64((char *)x29 + 8 * v862 + 0, 8 * v862s, m, quick, bitcast_u64(v942));
+														store_u64((char *)x29 + 8 * v864 + 0, 8 * v864s, m, quick, bitcast_u64(v945));
+														u64 v946 = v850 * 4ull;
+														u64 v947 = v946 & 255ull;
+														u64 v948 = v947 + 2048ull;
+														u64 v949 = v947 + 4440ull;
+														f64 v950 = AT(f64, (char *)x29 + 8 * v948);
+														f64 v951 = AT(f64, (char *)x29 + 8 * v949);
+														vf64 v952 = add_f64(v927, v932);
+														vf64 v953 = sub_f64(v928, v931);
+														vf64 v954 = mul_f64(v952, splat_f64(v950));
+														vf64 v955 = mul_f64(v953, splat_f64(v951));
+														vf64 v956 = sub_f64(v954, v955);
+														vf64 v957 = mul_f64(v952, splat_f64(v951));
+														vf64 v958 = mul_f64(v953, splat_f64(v950));
+														vf64 v959 = add_f64(v957, v958);
+														store_u64((char *)x29 + 8 * v871 + 0, 8 * v871s, m, quick, bitcast_u64(v956));
+														store_u64((char *)x29 + 8 * v873 + 0, 8 * v873s, m, quick, bitcast_u64(v959));
+														f64 v960 = AT(f64, (char *)x29 + 8 * v921);
+														f64 v961 = AT(f64, (char *)x29 + 8 * v922);
+														vf64 v962 = mul_f64(v876, splat_f64(v960));
+														vf64 v963 = mul_f64(v877, splat_f64(v960));
+														vf64 v964 = add_f64(v857, v962);
+														vf64 v965 = add_f64(v858, v963);
+														vf64 v966 = mul_f64(v878, splat_f64(v961));
+														vf64 v967 = mul_f64(v879, splat_f64(v961));
+														u64 v968 = v851 * 4ull;
+														u64 v969 = v968 & 255ull;
+														u64 v970 = v969 + 2048ull;
+														u64 v971 = v969 + 4440ull;
+														f64 v972 = AT(f64, (char *)x29 + 8 * v970);
+														f64 v973 = AT(f64, (char *)x29 + 8 * v971);
+														vf64 v974 = mul_f64(v900, splat_f64(v972));
+														vf64 v975 = mul_f64(v901, splat_f64(v972));
+														vf64 v976 = add_f64(v964, v974);
+														vf64 v977 = add_f64(v965, v975);
+														vf64 v978 = mul_f64(v902, splat_f64(v973));
+														vf64 v979 = mul_f64(v903, splat_f64(v973));
+														vf64 v980 = add_f64(v966, v978);
+														vf64 v981 = add_f64(v967, v979);
+														u64 v982 = v850 * 2ull;
+														u64 v983 = v982 & 255ull;
+														u64 v984 = v983 + 2048ull;
+														u64 v985 = v983 + 4440ull;
+														f64 v986 = AT(f64, (char *)x29 + 8 * v984);
+														f64 v987 = AT(f64, (char *)x29 + 8 * v985);
+														vf64 v988 = sub_f64(v976, v981);
+														vf64 v989 = add_f64(v977, v980);
+														vf64 v990 = mul_f64(v988, splat_f64(v986));
+														vf64 v991 = mul_f64(v989, splat_f64(v987));
+														vf64 v992 = sub_f64(v990, v991);
+														vf64 v993 = mul_f64(v988, splat_f64(v987));
+														vf64 v994 = mul_f64(v989, splat_f64(v986));
+														vf64 v995 = add_f64(v993, v994);
+														store_u64((char *)x29 + 8 * v886 + 0, 8 * v886s, m, quick, bitcast_u64(v992));
+														store_u64((char *)x29 + 8 * v888 + 0, 8 * v888s, m, quick, bitcast_u64(v995));
+														u64 v996 = v850 * 3ull;
+														u64 v997 = v996 & 255ull;
+														u64 v998 = v997 + 2048ull;
+														u64 v999 = v997 + 4440ull;
+														f64 v1000 = AT(f64, (char *)x29 + 8 * v998);
+														f64 v1001 = AT(f64, (char *)x29 + 8 * v999);
+														vf64 v1002 = add_f64(v976, v981);
+														vf64 v1003 = sub_f64(v977, v980);
+														vf64 v1004 = mul_f64(v1002, splat_f64(v1000));
+														vf64 v1005 = mul_f64(v1003, splat_f64(v1001));
+														vf64 v1006 = sub_f64(v1004, v1005);
+														vf64 v1007 = mul_f64(v1002, splat_f64(v1001));
+														vf64 v1008 = mul_f64(v1003, splat_f64(v1000));
+														vf64 v1009 = add_f64(v1007, v1008);
+														store_u64((char *)x29 + 8 * v895 + 0, 8 * v895s, m, quick, bitcast_u64(v1006));
+														store_u64((char *)x29 + 8 * v897 + 0, 8 * v897s, m, quick, bitcast_u64(v1009));
+														u64 v1010 = v830 + v559;
+														x16 = v1010;
 													}
-													end740:;
-													vf64 v741 = x16;
-													vf64 v742 = x17;
-													store_u64((char *)x24 + 8 * v699 + 0, 8 * v699s, m, quick, bitcast_u64(v741));
-													store_u64((char *)x24 + 8 * v701 + 0, 8 * v701s, m, quick, bitcast_u64(v742));
-													for (u64 v743 = 0ull; (i64)v743 < (i64)v705; v743++) {
-														u64 v744 = v743 + 1ull;
-														x18 = v744;
-														u64 v745 = v744 * v696;
-														u64 v746 = v745 & 255ull;
-														u64 v747 = v746 + 2048ull;
-														u64 v748 = v746 + 4352ull;
-														f64 v749 = AT(f64, (char *)x24 + 8 * v747);
-														f64 v750 = AT(f64, (char *)x24 + 8 * v748);
-														vf64 v751 = x11[0ull];
-														vf64 v752 = x12[0ull];
-														vf64 v753 = mul_f64(v751, splat_f64(v749));
-														vf64 v754 = mul_f64(v752, splat_f64(v749));
-														vf64 v755 = add_f64(v702, v753);
-														vf64 v756 = add_f64(v703, v754);
-														vf64 v757 = x13[0ull];
-														vf64 v758 = x14[0ull];
-														vf64 v759 = mul_f64(v757, splat_f64(v750));
-														vf64 v760 = mul_f64(v758, splat_f64(v750));
-														x19 = v755;
-														x20 = v756;
-														x21 = v759;
-														x22 = v760;
-														for (u64 v761 = 1ull; (i64)v761 < (i64)v705; v761++) {
-															u64 v762 = x18;
-															u64 v763 = v762 + v744;
-															x18 = v763;
-															u32 v764 = (i64)v679 <= (i64)v763;
-															u64 v765 = v763 - v679;
-															u64 v766 = v764 ? v765 : v763;
-															x18 = v766;
-															u64 v767 = v766 * v696;
-															u64 v768 = v767 & 255ull;
-															u64 v769 = v768 + 2048ull;
-															u64 v770 = v768 + 4352ull;
-															f64 v771 = AT(f64, (char *)x24 + 8 * v769);
-															f64 v772 = AT(f64, (char *)x24 + 8 * v770);
-															u64 v773 = (u64)(i64)v761;
-															u32 v774 = 15ull <= v773;
-															if (v774) {
-																return 5;
-															}
-															vf64 v775 = x11[v761];
-															vf64 v776 = x12[v761];
-															vf64 v777 = mul_f64(v775, splat_f64(v771));
-															vf64 v778 = mul_f64(v776, splat_f64(v771));
-															vf64 v779 = x19;
-															vf64 v780 = x20;
-															vf64 v781 = add_f64(v779, v777);
-															vf64 v782 = add_f64(v780, v778);
-															if (v774) {
-																return 5;
-															}
-															vf64 v783 = x13[v761];
-															vf64 v784 = x14[v761];
-															vf64 v785 = mul_f64(v783, splat_f64(v772));
-															vf64 v786 = mul_f64(v784, splat_f64(v772));
-															vf64 v787 = x21;
-															vf64 v788 = x22;
-															vf64 v789 = add_f64(v787, v785);
-															vf64 v790 = add_f64(v788, v786);
-															x19 = v781;
-															x20 = v782;
-															x21 = v789;
-															x22 = v790;
-														}
-														end791:;
-														u64 v792 = v744 * v695;
-														u64 v793 = v792 & 255ull;
-														u64 v794 = v793 + 2048ull;
-														u64 v795 = v793 + 4352ull;
-														f64 v796 = AT(f64, (char *)x24 + 8 * v794);
-														f64 v797 = AT(f64, (char *)x24 + 8 * v795);
-														vf64 v798 = x19;
-														vf64 v799 = x22;
-														vf64 v800 = sub_f64(v798, v799);
-														vf64 v801 = x20;
-														vf64 v802 = x21;
-														vf64 v803 = add_f64(v801, v802);
-														vf64 v804 = mul_f64(v800, splat_f64(v796));
-														vf64 v805 = mul_f64(v803, splat_f64(v797));
-														vf64 v806 = sub_f64(v804, v805);
-														vf64 v807 = mul_f64(v800, splat_f64(v797));
-														vf64 v808 = mul_f64(v803, splat_f64(v796));
-														vf64 v809 = add_f64(v807, v808);
-														u64 v810 = v744 * v684;
-														u64 v811 = v691 + v810;
-														u64 v812 = v811 & 255ull;
-														u64 v813 = v812 * 8ull;
-														u64 v814 = v813 + v245, v814s = 0ull + v245s;
-														u64 v815 = v813 + 2304ull;
-														u64 v816 = v815 + v245, v816s = 0ull + v245s;
-														store_u64((char *)x24 + 8 * v814 + 0, 8 * v814s, m, quick, bitcast_u64(v806));
-														store_u64((char *)x24 + 8 * v816 + 0, 8 * v816s, m, quick, bitcast_u64(v809));
-														u64 v817 = v679 + (-1ull);
-														u64 v818 = v817 - v743;
-														u64 v819 = v818 * v695;
-														u64 v820 = v819 & 255ull;
-														u64 v821 = v820 + 2048ull;
-														u64 v822 = v820 + 4352ull;
-														f64 v823 = AT(f64, (char *)x24 + 8 * v821);
-														f64 v824 = AT(f64, (char *)x24 + 8 * v822);
-														vf64 v825 = add_f64(v798, v799);
-														vf64 v826 = sub_f64(v801, v802);
-														vf64 v827 = mul_f64(v825, splat_f64(v823));
-														vf64 v828 = mul_f64(v826, splat_f64(v824));
-														vf64 v829 = sub_f64(v827, v828);
-														vf64 v830 = mul_f64(v825, splat_f64(v824));
-														vf64 v831 = mul_f64(v826, splat_f64(v823));
-														vf64 v832 = add_f64(v830, v831);
-														u64 v833 = v818 * v684;
-														u64 v834 = v691 + v833;
-														u64 v835 = v834 & 255ull;
-														u64 v836 = v835 * 8ull;
-														u64 v837 = v836 + v245, v837s = 0ull + v245s;
-														u64 v838 = v836 + 2304ull;
-														u64 v839 = v838 + v245, v839s = 0ull + v245s;
-														store_u64((char *)x24 + 8 * v837 + 0, 8 * v837s, m, quick, bitcast_u64(v829));
-														store_u64((char *)x24 + 8 * v839 + 0, 8 * v839s, m, quick, bitcast_u64(v832));
-													}
-													end840:;
-													u64 v841 = v680 + p80;
-													x15 = v841;
+													end833:;
 												}
-												end683:;
+												else {
+													u64 v1011 = (i64)(i32)v563;
+													x17[0ull] = splat_f64((0x0p+00));
+													x17[1ull] = splat_f64((0x0p+00));
+													x17[2ull] = splat_f64((0x0p+00));
+													x17[3ull] = splat_f64((0x0p+00));
+													x17[4ull] = splat_f64((0x0p+00));
+													x17[5ull] = splat_f64((0x0p+00));
+													x17[6ull] = splat_f64((0x0p+00));
+													x17[7ull] = splat_f64((0x0p+00));
+													x17[8ull] = splat_f64((0x0p+00));
+													x17[9ull] = splat_f64((0x0p+00));
+													x17[10ull] = splat_f64((0x0p+00));
+													x17[11ull] = splat_f64((0x0p+00));
+													x17[12ull] = splat_f64((0x0p+00));
+													x17[13ull] = splat_f64((0x0p+00));
+													x17[14ull] = splat_f64((0x0p+00));
+													x18[0ull] = splat_f64((0x0p+00));
+													x18[1ull] = splat_f64((0x0p+00));
+													x18[2ull] = splat_f64((0x0p+00));
+													x18[3ull] = splat_f64((0x0p+00));
+													x18[4ull] = splat_f64((0x0p+00));
+													x18[5ull] = splat_f64((0x0p+00));
+													x18[6ull] = splat_f64((0x0p+00));
+													x18[7ull] = splat_f64((0x0p+00));
+													x18[8ull] = splat_f64((0x0p+00));
+													x18[9ull] = splat_f64((0x0p+00));
+													x18[10ull] = splat_f64((0x0p+00));
+													x18[11ull] = splat_f64((0x0p+00));
+													x18[12ull] = splat_f64((0x0p+00));
+													x18[13ull] = splat_f64((0x0p+00));
+													x18[14ull] = splat_f64((0x0p+00));
+													x19[0ull] = splat_f64((0x0p+00));
+													x19[1ull] = splat_f64((0x0p+00));
+													x19[2ull] = splat_f64((0x0p+00));
+													x19[3ull] = splat_f64((0x0p+00));
+													x19[4ull] = splat_f64((0x0p+00));
+													x19[5ull] = splat_f64((0x0p+00));
+													x19[6ull] = splat_f64((0x0p+00));
+													x19[7ull] = splat_f64((0x0p+00));
+													x19[8ull] = splat_f64((0x0p+00));
+													x19[9ull] = splat_f64((0x0p+00));
+													x19[10ull] = splat_f64((0x0p+00));
+													x19[11ull] = splat_f64((0x0p+00));
+													x19[12ull] = splat_f64((0x0p+00));
+													x19[13ull] = splat_f64((0x0p+00));
+													x19[14ull] = splat_f64((0x0p+00));
+													x20[0ull] = splat_f64((0x0p+00));
+													x20[1ull] = splat_f64((0x0p+00));
+													x20[2ull] = splat_f64((0x0p+00));
+													x20[3ull] = splat_f64((0x0p+00));
+													x20[4ull] = splat_f64((0x0p+00));
+													x20[5ull] = splat_f64((0x0p+00));
+													x20[6ull] = splat_f64((0x0p+00));
+													x20[7ull] = splat_f64((0x0p+00));
+													x20[8ull] = splat_f64((0x0p+00));
+													x20[9ull] = splat_f64((0x0p+00));
+													x20[10ull] = splat_f64((0x0p+00));
+													x20[11ull] = splat_f64((0x0p+00));
+													x20[12ull] = splat_f64((0x0p+00));
+													x20[13ull] = splat_f64((0x0p+00));
+													x20[14ull] = splat_f64((0x0p+00));
+													x21 = v556;
+													for (;;) {
+														u64 v1012 = x21;
+														u64 v1013 = (i64)(i32)v565;
+														u32 v1014 = (i64)v1012 < (i64)v1013;
+														if (v1014) {
+														}
+														else {
+															goto end1015;
+														}
+														u64 v1016 = (i64)(i32)v566;
+														u64 v1017 = (i64)(i32)v567;
+														u64 v1018 = v1012 * v1017;
+														u64 v1019 = v1016 + v1018;
+														u64 v1020 = (i64)(i32)v564;
+														u64 v1021 = (i64)(i32)v568;
+														u64 v1022 = v1019 * v1021;
+														u64 v1023 = (i64)v1022 >> (i64)16ull;
+														u64 v1024 = v1023 * v1020;
+														u64 v1025 = v1019 - v1024;
+														u64 v1026 = v1024 * v1011;
+														u64 v1027 = v1026 + v1025;
+														u64 v1028 = p288 & 7ull;
+														u64 v1029 = (i64)v1025 >> (i64)v1028;
+														u64 v1030 = (i64)(i32)v569;
+														u64 v1031 = v1029 * v1030;
+														u64 v1032 = (i64)(i32)v570;
+														u64 v1033 = v1027 & 255ull;
+														u64 v1034 = v1033 * 8ull;
+														u64 v1035 = v1034 + v557, v1035s = 0ull + v557s;
+														u64 v1036 = v1034 + 2392ull;
+														u64 v1037 = v1036 + v557, v1037s = 0ull + v557s;
+														vf64 v1038 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1035 + 0, 8 * v1035s, m, quick));
+														vf64 v1039 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1037 + 0, 8 * v1037s, m, quick));
+														x22 = v1038;
+														x23 = v1039;
+														u32 v1040 = (i32)v563 / (i32)2u;
+														u64 v1041 = (i64)(i32)v1040;
+														for (u64 v1042 = 0ull; (i64)v1042 < (i64)v1041; v1042++) {
+															u64 v1043 = v1042 + 1ull;
+															u64 v1044 = v1043 * v1020;
+															u64 v1045 = v1027 + v1044;
+															u64 v1046 = v1045 & 255ull;
+															u64 v1047 = v1046 * 8ull;
+															u64 v1048 = v1047 + v557, v1048s = 0ull + v557s;
+															u64 v1049 = v1047 + 2392ull;
+															u64 v1050 = v1049 + v557, v1050s = 0ull + v557s;
+															vf64 v1051 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1048 + 0, 8 * v1048s, m, quick));
+															vf64 v1052 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1050 + 0, 8 * v1050s, m, quick));
+															u64 v1053 = v1011 + (-1ull);
+															u64 v1054 = v1053 - v1042;
+															u64 v1055 = v1054 * v1020;
+															u64 v1056 = v1027 + v1055;
+															u64 v1057 = v1056 & 255ull;
+															u64 v1058 = v1057 * 8ull;
+															u64 v1059 = v1058 + v557, v1059s = 0ull + v557s;
+															u64 v1060 = v1058 + 2392ull;
+															u64 v1061 = v1060 + v557, v1061s = 0ull + v557s;
+															vf64 v1062 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1059 + 0, 8 * v1059s, m, quick));
+															vf64 v1063 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1061 + 0, 8 * v1061s, m, quick));
+															vf64 v1064 = add_f64(v1051, v1062);
+															vf64 v1065 = add_f64(v1052, v1063);
+															vf64 v1066 = sub_f64(v1051, v1062);
+															vf64 v1067 = sub_f64(v1052, v1063);
+															u64 v1068 = (u64)(i64)v1042;
+															u32 v1069 = 15ull <= v1068;
+															if (v1069) {
+																return 3;
+															}
+															if (v1069) {
+																return 3;
+															}
+															x17[v1042] = v1064;
+															x18[v1042] = v1065;
+															x19[v1042] = v1066;
+															x20[v1042] = v1067;
+															vf64 v1070 = x22;
+															vf64 v1071 = x23;
+															if (v1069) {
+																return 4;
+															}
+															vf64 v1072 = x17[v1042];
+															vf64 v1073 = x18[v1042];
+															vf64 v1074 = add_f64(v1070, v1072);
+															vf64 v1075 = add_f64(v1071, v1073);
+															x22 = v1074;
+															x23 = v1075;
+														}
+														end1076:;
+														vf64 v1077 = x22;
+														vf64 v1078 = x23;
+														store_u64((char *)x29 + 8 * v1035 + 0, 8 * v1035s, m, quick, bitcast_u64(v1077));
+														store_u64((char *)x29 + 8 * v1037 + 0, 8 * v1037s, m, quick, bitcast_u64(v1078));
+														for (u64 v1079 = 0ull; (i64)v1079 < (i64)v1041; v1079++) {
+															u64 v1080 = v1079 + 1ull;
+															x24 = v1080;
+															u64 v1081 = v1080 * v1032;
+															u64 v1082 = v1081 & 255ull;
+															u64 v1083 = v1082 + 2048ull;
+															u64 v1084 = v1082 + 4440ull;
+															f64 v1085 = AT(f64, (char *)x29 + 8 * v1083);
+															f64 v1086 = AT(f64, (char *)x29 + 8 * v1084);
+															vf64 v1087 = x17[0ull];
+															vf64 v1088 = x18[0ull];
+															vf64 v1089 = mul_f64(v1087, splat_f64(v1085));
+															vf64 v1090 = mul_f64(v1088, splat_f64(v1085));
+															vf64 v1091 = add_f64(v1038, v1089);
+															vf64 v1092 = add_f64(v1039, v1090);
+															vf64 v1093 = x19[0ull];
+															vf64 v1094 = x20[0ull];
+															vf64 v1095 = mul_f64(v1093, splat_f64(v1086));
+															vf64 v1096 = mul_f64(v1094, splat_f64(v1086));
+															x25 = v1091;
+															x26 = v1092;
+															x27 = v1095;
+															x28 = v1096;
+															for (u64 v1097 = 1ull; (i64)v1097 < (i64)v1041; v1097++) {
+																u64 v1098 = x24;
+																u64 v1099 = v1098 + v1080;
+																x24 = v1099;
+																u32 v1100 = (i64)v1011 <= (i64)v1099;
+																u64 v1101 = v1099 - v1011;
+																u64 v1102 = v1100 ? v1101 : v1099;
+																x24 = v1102;
+																u64 v1103 = v1102 * v1032;
+																u64 v1104 = v1103 & 255ull;
+																u64 v1105 = v1104 + 2048ull;
+																u64 v1106 = v1104 + 4440ull;
+																f64 v1107 = AT(f64, (char *)x29 + 8 * v1105);
+																f64 v1108 = AT(f64, (char *)x29 + 8 * v1106);
+																u64 v1109 = (u64)(i64)v1097;
+																u32 v1110 = 15ull <= v1109;
+																if (v1110) {
+																	return 5;
+																}
+																vf64 v1111 = x17[v1097];
+																vf64 v1112 = x18[v1097];
+																vf64 v1113 = mul_f64(v1111, splat_f64(v1107));
+																vf64 v1114 = mul_f64(v1112, splat_f64(v1107));
+																vf64 v1115 = x25;
+																vf64 v1116 = x26;
+																vf64 v1117 = add_f64(v1115, v1113);
+																vf64 v1118 = add_f64(v1116, v1114);
+																if (v1110) {
+																	return 5;
+																}
+																vf64 v1119 = x19[v1097];
+																vf64 v1120 = x20[v1097];
+																vf64 v1121 = mul_f64(v1119, splat_f64(v1108));
+																vf64 v1122 = mul_f64(v1120, splat_f64(v1108));
+																vf64 v1123 = x27;
+																vf64 v1124 = x28;
+																vf64 v1125 = add_f64(v1123, v1121);
+																vf64 v1126 = add_f64(v1124, v1122);
+																x25 = v1117;
+																x26 = v1118;
+																x27 = v1125;
+																x28 = v1126;
+															}
+															end1127:;
+															u64 v1128 = v1080 * v1031;
+															u64 v1129 = v1128 & 255ull;
+															u64 v1130 = v1129 + 2048ull;
+															u64 v1131 = v1129 + 4440ull;
+															f64 v1132 = AT(f64, (char *)x29 + 8 * v1130);
+															f64 v1133 = AT(f64, (char *)x29 + 8 * v1131);
+															vf64 v1134 = x25;
+															vf64 v1135 = x28;
+															vf64 v1136 = sub_f64(v1134, v1135);
+															vf64 v1137 = x26;
+															vf64 v1138 = x27;
+															vf64 v1139 = add_f64(v1137, v1138);
+															vf64 v1140 = mul_f64(v1136, splat_f64(v1132));
+															vf64 v1141 = mul_f64(v1139, splat_f64(v1133));
+															vf64 v1142 = sub_f64(v1140, v1141);
+															vf64 v1143 = mul_f64(v1136, splat_f64(v1133));
+															vf64 v1144 = mul_f64(v1139, splat_f64(v1132));
+															vf64 v1145 = add_f64(v1143, v1144);
+															u64 v1146 = v1080 * v1020;
+															u64 v1147 = v1027 + v1146;
+															u64 v1148 = v1147 & 255ull;
+															u64 v1149 = v1148 * 8ull;
+															u64 v1150 = v1149 + v557, v1150s = 0ull + v557s;
+															u64 v1151 = v1149 + 2392ull;
+															u64 v1152 = v1151 + v557, v1152s = 0ull + v557s;
+															store_u64((char *)x29 + 8 * v1150 + 0, 8 * v1150s, m, quick, bitcast_u64(v1142));
+															store_u64((char *)x29 + 8 * v1152 + 0, 8 * v1152s, m, quick, bitcast_u64(v1145));
+															u64 v1153 = v1011 + (-1ull);
+															u64 v1154 = v1153 - v1079;
+															u64 v1155 = v1154 * v1031;
+															u64 v1156 = v1155 & 255ull;
+															u64 v1157 = v1156 + 2048ull;
+															u64 v1158 = v1156 + 4440ull;
+															f64 v1159 = AT(f64, (char *)x29 + 8 * v1157);
+															f64 v1160 = AT(f64, (char *)x29 + 8 * v1158);
+															vf64 v1161 = add_f64(v1134, v1135);
+															vf64 v1162 = sub_f64(v1137, v1138);
+															vf64 v1163 = mul_f64(v1161, splat_f64(v1159));
+															vf64 v1164 = mul_f64(v1162, splat_f64(v1160));
+															vf64 v1165 = sub_f64(v1163, v1164);
+															vf64 v1166 = mul_f64(v1161, splat_f64(v1160));
+															vf64 v1167 = mul_f64(v1162, splat_f64(v1159));
+															vf64 v1168 = add_f64(v1166, v1167);
+															u64 v1169 = v1154 * v1020;
+															u64 v1170 = v1027 + v1169;
+															u64 v1171 = v1170 & 255ull;
+															u64 v1172 = v1171 * 8ull;
+															u64 v1173 = v1172 + v557, v1173s = 0ull + v557s;
+															u64 v1174 = v1172 + 2392ull;
+															u64 v1175 = v1174 + v557, v1175s = 0ull + v557s;
+															store_u64((char *)x29 + 8 * v1173 + 0, 8 * v1173s, m, quick, bitcast_u64(v1165));
+															store_u64((char *)x29 + 8 * v1175 + 0, 8 * v1175s, m, quick, bitcast_u64(v1168));
+														}
+														end1176:;
+														u64 v1177 = v1012 + v559;
+														x21 = v1177;
+													}
+													end1015:;
+												}
 											}
 										}
 									}
 								}
 							}
+							end1178:;
 						}
-						end842:;
+						end1179:;
 					}
-					end843:;
-				}
-				end844:;
-				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-					enum { quick = 8 % W == 0 };
-					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v845 = row;
-					u64 v846 = column, v846s = 1;
-					u32 v847 = (i64)v845 < (i64)p80;
-					if (v847) {
-						u64 v848 = v49 * p648;
-						u64 v849 = p656 + v848;
-						u64 v850 = v51 * p664;
-						u64 v851 = v849 + v850;
-						u64 v852 = p120 & 7ull;
-						u64 v853 = 1ull - v52;
-						u64 v854 = v853 * v68;
-						u64 v855 = v52 + v854;
-						u64 v856 = v68 + 7ull;
-						u64 v857 = (i64)v856 / (i64)8ull;
-						for (u64 v858 = 0ull; (i64)v858 < (i64)v857; v858++) {
-							u64 v859 = v858 * 8ull;
-							u64 v860 = v859 + v846, v860s = 0ull + v846s;
-							x23 = v845;
-							for (;;) {
-								u64 v861 = x23;
-								u32 v862 = (i64)v861 < (i64)p88;
-								if (v862) {
-								}
-								else {
-									goto end863;
-								}
-								u64 v864 = v861 * p672;
-								u64 v865 = v851 + v864;
-								u64 v866 = v861 & 255ull;
-								u32 v867 = AT(u8, params + 264 + 1 * v866);
-								u64 v868 = (i64)v867;
-								u64 v869 = p680 - v865;
-								u64 v870 = v869 * v855;
-								u32 v871 = (i64)v68 < (i64)v870;
-								u64 v872 = v871 ? v68 : v870;
-								u64 v873 = v872 - v859;
-								u32 v874 = (i64)0ull < (i64)v873;
-								u64 v875 = v874 ? v873 : 0ull;
-								vu32 v876 = u64_to_u32(ramp(v846, v846s));
-								u32 v877 = (i32)(i64)v875;
-								vbool v878 = lt_i32(v876, splat_u32(v877));
-								vbool before879 = m, done879 = NONE;
-								m = before879 & v878;
-								if (any(m)) {
-									u64 v881 = v868 << v852;
-									u64 v882 = v881 + v858;
-									u64 v883 = v52 * p664;
-									u64 v884 = v860 * v883, v884s = v860s * v883;
-									u64 v885 = v865 + v884, v885s = 0ull + v884s;
-									u64 v886 = p688 & 1ull;
-									u64 v887 = v886 * 2304ull;
-									u64 v888 = v882 & 255ull;
-									u64 v889 = v888 * 8ull;
-									u64 v890 = v887 + v889;
-									u64 v891 = v890 + v846, v891s = 0ull + v846s;
-									u64 v892 = p688 + 1ull;
-									u64 v893 = v892 & 1ull;
-									u64 v894 = v893 * 2304ull;
-									u64 v895 = v894 + v889;
-									u64 v896 = v895 + v846, v896s = 0ull + v846s;
-									vf64 v897 = bitcast_f64(load_local_u64((char *)x24 + 8 * v891 + 0, 8 * v891s, m, 0));
-									vf64 v898 = bitcast_f64(load_local_u64((char *)x24 + 8 * v896 + 0, 8 * v896s, m, 0));
-									u64 v899 = v54 - p696;
-									u64 v900 = v860 * p24, v900s = v860s * p24;
-									u64 v901 = v899 + v900, v901s = 0ull + v900s;
-									u64 v902 = v885 * p0, v902s = v885s * p0;
-									u64 v903 = v901 + v902, v903s = v901s + v902s;
-									u64 v904 = v56 - p704;
-									u64 v905 = v860 * p32, v905s = v860s * p32;
-									u64 v906 = v904 + v905, v906s = 0ull + v905s;
-									u64 v907 = v885 * p8, v907s = v885s * p8;
-									u64 v908 = v906 + v907, v908s = v906s + v907s;
-									u64 v909 = v58 - p712;
-									u64 v910 = v860 * p40, v910s = v860s * p40;
-									u64 v911 = v909 + v910, v911s = 0ull + v910s;
-									u64 v912 = v885 * p16, v912s = v885s * p16;
-									u64 v913 = v911 + v912, v913s = v911s + v912s;
-									vf64 v914 = mul_f64(v897, splat_f64(p720));
-									vf64 v915 = mul_f64(v898, splat_f64(p720));
-									u32 v916 = p728 == 2ull;
-									if (v916) {
-										vu64 parts917[] = {bitcast_u64(v914), bitcast_u64(v915)};
-										if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear8.lo[0], clear8.width[0], v903, v903s, (8 < W ? 8 : W)) && within(clear8.lo[1], clear8.width[1], v908, v908s, (8 < W ? 8 : W)) && within(clear8.lo[2], clear8.width[2], v913, v913s, (8 < W ? 8 : W))))) {
-											char *p = clear8.data + v903 * clear8.stride[0] + v908 * clear8.stride[1] + v913 * clear8.stride[2];
-											const u64 stride = v903s * clear8.stride[0] + v908s * clear8.stride[1] + v913s * clear8.stride[2];
-											look_ahead(&latest8, p, stride, (8 < W ? 8 : W));
-											give_spaced(p, stride, (8 < W ? 8 : W), parts917);
-										}
-										else {
-											static const site here = {8, 8, 3, 2, 8, 1};
-											vu64 copy[2] = {0};
-											copy[0] = parts917[0];
-											copy[1] = parts917[1];
-											if (move_singly(&here, &check, views, (const u64[]){v903, v903s, v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
-										}
-									}
-									else {
-										u32 v918 = p728 == 1ull;
-										if (v918) {
-											vu64 parts919[] = {bitcast_u64(v914), bitcast_u64(v915)};
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear7.lo[0], clear7.width[0], v908, v908s, (8 < W ? 8 : W)) && within(clear7.lo[1], clear7.width[1], v913, v913s, (8 < W ? 8 : W))))) {
-												char *p = clear7.data + v908 * clear7.stride[0] + v913 * clear7.stride[1];
-												const u64 stride = v908s * clear7.stride[0] + v913s * clear7.stride[1];
-												look_ahead(&latest9, p, stride, (8 < W ? 8 : W));
-												give_spaced(p, stride, (8 < W ? 8 : W), parts919);
+					end1180:;
+					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+						enum { quick = 8 % W == 0 };
+						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+						u64 v1181 = row;
+						u64 v1182 = column, v1182s = 1;
+						u64 v1183 = p0 & 7ull;
+						u64 v1184 = 1ull << v1183;
+						u32 v1185 = (i64)v1181 < (i64)v1184;
+						if (v1185) {
+							u32 v1186 = (i64)p720 < (i64)1ull;
+							u64 v1187 = v1186 ? p720 : 1ull;
+							u64 v1188 = v1187 + 1ull;
+							for (u64 v1189 = 0ull; (i64)v1189 < (i64)v1188; v1189++) {
+								u64 v1190 = x9;
+								u32 v1191 = v1189 == 1ull;
+								u64 v1192 = x8;
+								u64 v1193 = p720 - v1192;
+								u64 v1194 = x10;
+								u64 v1195 = 1ull - v1194;
+								u64 v1196 = v1195 * v1190;
+								u64 v1197 = v1194 + v1196;
+								u64 v1198 = v1193 * v1197;
+								u32 v1199 = (i64)v1190 < (i64)v1198;
+								u64 v1200 = v1199 ? v1190 : v1198;
+								u64 v1201 = p728 + 1ull;
+								u64 v1202 = v1191 ? p728 : 0ull;
+								u64 v1203 = v1191 ? v1201 : p728;
+								u64 v1204 = v1191 ? v1200 : v1190;
+								u64 v1205 = v1204 + 7ull;
+								u64 v1206 = (i64)v1205 / (i64)8ull;
+								for (u64 v1207 = 0ull; (i64)v1207 < (i64)v1206; v1207++) {
+									u64 v1208 = v1207 * 8ull;
+									u64 v1209 = v1208 + v1182, v1209s = 0ull + v1182s;
+									u64 v1210 = v1202 + v1181;
+									vbool v1211 = lt_i64(ramp(v1209, v1209s), splat_u64(v1204));
+									vbool before1212 = m, done1212 = NONE;
+									m = before1212 & v1211;
+									if (any(m)) {
+										u64 v1214 = v1203 - v1210;
+										u64 v1215 = v1214 + v1184;
+										u64 v1216 = v1215 + (-1ull);
+										u64 v1217 = (i64)v1216 >> (i64)v1183;
+										u64 v1218 = x7;
+										u64 v1219 = v1218 * p736;
+										u64 v1220 = p744 + v1219;
+										u64 v1221 = v1209 * v1194, v1221s = v1209s * v1194;
+										u64 v1222 = v1192 + v1221, v1222s = 0ull + v1221s;
+										u64 v1223 = v1222 * p752, v1223s = v1222s * p752;
+										u64 v1224 = v1220 + v1223, v1224s = 0ull + v1223s;
+										u64 v1225 = v1210 * p760;
+										u64 v1226 = v1224 + v1225, v1226s = v1224s + 0ull;
+										u64 v1227 = v1184 * p760;
+										u64 v1228 = x4;
+										u64 v1229 = v1228 - p768;
+										u64 v1230 = v1209 * p40, v1230s = v1209s * p40;
+										u64 v1231 = v1229 + v1230, v1231s = 0ull + v1230s;
+										u64 v1232 = v1226 * p16, v1232s = v1226s * p16;
+										u64 v1233 = v1231 + v1232, v1233s = v1231s + v1232s;
+										u64 v1234 = x5;
+										u64 v1235 = v1234 - p776;
+										u64 v1236 = v1209 * p48, v1236s = v1209s * p48;
+										u64 v1237 = v1235 + v1236, v1237s = 0ull + v1236s;
+										u64 v1238 = v1226 * p24, v1238s = v1226s * p24;
+										u64 v1239 = v1237 + v1238, v1239s = v1237s + v1238s;
+										u64 v1240 = x6;
+										u64 v1241 = v1240 - p784;
+										u64 v1242 = v1209 * p56, v1242s = v1209s * p56;
+										u64 v1243 = v1241 + v1242, v1243s = 0ull + v1242s;
+										u64 v1244 = v1226 * p32, v1244s = v1226s * p32;
+										u64 v1245 = v1243 + v1244, v1245s = v1243s + v1244s;
+										u64 v1246 = v1227 * p16;
+										u64 v1247 = v1227 * p24;
+										u64 v1248 = v1227 * p32;
+										u32 v1249 = p792 == 0ull;
+										if (v1249) {
+											static const site walk1251at = {14, 6, 1, 2, 8, (8 < W ? 8 : W), 1, 1};
+											walk walk1251;
+											for (int turn = 0; turn < 2; turn++) {
+												const u64 v1250 = 0ull + turn;
+												u64 v1252 = v1250 * v1248;
+												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
+												walk1251.index[turn][0] = v1253, walk1251.index[turn][1] = v1253s;
 											}
-											else {
-												static const site here = {9, 7, 2, 2, 8, 1};
-												vu64 copy[2] = {0};
-												copy[0] = parts919[0];
-												copy[1] = parts919[1];
-												if (move_singly(&here, &check, views, (const u64[]){v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
-											}
-										}
-										else {
-											u32 v920 = p728 == 0ull;
-											if (v920) {
-												vu64 parts921[] = {bitcast_u64(v914), bitcast_u64(v915)};
-												if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear6.lo[0], clear6.width[0], v913, v913s, (8 < W ? 8 : W))))) {
-													char *p = clear6.data + v913 * clear6.stride[0];
-													const u64 stride = v913s * clear6.stride[0];
-													look_ahead(&latest10, p, stride, (8 < W ? 8 : W));
-													give_spaced(p, stride, (8 < W ? 8 : W), parts921);
+											const u64 walk1251turns = walk1251.turns = v1217 - 0ull;
+											const int walk1251gait = start_walk(&walk1251, &walk1251at, &check, views, m, i0, i1, i2);
+											char *const walk1251start = walk1251.start;
+											const u64 walk1251stride = walk1251.stride, walk1251pace = walk1251.pace;
+											for (u64 v1250 = 0ull; (i64)v1250 < (i64)v1217; v1250++) {
+												u64 v1254 = v1250 * v1184;
+												u64 v1255 = v1210 + v1254;
+												u64 v1256 = v1255 & 255ull;
+												u32 v1257 = AT(u8, params + 296 + 1 * v1256);
+												u64 v1258 = (i64)v1257;
+												u64 v1259 = p288 & 7ull;
+												u64 v1260 = 1ull << v1259;
+												u64 v1261 = v1258 * v1260;
+												u64 v1262 = v1261 + v1207;
+												u64 v1263 = p800 & 1ull;
+												u64 v1264 = v1263 * 2392ull;
+												u64 v1265 = v1262 & 255ull;
+												u64 v1266 = v1265 * 8ull;
+												u64 v1267 = v1264 + v1266;
+												u64 v1268 = v1267 + v1182, v1268s = 0ull + v1182s;
+												u64 v1269 = p800 + 1ull;
+												u64 v1270 = v1269 & 1ull;
+												u64 v1271 = v1270 * 2392ull;
+												u64 v1272 = v1271 + v1266;
+												u64 v1273 = v1272 + v1182, v1273s = 0ull + v1182s;
+												vf64 v1274 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1268 + 0, 8 * v1268s, m, 0));
+												vf64 v1275 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1273 + 0, 8 * v1273s, m, 0));
+												vf64 v1276 = mul_f64(v1274, splat_f64(p808));
+												vf64 v1277 = mul_f64(v1275, splat_f64(p808));
+												u64 v1252 = v1250 * v1248;
+												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
+												vu64 parts1251[] = {bitcast_u64(v1276), bitcast_u64(v1277)};
+												if (!RARELY(walk1251gait < NEAR)) {
+													if (LEVEL > 0 && walk1251gait == STREAMED) give_spaced(walk1251start + (v1250 - 0ull) * walk1251pace, 16, (8 < W ? 8 : W), 1, parts1251); else { if (walk1251gait == FAR) look_ahead(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, walk1251pace, (v1250 - 0ull), walk1251turns, (8 < W ? 8 : W)); give_spaced(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, (8 < W ? 8 : W), 0, parts1251); }
 												}
 												else {
-													static const site here = {10, 6, 1, 2, 8, 1};
 													vu64 copy[2] = {0};
-													copy[0] = parts921[0];
-													copy[1] = parts921[1];
-													if (move_singly(&here, &check, views, (const u64[]){v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+													copy[0] = parts1251[0];
+													copy[1] = parts1251[1];
+													if (move_singly(&walk1251, walk1251gait, (v1250 - 0ull), &walk1251at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 												}
 											}
-											else {
-												u32 v922 = p728 == 5ull;
-												if (v922) {
-													vu64 parts923[] = {bitcast_u64(v914)};
-													if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear11.lo[0], clear11.width[0], v903, v903s, (8 < W ? 8 : W)) && within(clear11.lo[1], clear11.width[1], v908, v908s, (8 < W ? 8 : W)) && within(clear11.lo[2], clear11.width[2], v913, v913s, (8 < W ? 8 : W))))) {
-														char *p = clear11.data + v903 * clear11.stride[0] + v908 * clear11.stride[1] + v913 * clear11.stride[2];
-														const u64 stride = v903s * clear11.stride[0] + v908s * clear11.stride[1] + v913s * clear11.stride[2];
-														look_ahead(&latest11, p, stride, (8 < W ? 8 : W));
-														store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts923[0]);
+											end1278:;
+										}
+										else {
+											u32 v1279 = p792 == 1ull;
+											if (v1279) {
+												static const site walk1281at = {15, 7, 2, 2, 8, (8 < W ? 8 : W), 1, 1};
+												walk walk1281;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v1280 = 0ull + turn;
+													u64 v1282 = v1280 * v1247;
+													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
+													u64 v1284 = v1280 * v1248;
+													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
+													walk1281.index[turn][0] = v1283, walk1281.index[turn][1] = v1283s;
+													walk1281.index[turn][2] = v1285, walk1281.index[turn][3] = v1285s;
+												}
+												const u64 walk1281turns = walk1281.turns = v1217 - 0ull;
+												const int walk1281gait = start_walk(&walk1281, &walk1281at, &check, views, m, i0, i1, i2);
+												char *const walk1281start = walk1281.start;
+												const u64 walk1281stride = walk1281.stride, walk1281pace = walk1281.pace;
+												for (u64 v1280 = 0ull; (i64)v1280 < (i64)v1217; v1280++) {
+													u64 v1286 = v1280 * v1184;
+													u64 v1287 = v1210 + v1286;
+													u64 v1288 = v1287 & 255ull;
+													u32 v1289 = AT(u8, params + 296 + 1 * v1288);
+													u64 v1290 = (i64)v1289;
+													u64 v1291 = p288 & 7ull;
+													u64 v1292 = 1ull << v1291;
+													u64 v1293 = v1290 * v1292;
+													u64 v1294 = v1293 + v1207;
+													u64 v1295 = p800 & 1ull;
+													u64 v1296 = v1295 * 2392ull;
+													u64 v1297 = v1294 & 255ull;
+													u64 v1298 = v1297 * 8ull;
+													u64 v1299 = v1296 + v1298;
+													u64 v1300 = v1299 + v1182, v1300s = 0ull + v1182s;
+													u64 v1301 = p800 + 1ull;
+													u64 v1302 = v1301 & 1ull;
+													u64 v1303 = v1302 * 2392ull;
+													u64 v1304 = v1303 + v1298;
+													u64 v1305 = v1304 + v1182, v1305s = 0ull + v1182s;
+													vf64 v1306 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1300 + 0, 8 * v1300s, m, 0));
+													vf64 v1307 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1305 + 0, 8 * v1305s, m, 0));
+													vf64 v1308 = mul_f64(v1306, splat_f64(p808));
+													vf64 v1309 = mul_f64(v1307, splat_f64(p808));
+													u64 v1282 = v1280 * v1247;
+													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
+													u64 v1284 = v1280 * v1248;
+													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
+													vu64 parts1281[] = {bitcast_u64(v1308), bitcast_u64(v1309)};
+													if (!RARELY(walk1281gait < NEAR)) {
+														if (LEVEL > 0 && walk1281gait == STREAMED) give_spaced(walk1281start + (v1280 - 0ull) * walk1281pace, 16, (8 < W ? 8 : W), 1, parts1281); else { if (walk1281gait == FAR) look_ahead(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, walk1281pace, (v1280 - 0ull), walk1281turns, (8 < W ? 8 : W)); give_spaced(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, (8 < W ? 8 : W), 0, parts1281); }
 													}
 													else {
-														static const site here = {11, 11, 3, 1, 8, 1};
-														vu64 copy[1] = {0};
-														copy[0] = parts923[0];
-														if (move_singly(&here, &check, views, (const u64[]){v903, v903s, v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+														vu64 copy[2] = {0};
+														copy[0] = parts1281[0];
+														copy[1] = parts1281[1];
+														if (move_singly(&walk1281, walk1281gait, (v1280 - 0ull), &walk1281at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 													}
 												}
-												else {
-													u32 v924 = p728 == 4ull;
-													if (v924) {
-														vu64 parts925[] = {bitcast_u64(v914)};
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear10.lo[0], clear10.width[0], v908, v908s, (8 < W ? 8 : W)) && within(clear10.lo[1], clear10.width[1], v913, v913s, (8 < W ? 8 : W))))) {
-															char *p = clear10.data + v908 * clear10.stride[0] + v913 * clear10.stride[1];
-															const u64 stride = v908s * clear10.stride[0] + v913s * clear10.stride[1];
-															look_ahead(&latest12, p, stride, (8 < W ? 8 : W));
-															store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts925[0]);
+												end1310:;
+											}
+											else {
+												u32 v1311 = p792 == 2ull;
+												if (v1311) {
+													static const site walk1313at = {16, 8, 3, 2, 8, (8 < W ? 8 : W), 1, 1};
+													walk walk1313;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v1312 = 0ull + turn;
+														u64 v1314 = v1312 * v1246;
+														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
+														u64 v1316 = v1312 * v1247;
+														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
+														u64 v1318 = v1312 * v1248;
+														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
+														walk1313.index[turn][0] = v1315, walk1313.index[turn][1] = v1315s;
+														walk1313.index[turn][2] = v1317, walk1313.index[turn][3] = v1317s;
+														walk1313.index[turn][4] = v1319, walk1313.index[turn][5] = v1319s;
+													}
+													const u64 walk1313turns = walk1313.turns = v1217 - 0ull;
+													const int walk1313gait = start_walk(&walk1313, &walk1313at, &check, views, m, i0, i1, i2);
+													char *const walk1313start = walk1313.start;
+													const u64 walk1313stride = walk1313.stride, walk1313pace = walk1313.pace;
+													for (u64 v1312 = 0ull; (i64)v1312 < (i64)v1217; v1312++) {
+														u64 v1320 = v1312 * v1184;
+														u64 v1321 = v1210 + v1320;
+														u64 v1322 = v1321 & 255ull;
+														u32 v1323 = AT(u8, params + 296 + 1 * v1322);
+														u64 v1324 = (i64)v1323;
+														u64 v1325 = p288 & 7ull;
+														u64 v1326 = 1ull << v1325;
+														u64 v1327 = v1324 * v1326;
+														u64 v1328 = v1327 + v1207;
+														u64 v1329 = p800 & 1ull;
+														u64 v1330 = v1329 * 2392ull;
+														u64 v1331 = v1328 & 255ull;
+														u64 v1332 = v1331 * 8ull;
+														u64 v1333 = v1330 + v1332;
+														u64 v1334 = v1333 + v1182, v1334s = 0ull + v1182s;
+														u64 v1335 = p800 + 1ull;
+														u64 v1336 = v1335 & 1ull;
+														u64 v1337 = v1336 * 2392ull;
+														u64 v1338 = v1337 + v1332;
+														u64 v1339 = v1338 + v1182, v1339s = 0ull + v1182s;
+														vf64 v1340 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1334 + 0, 8 * v1334s, m, 0));
+														vf64 v1341 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1339 + 0, 8 * v1339s, m, 0));
+														vf64 v1342 = mul_f64(v1340, splat_f64(p808));
+														vf64 v1343 = mul_f64(v1341, splat_f64(p808));
+														u64 v1314 = v1312 * v1246;
+														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
+														u64 v1316 = v1312 * v1247;
+														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
+														u64 v1318 = v1312 * v1248;
+														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
+														vu64 parts1313[] = {bitcast_u64(v1342), bitcast_u64(v1343)};
+														if (!RARELY(walk1313gait < NEAR)) {
+															if (LEVEL > 0 && walk1313gait == STREAMED) give_spaced(walk1313start + (v1312 - 0ull) * walk1313pace, 16, (8 < W ? 8 : W), 1, parts1313); else { if (walk1313gait == FAR) look_ahead(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, walk1313pace, (v1312 - 0ull), walk1313turns, (8 < W ? 8 : W)); give_spaced(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, (8 < W ? 8 : W), 0, parts1313); }
 														}
 														else {
-															static const site here = {12, 10, 2, 1, 8, 1};
-															vu64 copy[1] = {0};
-															copy[0] = parts925[0];
-															if (move_singly(&here, &check, views, (const u64[]){v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+															vu64 copy[2] = {0};
+															copy[0] = parts1313[0];
+															copy[1] = parts1313[1];
+															if (move_singly(&walk1313, walk1313gait, (v1312 - 0ull), &walk1313at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 														}
 													}
+													end1344:;
+												}
+												else {
+													u32 v1345 = p792 == 3ull;
+													if (v1345) {
+														static const site walk1347at = {17, 9, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
+														walk walk1347;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v1346 = 0ull + turn;
+															u64 v1348 = v1346 * v1248;
+															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
+															walk1347.index[turn][0] = v1349, walk1347.index[turn][1] = v1349s;
+														}
+														const u64 walk1347turns = walk1347.turns = v1217 - 0ull;
+														const int walk1347gait = start_walk(&walk1347, &walk1347at, &check, views, m, i0, i1, i2);
+														char *const walk1347start = walk1347.start;
+														const u64 walk1347stride = walk1347.stride, walk1347pace = walk1347.pace;
+														for (u64 v1346 = 0ull; (i64)v1346 < (i64)v1217; v1346++) {
+															u64 v1350 = v1346 * v1184;
+															u64 v1351 = v1210 + v1350;
+															u64 v1352 = v1351 & 255ull;
+															u32 v1353 = AT(u8, params + 296 + 1 * v1352);
+															u64 v1354 = (i64)v1353;
+															u64 v1355 = p288 & 7ull;
+															u64 v1356 = 1ull << v1355;
+															u64 v1357 = v1354 * v1356;
+															u64 v1358 = v1357 + v1207;
+															u64 v1359 = p800 & 1ull;
+															u64 v1360 = v1359 * 2392ull;
+															u64 v1361 = v1358 & 255ull;
+															u64 v1362 = v1361 * 8ull;
+															u64 v1363 = v1360 + v1362;
+															u64 v1364 = v1363 + v1182, v1364s = 0ull + v1182s;
+															vf64 v1365 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1364 + 0, 8 * v1364s, m, 0));
+															vf64 v1366 = mul_f64(v1365, splat_f64(p808));
+															u64 v1348 = v1346 * v1248;
+															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
+															vu64 parts1347[] = {bitcast_u64(v1366)};
+															if (!RARELY(walk1347gait < NEAR)) {
+																if (LEVEL > 0 && walk1347gait == STREAMED) stream_u64(walk1347start + (v1346 - 0ull) * walk1347pace, (8 < W ? 8 : W), parts1347[0]); else { if (walk1347gait == FAR) look_ahead(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, walk1347pace, (v1346 - 0ull), walk1347turns, (8 < W ? 8 : W)); store_u64(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, m, 0, parts1347[0]); }
+															}
+															else {
+																vu64 copy[1] = {0};
+																copy[0] = parts1347[0];
+																if (move_singly(&walk1347, walk1347gait, (v1346 - 0ull), &walk1347at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															}
+														}
+														end1367:;
+													}
 													else {
-														vu64 parts926[] = {bitcast_u64(v914)};
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear9.lo[0], clear9.width[0], v913, v913s, (8 < W ? 8 : W))))) {
-															char *p = clear9.data + v913 * clear9.stride[0];
-															const u64 stride = v913s * clear9.stride[0];
-															look_ahead(&latest13, p, stride, (8 < W ? 8 : W));
-															store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts926[0]);
+														u32 v1368 = p792 == 4ull;
+														if (v1368) {
+															static const site walk1370at = {18, 10, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
+															walk walk1370;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v1369 = 0ull + turn;
+																u64 v1371 = v1369 * v1247;
+																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
+																u64 v1373 = v1369 * v1248;
+																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
+																walk1370.index[turn][0] = v1372, walk1370.index[turn][1] = v1372s;
+																walk1370.index[turn][2] = v1374, walk1370.index[turn][3] = v1374s;
+															}
+															const u64 walk1370turns = walk1370.turns = v1217 - 0ull;
+															const int walk1370gait = start_walk(&walk1370, &walk1370at, &check, views, m, i0, i1, i2);
+															char *const walk1370start = walk1370.start;
+															const u64 walk1370stride = walk1370.stride, walk1370pace = walk1370.pace;
+															for (u64 v1369 = 0ull; (i64)v1369 < (i64)v1217; v1369++) {
+																u64 v1375 = v1369 * v1184;
+																u64 v1376 = v1210 + v1375;
+																u64 v1377 = v1376 & 255ull;
+																u32 v1378 = AT(u8, params + 296 + 1 * v1377);
+																u64 v1379 = (i64)v1378;
+																u64 v1380 = p288 & 7ull;
+																u64 v1381 = 1ull << v1380;
+																u64 v1382 = v1379 * v1381;
+																u64 v1383 = v1382 + v1207;
+																u64 v1384 = p800 & 1ull;
+																u64 v1385 = v1384 * 2392ull;
+																u64 v1386 = v1383 & 255ull;
+																u64 v1387 = v1386 * 8ull;
+																u64 v1388 = v1385 + v1387;
+																u64 v1389 = v1388 + v1182, v1389s = 0ull + v1182s;
+																vf64 v1390 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1389 + 0, 8 * v1389s, m, 0));
+																vf64 v1391 = mul_f64(v1390, splat_f64(p808));
+																u64 v1371 = v1369 * v1247;
+																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
+																u64 v1373 = v1369 * v1248;
+																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
+																vu64 parts1370[] = {bitcast_u64(v1391)};
+																if (!RARELY(walk1370gait < NEAR)) {
+																	if (LEVEL > 0 && walk1370gait == STREAMED) stream_u64(walk1370start + (v1369 - 0ull) * walk1370pace, (8 < W ? 8 : W), parts1370[0]); else { if (walk1370gait == FAR) look_ahead(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, walk1370pace, (v1369 - 0ull), walk1370turns, (8 < W ? 8 : W)); store_u64(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, m, 0, parts1370[0]); }
+																}
+																else {
+																	vu64 copy[1] = {0};
+																	copy[0] = parts1370[0];
+																	if (move_singly(&walk1370, walk1370gait, (v1369 - 0ull), &walk1370at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																}
+															}
+															end1392:;
 														}
 														else {
-															static const site here = {13, 9, 1, 1, 8, 1};
-															vu64 copy[1] = {0};
-															copy[0] = parts926[0];
-															if (move_singly(&here, &check, views, (const u64[]){v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+															u32 v1393 = p792 == 5ull;
+															if (v1393) {
+																static const site walk1395at = {19, 11, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
+																walk walk1395;
+																for (int turn = 0; turn < 2; turn++) {
+																	const u64 v1394 = 0ull + turn;
+																	u64 v1396 = v1394 * v1246;
+																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
+																	u64 v1398 = v1394 * v1247;
+																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
+																	u64 v1400 = v1394 * v1248;
+																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
+																	walk1395.index[turn][0] = v1397, walk1395.index[turn][1] = v1397s;
+																	walk1395.index[turn][2] = v1399, walk1395.index[turn][3] = v1399s;
+																	walk1395.index[turn][4] = v1401, walk1395.index[turn][5] = v1401s;
+																}
+																const u64 walk1395turns = walk1395.turns = v1217 - 0ull;
+																const int walk1395gait = start_walk(&walk1395, &walk1395at, &check, views, m, i0, i1, i2);
+																char *const walk1395start = walk1395.start;
+																const u64 walk1395stride = walk1395.stride, walk1395pace = walk1395.pace;
+																for (u64 v1394 = 0ull; (i64)v1394 < (i64)v1217; v1394++) {
+																	u64 v1402 = v1394 * v1184;
+																	u64 v1403 = v1210 + v1402;
+																	u64 v1404 = v1403 & 255ull;
+																	u32 v1405 = AT(u8, params + 296 + 1 * v1404);
+																	u64 v1406 = (i64)v1405;
+																	u64 v1407 = p288 & 7ull;
+																	u64 v1408 = 1ull << v1407;
+																	u64 v1409 = v1406 * v1408;
+																	u64 v1410 = v1409 + v1207;
+																	u64 v1411 = p800 & 1ull;
+																	u64 v1412 = v1411 * 2392ull;
+																	u64 v1413 = v1410 & 255ull;
+																	u64 v1414 = v1413 * 8ull;
+																	u64 v1415 = v1412 + v1414;
+																	u64 v1416 = v1415 + v1182, v1416s = 0ull + v1182s;
+																	vf64 v1417 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1416 + 0, 8 * v1416s, m, 0));
+																	vf64 v1418 = mul_f64(v1417, splat_f64(p808));
+																	u64 v1396 = v1394 * v1246;
+																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
+																	u64 v1398 = v1394 * v1247;
+																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
+																	u64 v1400 = v1394 * v1248;
+																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
+																	vu64 parts1395[] = {bitcast_u64(v1418)};
+																	if (!RARELY(walk1395gait < NEAR)) {
+																		if (LEVEL > 0 && walk1395gait == STREAMED) stream_u64(walk1395start + (v1394 - 0ull) * walk1395pace, (8 < W ? 8 : W), parts1395[0]); else { if (walk1395gait == FAR) look_ahead(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, walk1395pace, (v1394 - 0ull), walk1395turns, (8 < W ? 8 : W)); store_u64(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, m, 0, parts1395[0]); }
+																	}
+																	else {
+																		vu64 copy[1] = {0};
+																		copy[0] = parts1395[0];
+																		if (move_singly(&walk1395, walk1395gait, (v1394 - 0ull), &walk1395at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	}
+																}
+																end1419:;
+															}
 														}
 													}
 												}
 											}
 										}
 									}
+									end1213:;
+									done1212 = m;
+									m = before1212 & ~v1211;
+									m = before1212;
 								}
-								end880:;
-								done879 = m;
-								m = before879 & ~v878;
-								m = before879;
-								u64 v927 = v861 + p80;
-								x23 = v927;
+								end1420:;
 							}
-							end863:;
+							end1421:;
 						}
-						end928:;
 					}
+					end1422:;
+					u64 v1423 = x1;
+					u64 v1424 = p816 + v1423;
+					u64 v1425 = x2;
+					u64 v1426 = p824 + v1425;
+					u64 v1427 = x3;
+					u64 v1428 = p832 + v1427;
+					x1 = v1424;
+					x2 = v1426;
+					x3 = v1428;
+					u32 v1429 = (i64)p840 <= (i64)v1424;
+					u32 v1430 = (i64)p848 <= (i64)v1426;
+					u32 v1431 = v1429 | v1430;
+					u32 v1432 = (i64)p856 <= (i64)v1428;
+					u32 v1433 = v1431 | v1432;
+					if (v1433) {
+						goto end1434;
+					}
+					u64 v1435 = v1424 * p16;
+					u64 v1436 = v1426 * p24;
+					u64 v1437 = v1435 + v1436;
+					u64 v1438 = v1428 * p32;
+					u64 v1439 = v1437 + v1438;
+					if (v77) {
+						return 1;
+					}
+					u64 v1440 = (i64)v1439 / (i64)v79;
+					u64 v1441 = -v1439;
+					u64 v1442 = v78 ? v1441 : v1440;
+					if (v77) {
+						return 1;
+					}
+					u64 v1443 = (i64)v1439 % (i64)v79;
+					u64 v1444 = v1443 * p72;
+					u64 v1445 = v1439 * p16;
+					u64 v1446 = v1424 - v1445;
+					u64 v1447 = v1439 * p24;
+					u64 v1448 = v1426 - v1447;
+					u64 v1449 = v1439 * p32;
+					u64 v1450 = v1428 - v1449;
+					u64 v1451 = v1424 * p40;
+					u64 v1452 = v1426 * p48;
+					u64 v1453 = v1451 + v1452;
+					u64 v1454 = v1428 * p56;
+					u64 v1455 = v1453 + v1454;
+					u64 v1456 = p80 - v1455;
+					u64 v1457 = v85 * v1444;
+					u64 v1458 = v1456 - v1457;
+					u32 v1459 = (i64)p88 < (i64)v1458;
+					u64 v1460 = v1459 ? p88 : v1458;
+					x4 = v1446;
+					x5 = v1448;
+					x6 = v1450;
+					x7 = v1442;
+					x8 = v1444;
+					x9 = v1460;
+					x10 = v85;
 				}
-				end929:;
+				end1434:;
 			}
 		}
 	}
+	END_STREAMS;
 	return 0;
 }
 
@@ -2480,24 +3357,39 @@ APART int kernel1(char *block, items range) {
 	const u64 p112 = AT(i64, params + 112);
 	const u64 p120 = AT(i64, params + 120);
 	const u64 p128 = AT(i64, params + 128);
-	const u64 p136 = AT(i64, params + 136);
 	const u64 p144 = AT(i64, params + 144);
-	const u64 p152 = AT(i64, params + 152);
 	const u64 p160 = AT(i64, params + 160);
 	const u64 p168 = AT(i64, params + 168);
 	const u64 p176 = AT(i64, params + 176);
-	const u64 p520 = AT(i64, params + 520);
-	const u64 p648 = AT(i64, params + 648);
-	const u64 p656 = AT(i64, params + 656);
-	const u64 p664 = AT(i64, params + 664);
-	const u64 p672 = AT(i64, params + 672);
-	const u64 p680 = AT(i64, params + 680);
-	const u64 p688 = AT(i64, params + 688);
-	const u64 p696 = AT(i64, params + 696);
-	const u64 p704 = AT(i64, params + 704);
-	const u64 p712 = AT(i64, params + 712);
-	const f32 p720 = AT(f32, params + 720);
-	const u64 p724 = AT(i64, params + 724);
+	const u64 p184 = AT(i64, params + 184);
+	const u64 p192 = AT(i64, params + 192);
+	const u64 p200 = AT(i64, params + 200);
+	const u64 p208 = AT(i64, params + 208);
+	const u64 p216 = AT(i64, params + 216);
+	const u64 p224 = AT(i64, params + 224);
+	const u64 p240 = AT(i64, params + 240);
+	const u64 p256 = AT(i64, params + 256);
+	const u64 p272 = AT(i64, params + 272);
+	const u64 p288 = AT(i64, params + 288);
+	const u64 p552 = AT(i64, params + 552);
+	const u64 p720 = AT(i64, params + 720);
+	const u64 p728 = AT(i64, params + 728);
+	const u64 p736 = AT(i64, params + 736);
+	const u64 p744 = AT(i64, params + 744);
+	const u64 p752 = AT(i64, params + 752);
+	const u64 p760 = AT(i64, params + 760);
+	const u64 p768 = AT(i64, params + 768);
+	const u64 p776 = AT(i64, params + 776);
+	const u64 p784 = AT(i64, params + 784);
+	const u64 p792 = AT(i64, params + 792);
+	const u64 p800 = AT(i64, params + 800);
+	const f32 p808 = AT(f32, params + 808);
+	const u64 p812 = AT(i64, params + 812);
+	const u64 p820 = AT(i64, params + 820);
+	const u64 p828 = AT(i64, params + 828);
+	const u64 p836 = AT(i64, params + 836);
+	const u64 p844 = AT(i64, params + 844);
+	const u64 p852 = AT(i64, params + 852);
 	view f0 = views[0]; // pass.In.Complex1
 	from_zero(&f0, 1, 8);
 	view f1 = views[1]; // pass.In.Complex2
@@ -2524,7 +3416,7 @@ APART int kernel1(char *block, items range) {
 	from_zero(&f11, 3, 4);
 	view f12 = views[12]; // pass.Table
 	from_zero(&f12, 1, 8);
-	i64 *record = (i64 *)(params + 736);
+	i64 *record = (i64 *)(params + 864);
 	const checker check = {record, record + 8, 13, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
@@ -2544,1496 +3436,2327 @@ APART int kernel1(char *block, items range) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
 				enum { hot = 1 };
 				vbool m = ALL;
-				const clearing clear12 = clearing_of(&check, views, 12, 1, 8, i0, i1, i2);
-				char *latest0 = 0;
-				const clearing clear2 = clearing_of(&check, views, 2, 3, 8, i0, i1, i2);
-				char *latest1 = 0;
-				const clearing clear1 = clearing_of(&check, views, 1, 2, 8, i0, i1, i2);
-				char *latest2 = 0;
-				const clearing clear0 = clearing_of(&check, views, 0, 1, 8, i0, i1, i2);
-				char *latest3 = 0;
-				const clearing clear5 = clearing_of(&check, views, 5, 3, 4, i0, i1, i2);
-				char *latest4 = 0;
-				const clearing clear4 = clearing_of(&check, views, 4, 2, 4, i0, i1, i2);
-				char *latest5 = 0;
-				const clearing clear3 = clearing_of(&check, views, 3, 1, 4, i0, i1, i2);
-				char *latest6 = 0;
-				char *latest7 = 0;
-				const clearing clear8 = clearing_of(&check, views, 8, 3, 8, i0, i1, i2);
-				char *latest8 = 0;
-				const clearing clear7 = clearing_of(&check, views, 7, 2, 8, i0, i1, i2);
-				char *latest9 = 0;
-				const clearing clear6 = clearing_of(&check, views, 6, 1, 8, i0, i1, i2);
-				char *latest10 = 0;
-				const clearing clear11 = clearing_of(&check, views, 11, 3, 4, i0, i1, i2);
-				char *latest11 = 0;
-				const clearing clear10 = clearing_of(&check, views, 10, 2, 4, i0, i1, i2);
-				char *latest12 = 0;
-				const clearing clear9 = clearing_of(&check, views, 9, 1, 4, i0, i1, i2);
-				char *latest13 = 0;
 				u64 x1;
 				u64 x2;
-				vf32 x3;
-				vf32 x4;
+				u64 x3;
+				u64 x4;
 				u64 x5;
 				u64 x6;
 				u64 x7;
 				u64 x8;
 				u64 x9;
 				u64 x10;
-				vf32 x11[15];
-				vf32 x12[15];
-				vf32 x13[15];
-				vf32 x14[15];
+				u64 x11;
+				u64 x12;
+				u64 x13;
+				u64 x14;
 				u64 x15;
-				vf32 x16;
-				vf32 x17;
-				u64 x18;
-				vf32 x19;
-				vf32 x20;
-				vf32 x21;
+				u64 x16;
+				vf32 x17[15];
+				vf32 x18[15];
+				vf32 x19[15];
+				vf32 x20[15];
+				u64 x21;
 				vf32 x22;
-				u64 x23;
-				f32 x24[4608] __attribute__((aligned(64)));
+				vf32 x23;
+				u64 x24;
+				vf32 x25;
+				vf32 x26;
+				vf32 x27;
+				vf32 x28;
+				f32 x29[4784] __attribute__((aligned(64)));
+				x1 = i0;
+				x2 = i1;
+				x3 = i2;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v25 = row;
-					u64 v26 = v25 * 8ull;
-					u64 v27 = column, v27s = 1;
-					u64 v28 = v26 + v27, v28s = 0ull + v27s;
-					for (u64 v29 = 0ull; (i64)v29 < (i64)18ull; v29++) {
-						u64 v30 = v29 * 256ull;
-						u64 v31 = v30 + v28, v31s = 0ull + v28s;
-						store_u32((char *)x24 + 4 * v31 + 0, 4 * v31s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+					u64 v30 = row;
+					u64 v31 = v30 * 8ull;
+					u64 v32 = column, v32s = 1;
+					u64 v33 = v31 + v32, v33s = 0ull + v32s;
+					for (u64 v34 = 0ull; (i64)v34 < (i64)18ull; v34++) {
+						u64 v35 = v34 * 256ull;
+						u64 v36 = v35 + v33, v36s = 0ull + v33s;
+						store_u32((char *)x29 + 4 * v36 + 0, 4 * v36s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
 					}
-					end32:;
+					end37:;
+					vbool v38 = lt_i64(ramp(v33, v33s), splat_u64(176ull));
+					vbool before39 = m, done39 = NONE;
+					m = before39 & v38;
+					if (any(m)) {
+						u64 v41 = v33 + 4608ull, v41s = v33s + 0ull;
+						store_u32((char *)x29 + 4 * v41 + 0, 4 * v41s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+					}
+					end40:;
+					done39 = m;
+					m = before39 & ~v38;
+					m = before39;
 				}
-				end33:;
-				u64 v34 = i0 * p0;
-				u64 v35 = i1 * p8;
-				u64 v36 = v34 + v35;
-				u64 v37 = i2 * p16;
-				u64 v38 = v36 + v37;
-				u64 v39 = p24 * p24;
-				u64 v40 = p32 * p32;
-				u64 v41 = v39 + v40;
-				u64 v42 = p40 * p40;
-				u64 v43 = v41 + v42;
-				u32 v44 = p48 == 0ull;
-				if (v44) {
-					return 1;
-				}
-				u32 v45 = p48 == (-1ull);
-				u64 v46 = v45 ? 1ull : p48;
-				u64 v47 = (i64)v38 / (i64)v46;
-				u64 v48 = -v38;
-				u64 v49 = v45 ? v48 : v47;
-				if (v44) {
-					return 1;
-				}
-				u64 v50 = (i64)v38 % (i64)v46;
-				u64 v51 = v50 * p56;
-				u64 v52 = 1ull - v43;
-				u64 v53 = v38 * p0;
-				u64 v54 = i0 - v53;
-				u64 v55 = v38 * p8;
-				u64 v56 = i1 - v55;
-				u64 v57 = v38 * p16;
-				u64 v58 = i2 - v57;
-				u64 v59 = i0 * p24;
-				u64 v60 = i1 * p32;
-				u64 v61 = v59 + v60;
-				u64 v62 = i2 * p40;
-				u64 v63 = v61 + v62;
-				u64 v64 = p64 - v63;
-				u64 v65 = v52 * v51;
-				u64 v66 = v64 - v65;
-				u32 v67 = (i64)p72 < (i64)v66;
-				u64 v68 = v67 ? p72 : v66;
+				end42:;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v69 = row;
-					u64 v70 = column, v70s = 1;
-					u32 v71 = (i64)v69 < (i64)p80;
-					if (v71) {
-						u64 v72 = v69 * 8ull;
-						x1 = v72;
-						for (;;) {
-							u64 v73 = x1;
-							u32 v74 = (i64)v73 < (i64)p88;
-							if (v74) {
-							}
-							else {
-								goto end75;
-							}
-							u64 v76 = v73 + v70, v76s = 0ull + v70s;
-							vu64 parts77[1];
-							if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear12.lo[0], clear12.width[0], v76, v76s, (8 < W ? 8 : W))))) {
-								char *p = clear12.data + v76 * clear12.stride[0];
-								const u64 stride = v76s * clear12.stride[0];
-								look_ahead(&latest0, p, stride, (8 < W ? 8 : W));
-								parts77[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
-							}
-							else {
-								static const site here = {0, 12, 1, 1, 8, 0};
-								vu64 copy[1] = {0};
-								if (move_singly(&here, &check, views, (const u64[]){v76, v76s}, m, i0, i1, i2, (char *)copy)) return -1;
-								parts77[0] = copy[0];
-							}
-							vf32 v78 = bitcast_f32(u64_to_u32(parts77[0]));
-							vf32 v79 = bitcast_f32(upper_halves(parts77[0]));
-							u64 v80 = v73 & 248ull;
-							u64 v81 = v80 + v70, v81s = 0ull + v70s;
-							u64 v82 = v81 + 2048ull, v82s = v81s + 0ull;
-							u64 v83 = v81 + 4352ull, v83s = v81s + 0ull;
-							store_u32((char *)x24 + 4 * v82 + 0, 4 * v82s, m, quick, bitcast_u32(v78));
-							store_u32((char *)x24 + 4 * v83 + 0, 4 * v83s, m, quick, bitcast_u32(v79));
-							u64 v84 = p80 * 8ull;
-							u64 v85 = v73 + v84;
-							x1 = v85;
+					u64 v43 = row;
+					u64 v44 = column, v44s = 1;
+					u64 v45 = p0 & 7ull;
+					u64 v46 = 1ull << v45;
+					u32 v47 = (i64)v43 < (i64)v46;
+					if (v47) {
+						u64 v48 = p8 + 7ull;
+						u64 v49 = (i64)v48 / (i64)8ull;
+						u64 v50 = v49 - v43;
+						u64 v51 = v50 + v46;
+						u64 v52 = v51 + (-1ull);
+						u64 v53 = (i64)v52 >> (i64)v45;
+						for (u64 v54 = 0ull; (i64)v54 < (i64)v53; v54++) {
+							u64 v55 = v54 * v46;
+							u64 v56 = v43 + v55;
+							u64 v57 = v56 * 8ull;
+							u64 v58 = v57 + v44, v58s = 0ull + v44s;
+							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v58, v58s)}, m, i0, i1, i2, 0)) return -1;
+							vu64 parts59 = even(f12.axes[0], 1, PLAIN, v58, v58s) ? load_u64(f12.data + 8 * (offset(f12.axes[0], 1, v58)) + 0, 8 * f12.axes[0].stride * v58s, m, quick) : gather_u64(f12.data + 0, mul_u64(offsets(f12.axes[0], 1, ramp(v58, v58s)), splat_u64(8)), m);
+							vf32 v59 = bitcast_f32(u64_to_u32(parts59));
+							vf32 v60 = bitcast_f32(upper_halves(parts59));
+							u64 v61 = v57 & 248ull;
+							u64 v62 = v61 + v44, v62s = 0ull + v44s;
+							u64 v63 = v62 + 2048ull, v63s = v62s + 0ull;
+							u64 v64 = v62 + 4440ull, v64s = v62s + 0ull;
+							store_u32((char *)x29 + 4 * v63 + 0, 4 * v63s, m, quick, bitcast_u32(v59));
+							store_u32((char *)x29 + 4 * v64 + 0, 4 * v64s, m, quick, bitcast_u32(v60));
 						}
-						end75:;
-						u64 v86 = v49 * p96;
-						u64 v87 = p104 + v86;
-						u64 v88 = v51 * p112;
-						u64 v89 = v87 + v88;
-						u64 v90 = p120 & 7ull;
-						u64 v91 = 1ull - v52;
-						u64 v92 = v91 * v68;
-						u64 v93 = v52 + v92;
-						u64 v94 = v68 + 7ull;
-						u64 v95 = (i64)v94 / (i64)8ull;
-						for (u64 v96 = 0ull; (i64)v96 < (i64)v95; v96++) {
-							u64 v97 = v96 * 8ull;
-							u64 v98 = v97 + v70, v98s = 0ull + v70s;
-							x2 = v69;
-							for (;;) {
-								u64 v99 = x2;
-								u32 v100 = (i64)v99 < (i64)p88;
-								if (v100) {
-								}
-								else {
-									goto end101;
-								}
-								u64 v102 = v99 * p128;
-								u64 v103 = v89 + v102;
-								u64 v104 = p136 - v103;
-								u64 v105 = v104 * v93;
-								u32 v106 = (i64)v68 < (i64)v105;
-								u64 v107 = v106 ? v68 : v105;
-								u64 v108 = v107 - v97;
-								u32 v109 = (i64)0ull < (i64)v108;
-								u64 v110 = v109 ? v108 : 0ull;
-								vu32 v111 = u64_to_u32(ramp(v70, v70s));
-								u32 v112 = (i32)(i64)v110;
-								vbool v113 = lt_i32(v111, splat_u32(v112));
-								vbool before114 = m, done114 = NONE;
-								m = before114 & v113;
-								if (any(m)) {
-									u64 v116 = v99 << v90;
-									u64 v117 = v116 + v96;
-									u64 v118 = v52 * p112;
-									u64 v119 = v98 * v118, v119s = v98s * v118;
-									u64 v120 = v103 + v119, v120s = 0ull + v119s;
-									u64 v121 = v54 - p144;
-									u64 v122 = v98 * p24, v122s = v98s * p24;
-									u64 v123 = v121 + v122, v123s = 0ull + v122s;
-									u64 v124 = v120 * p0, v124s = v120s * p0;
-									u64 v125 = v123 + v124, v125s = v123s + v124s;
-									u64 v126 = v56 - p152;
-									u64 v127 = v98 * p32, v127s = v98s * p32;
-									u64 v128 = v126 + v127, v128s = 0ull + v127s;
-									u64 v129 = v120 * p8, v129s = v120s * p8;
-									u64 v130 = v128 + v129, v130s = v128s + v129s;
-									u64 v131 = v58 - p160;
-									u64 v132 = v98 * p40, v132s = v98s * p40;
-									u64 v133 = v131 + v132, v133s = 0ull + v132s;
-									u64 v134 = v120 * p16, v134s = v120s * p16;
-									u64 v135 = v133 + v134, v135s = v133s + v134s;
-									x3 = splat_f32((0x0p+00f));
-									x4 = splat_f32((0x0p+00f));
-									u32 v136 = p168 == 2ull;
-									if (v136) {
-										vu64 parts137[1];
-										if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear2.lo[0], clear2.width[0], v125, v125s, (8 < W ? 8 : W)) && within(clear2.lo[1], clear2.width[1], v130, v130s, (8 < W ? 8 : W)) && within(clear2.lo[2], clear2.width[2], v135, v135s, (8 < W ? 8 : W))))) {
-											char *p = clear2.data + v125 * clear2.stride[0] + v130 * clear2.stride[1] + v135 * clear2.stride[2];
-											const u64 stride = v125s * clear2.stride[0] + v130s * clear2.stride[1] + v135s * clear2.stride[2];
-											look_ahead(&latest1, p, stride, (8 < W ? 8 : W));
-											parts137[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
-										}
-										else {
-											static const site here = {1, 2, 3, 1, 8, 0};
-											vu64 copy[1] = {0};
-											if (move_singly(&here, &check, views, (const u64[]){v125, v125s, v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-											parts137[0] = copy[0];
-										}
-										vf32 v138 = bitcast_f32(u64_to_u32(parts137[0]));
-										vf32 v139 = bitcast_f32(upper_halves(parts137[0]));
-										x3 = v138;
-										x4 = v139;
+						end65:;
+					}
+				}
+				end66:;
+				u64 v67 = i0 * p16;
+				u64 v68 = i1 * p24;
+				u64 v69 = v67 + v68;
+				u64 v70 = i2 * p32;
+				u64 v71 = v69 + v70;
+				u64 v72 = p40 * p40;
+				u64 v73 = p48 * p48;
+				u64 v74 = v72 + v73;
+				u64 v75 = p56 * p56;
+				u64 v76 = v74 + v75;
+				u32 v77 = p64 == 0ull;
+				if (v77) {
+					return 1;
+				}
+				u32 v78 = p64 == (-1ull);
+				u64 v79 = v78 ? 1ull : p64;
+				u64 v80 = (i64)v71 / (i64)v79;
+				u64 v81 = -v71;
+				u64 v82 = v78 ? v81 : v80;
+				if (v77) {
+					return 1;
+				}
+				u64 v83 = (i64)v71 % (i64)v79;
+				u64 v84 = v83 * p72;
+				u64 v85 = 1ull - v76;
+				u64 v86 = v71 * p16;
+				u64 v87 = i0 - v86;
+				u64 v88 = v71 * p24;
+				u64 v89 = i1 - v88;
+				u64 v90 = v71 * p32;
+				u64 v91 = i2 - v90;
+				u64 v92 = i0 * p40;
+				u64 v93 = i1 * p48;
+				u64 v94 = v92 + v93;
+				u64 v95 = i2 * p56;
+				u64 v96 = v94 + v95;
+				u64 v97 = p80 - v96;
+				u64 v98 = v85 * v84;
+				u64 v99 = v97 - v98;
+				u32 v100 = (i64)p88 < (i64)v99;
+				u64 v101 = v100 ? p88 : v99;
+				x4 = v87;
+				x5 = v89;
+				x6 = v91;
+				x7 = v82;
+				x8 = v84;
+				x9 = v101;
+				x10 = v85;
+				for (u64 v102 = 0ull; (i64)v102 < (i64)p96; v102++) {
+					u32 v103 = (i64)p104 < (i64)p8;
+					if (v103) {
+						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+							enum { quick = 8 % W == 0 };
+							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+							u64 v104 = row;
+							u64 v105 = column, v105s = 1;
+							u64 v106 = p0 & 7ull;
+							u64 v107 = 1ull << v106;
+							u32 v108 = (i64)v104 < (i64)v107;
+							if (v108) {
+								x11 = v104;
+								for (;;) {
+									u64 v109 = x11;
+									u32 v110 = (i64)v109 < (i64)256ull;
+									if (v110) {
 									}
 									else {
-										u32 v140 = p168 == 1ull;
-										if (v140) {
-											vu64 parts141[1];
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear1.lo[0], clear1.width[0], v130, v130s, (8 < W ? 8 : W)) && within(clear1.lo[1], clear1.width[1], v135, v135s, (8 < W ? 8 : W))))) {
-												char *p = clear1.data + v130 * clear1.stride[0] + v135 * clear1.stride[1];
-												const u64 stride = v130s * clear1.stride[0] + v135s * clear1.stride[1];
-												look_ahead(&latest2, p, stride, (8 < W ? 8 : W));
-												parts141[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
-											}
-											else {
-												static const site here = {2, 1, 2, 1, 8, 0};
-												vu64 copy[1] = {0};
-												if (move_singly(&here, &check, views, (const u64[]){v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-												parts141[0] = copy[0];
-											}
-											vf32 v142 = bitcast_f32(u64_to_u32(parts141[0]));
-											vf32 v143 = bitcast_f32(upper_halves(parts141[0]));
-											x3 = v142;
-											x4 = v143;
-										}
-										else {
-											u32 v144 = p168 == 0ull;
-											if (v144) {
-												vu64 parts145[1];
-												if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear0.lo[0], clear0.width[0], v135, v135s, (8 < W ? 8 : W))))) {
-													char *p = clear0.data + v135 * clear0.stride[0];
-													const u64 stride = v135s * clear0.stride[0];
-													look_ahead(&latest3, p, stride, (8 < W ? 8 : W));
-													parts145[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
+										goto end111;
+									}
+									u64 v112 = v109 & 255ull;
+									u64 v113 = v112 * 8ull;
+									u64 v114 = v113 + v105, v114s = 0ull + v105s;
+									u64 v115 = v113 + 2392ull;
+									u64 v116 = v115 + v105, v116s = 0ull + v105s;
+									store_u32((char *)x29 + 4 * v114 + 0, 4 * v114s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+									store_u32((char *)x29 + 4 * v116 + 0, 4 * v116s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+									u64 v117 = v109 + v107;
+									x11 = v117;
+								}
+								end111:;
+							}
+						}
+						end118:;
+					}
+					u32 v119 = (i64)p112 <= (i64)2ull;
+					u32 v120 = p120 == 0ull;
+					u32 v121 = v119 & v120;
+					u64 v122 = p128 + p144;
+					u32 v123 = v122 == 0ull;
+					u32 v124 = !v123;
+					u32 v125 = v121 & v124;
+					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+						enum { quick = 8 % W == 0 };
+						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+						u64 v126 = row;
+						u64 v127 = column, v127s = 1;
+						u64 v128 = p0 & 7ull;
+						u64 v129 = 1ull << v128;
+						u32 v130 = (i64)v126 < (i64)v129;
+						if (v130) {
+							u32 v131 = (i64)p160 < (i64)1ull;
+							u64 v132 = v131 ? p160 : 1ull;
+							u64 v133 = v132 + 1ull;
+							for (u64 v134 = 0ull; (i64)v134 < (i64)v133; v134++) {
+								u64 v135 = x9;
+								u32 v136 = v134 == 1ull;
+								u64 v137 = x8;
+								u64 v138 = p160 - v137;
+								u64 v139 = x10;
+								u64 v140 = 1ull - v139;
+								u64 v141 = v140 * v135;
+								u64 v142 = v139 + v141;
+								u64 v143 = v138 * v142;
+								u32 v144 = (i64)v135 < (i64)v143;
+								u64 v145 = v144 ? v135 : v143;
+								u64 v146 = p104 + 1ull;
+								u64 v147 = v136 ? p104 : 0ull;
+								u64 v148 = v136 ? v146 : p104;
+								u64 v149 = v136 ? v145 : v135;
+								u64 v150 = v149 + 7ull;
+								u64 v151 = (i64)v150 / (i64)8ull;
+								for (u64 v152 = 0ull; (i64)v152 < (i64)v151; v152++) {
+									u64 v153 = v152 * 8ull;
+									u64 v154 = v153 + v127, v154s = 0ull + v127s;
+									u64 v155 = v147 + v126;
+									vbool v156 = lt_i64(ramp(v154, v154s), splat_u64(v149));
+									vbool before157 = m, done157 = NONE;
+									m = before157 & v156;
+									if (any(m)) {
+										u64 v159 = v148 - v155;
+										u64 v160 = v159 + v129;
+										u64 v161 = v160 + (-1ull);
+										u64 v162 = (i64)v161 >> (i64)v128;
+										u64 v163 = x7;
+										u64 v164 = v163 * p168;
+										u64 v165 = p176 + v164;
+										u64 v166 = v154 * v139, v166s = v154s * v139;
+										u64 v167 = v137 + v166, v167s = 0ull + v166s;
+										u64 v168 = v167 * p184, v168s = v167s * p184;
+										u64 v169 = v165 + v168, v169s = 0ull + v168s;
+										u64 v170 = v155 * p192;
+										u64 v171 = v169 + v170, v171s = v169s + 0ull;
+										u64 v172 = v129 * p192;
+										u64 v173 = x4;
+										u64 v174 = v173 - p200;
+										u64 v175 = v154 * p40, v175s = v154s * p40;
+										u64 v176 = v174 + v175, v176s = 0ull + v175s;
+										u64 v177 = v171 * p16, v177s = v171s * p16;
+										u64 v178 = v176 + v177, v178s = v176s + v177s;
+										u64 v179 = x5;
+										u64 v180 = v179 - p208;
+										u64 v181 = v154 * p48, v181s = v154s * p48;
+										u64 v182 = v180 + v181, v182s = 0ull + v181s;
+										u64 v183 = v171 * p24, v183s = v171s * p24;
+										u64 v184 = v182 + v183, v184s = v182s + v183s;
+										u64 v185 = x6;
+										u64 v186 = v185 - p216;
+										u64 v187 = v154 * p56, v187s = v154s * p56;
+										u64 v188 = v186 + v187, v188s = 0ull + v187s;
+										u64 v189 = v171 * p32, v189s = v171s * p32;
+										u64 v190 = v188 + v189, v190s = v188s + v189s;
+										u64 v191 = v172 * p16;
+										u64 v192 = v172 * p24;
+										u64 v193 = v172 * p32;
+										if (v125) {
+											u64 v194 = v163 * p224;
+											u64 v195 = p240 + v194;
+											u64 v196 = v167 * p256, v196s = v167s * p256;
+											u64 v197 = v195 + v196, v197s = 0ull + v196s;
+											u64 v198 = v155 * p272;
+											u64 v199 = v197 + v198, v199s = v197s + 0ull;
+											u64 v200 = v129 * p272;
+											u32 v201 = p112 == 0ull;
+											if (v201) {
+												static const site walk203at = {7, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk203;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v202 = 0ull + turn;
+													u64 v204 = v202 * v193;
+													u64 v205 = v190 + v204, v205s = v190s + 0ull;
+													walk203.index[turn][0] = v205, walk203.index[turn][1] = v205s;
 												}
-												else {
-													static const site here = {3, 0, 1, 1, 8, 0};
-													vu64 copy[1] = {0};
-													if (move_singly(&here, &check, views, (const u64[]){v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-													parts145[0] = copy[0];
+												const u64 walk203turns = walk203.turns = v162 - 0ull;
+												const int walk203gait = start_walk(&walk203, &walk203at, &check, views, m, i0, i1, i2);
+												char *const walk203start = walk203.start;
+												const u64 walk203stride = walk203.stride, walk203pace = walk203.pace;
+												static const site walk206at = {8, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk206;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v202 = 0ull + turn;
+													u64 v207 = v202 * v200;
+													u64 v208 = v199 + v207, v208s = v199s + 0ull;
+													walk206.index[turn][0] = v208, walk206.index[turn][1] = v208s;
 												}
-												vf32 v146 = bitcast_f32(u64_to_u32(parts145[0]));
-												vf32 v147 = bitcast_f32(upper_halves(parts145[0]));
-												x3 = v146;
-												x4 = v147;
-											}
-											else {
-												u32 v148 = p168 == 5ull;
-												if (v148) {
-													vu32 parts149[1];
-													if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear5.lo[0], clear5.width[0], v125, v125s, (8 < W ? 8 : W)) && within(clear5.lo[1], clear5.width[1], v130, v130s, (8 < W ? 8 : W)) && within(clear5.lo[2], clear5.width[2], v135, v135s, (8 < W ? 8 : W))))) {
-														char *p = clear5.data + v125 * clear5.stride[0] + v130 * clear5.stride[1] + v135 * clear5.stride[2];
-														const u64 stride = v125s * clear5.stride[0] + v130s * clear5.stride[1] + v135s * clear5.stride[2];
-														look_ahead(&latest4, p, stride, (8 < W ? 8 : W));
-														parts149[0] = load_u32(p, stride, m, (8 < W ? 8 : W) == W);
+												const u64 walk206turns = walk206.turns = v162 - 0ull;
+												const int walk206gait = start_walk(&walk206, &walk206at, &check, views, m, i0, i1, i2);
+												char *const walk206start = walk206.start;
+												const u64 walk206stride = walk206.stride, walk206pace = walk206.pace;
+												for (u64 v202 = 0ull; (i64)v202 < (i64)v162; v202++) {
+													u64 v204 = v202 * v193;
+													u64 v205 = v190 + v204, v205s = v190s + 0ull;
+													vu64 parts203[1];
+													if (!RARELY(walk203gait < NEAR)) {
+														if (walk203gait == FAR) look_ahead(walk203start + (v202 - 0ull) * walk203pace, walk203stride, walk203pace, (v202 - 0ull), walk203turns, (8 < W ? 8 : W)); parts203[0] = load_u64(walk203start + (v202 - 0ull) * walk203pace, walk203stride, m, 0);
 													}
 													else {
-														static const site here = {4, 5, 3, 1, 4, 0};
+														vu64 copy[1] = {0};
+														if (move_singly(&walk203, walk203gait, (v202 - 0ull), &walk203at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts203[0] = copy[0];
+													}
+													vf32 v209 = bitcast_f32(u64_to_u32(parts203[0]));
+													vf32 v210 = bitcast_f32(upper_halves(parts203[0]));
+													u64 v207 = v202 * v200;
+													u64 v208 = v199 + v207, v208s = v199s + 0ull;
+													vu64 parts206[1];
+													if (!RARELY(walk206gait < NEAR)) {
+														if (walk206gait == FAR) look_ahead(walk206start + (v202 - 0ull) * walk206pace, walk206stride, walk206pace, (v202 - 0ull), walk206turns, (8 < W ? 8 : W)); parts206[0] = load_u64(walk206start + (v202 - 0ull) * walk206pace, walk206stride, m, 0);
+													}
+													else {
+														vu64 copy[1] = {0};
+														if (move_singly(&walk206, walk206gait, (v202 - 0ull), &walk206at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts206[0] = copy[0];
+													}
+													vf32 v211 = bitcast_f32(u64_to_u32(parts206[0]));
+													vf32 v212 = bitcast_f32(upper_halves(parts206[0]));
+													u64 v213 = v202 * v129;
+													u64 v214 = v155 + v213;
+													u64 v215 = p288 & 7ull;
+													u64 v216 = 1ull << v215;
+													u64 v217 = v214 * v216;
+													u64 v218 = v217 + v152;
+													vf32 v219 = mul_f32(v209, v211);
+													vf32 v220 = mul_f32(v210, v212);
+													vf32 v221 = sub_f32(v219, v220);
+													vf32 v222 = mul_f32(v209, v212);
+													vf32 v223 = mul_f32(v210, v211);
+													vf32 v224 = add_f32(v222, v223);
+													u64 v225 = v218 & 255ull;
+													u64 v226 = v225 * 8ull;
+													u64 v227 = v226 + v127, v227s = 0ull + v127s;
+													u64 v228 = v226 + 2392ull;
+													u64 v229 = v228 + v127, v229s = 0ull + v127s;
+													store_u32((char *)x29 + 4 * v227 + 0, 4 * v227s, m, 0, bitcast_u32(v221));
+													store_u32((char *)x29 + 4 * v229 + 0, 4 * v229s, m, 0, bitcast_u32(v224));
+												}
+												end230:;
+											}
+											else {
+												u32 v231 = p112 == 1ull;
+												if (v231) {
+													static const site walk233at = {9, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk233;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v232 = 0ull + turn;
+														u64 v234 = v232 * v192;
+														u64 v235 = v184 + v234, v235s = v184s + 0ull;
+														u64 v236 = v232 * v193;
+														u64 v237 = v190 + v236, v237s = v190s + 0ull;
+														walk233.index[turn][0] = v235, walk233.index[turn][1] = v235s;
+														walk233.index[turn][2] = v237, walk233.index[turn][3] = v237s;
+													}
+													const u64 walk233turns = walk233.turns = v162 - 0ull;
+													const int walk233gait = start_walk(&walk233, &walk233at, &check, views, m, i0, i1, i2);
+													char *const walk233start = walk233.start;
+													const u64 walk233stride = walk233.stride, walk233pace = walk233.pace;
+													static const site walk238at = {10, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk238;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v232 = 0ull + turn;
+														u64 v239 = v232 * v200;
+														u64 v240 = v199 + v239, v240s = v199s + 0ull;
+														walk238.index[turn][0] = v240, walk238.index[turn][1] = v240s;
+													}
+													const u64 walk238turns = walk238.turns = v162 - 0ull;
+													const int walk238gait = start_walk(&walk238, &walk238at, &check, views, m, i0, i1, i2);
+													char *const walk238start = walk238.start;
+													const u64 walk238stride = walk238.stride, walk238pace = walk238.pace;
+													for (u64 v232 = 0ull; (i64)v232 < (i64)v162; v232++) {
+														u64 v234 = v232 * v192;
+														u64 v235 = v184 + v234, v235s = v184s + 0ull;
+														u64 v236 = v232 * v193;
+														u64 v237 = v190 + v236, v237s = v190s + 0ull;
+														vu64 parts233[1];
+														if (!RARELY(walk233gait < NEAR)) {
+															if (walk233gait == FAR) look_ahead(walk233start + (v232 - 0ull) * walk233pace, walk233stride, walk233pace, (v232 - 0ull), walk233turns, (8 < W ? 8 : W)); parts233[0] = load_u64(walk233start + (v232 - 0ull) * walk233pace, walk233stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk233, walk233gait, (v232 - 0ull), &walk233at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts233[0] = copy[0];
+														}
+														vf32 v241 = bitcast_f32(u64_to_u32(parts233[0]));
+														vf32 v242 = bitcast_f32(upper_halves(parts233[0]));
+														u64 v239 = v232 * v200;
+														u64 v240 = v199 + v239, v240s = v199s + 0ull;
+														vu64 parts238[1];
+														if (!RARELY(walk238gait < NEAR)) {
+															if (walk238gait == FAR) look_ahead(walk238start + (v232 - 0ull) * walk238pace, walk238stride, walk238pace, (v232 - 0ull), walk238turns, (8 < W ? 8 : W)); parts238[0] = load_u64(walk238start + (v232 - 0ull) * walk238pace, walk238stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk238, walk238gait, (v232 - 0ull), &walk238at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts238[0] = copy[0];
+														}
+														vf32 v243 = bitcast_f32(u64_to_u32(parts238[0]));
+														vf32 v244 = bitcast_f32(upper_halves(parts238[0]));
+														u64 v245 = v232 * v129;
+														u64 v246 = v155 + v245;
+														u64 v247 = p288 & 7ull;
+														u64 v248 = 1ull << v247;
+														u64 v249 = v246 * v248;
+														u64 v250 = v249 + v152;
+														vf32 v251 = mul_f32(v241, v243);
+														vf32 v252 = mul_f32(v242, v244);
+														vf32 v253 = sub_f32(v251, v252);
+														vf32 v254 = mul_f32(v241, v244);
+														vf32 v255 = mul_f32(v242, v243);
+														vf32 v256 = add_f32(v254, v255);
+														u64 v257 = v250 & 255ull;
+														u64 v258 = v257 * 8ull;
+														u64 v259 = v258 + v127, v259s = 0ull + v127s;
+														u64 v260 = v258 + 2392ull;
+														u64 v261 = v260 + v127, v261s = 0ull + v127s;
+														store_u32((char *)x29 + 4 * v259 + 0, 4 * v259s, m, 0, bitcast_u32(v253));
+														store_u32((char *)x29 + 4 * v261 + 0, 4 * v261s, m, 0, bitcast_u32(v256));
+													}
+													end262:;
+												}
+												else {
+													u32 v263 = p112 == 2ull;
+													if (v263) {
+														static const site walk265at = {11, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk265;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v264 = 0ull + turn;
+															u64 v266 = v264 * v191;
+															u64 v267 = v178 + v266, v267s = v178s + 0ull;
+															u64 v268 = v264 * v192;
+															u64 v269 = v184 + v268, v269s = v184s + 0ull;
+															u64 v270 = v264 * v193;
+															u64 v271 = v190 + v270, v271s = v190s + 0ull;
+															walk265.index[turn][0] = v267, walk265.index[turn][1] = v267s;
+															walk265.index[turn][2] = v269, walk265.index[turn][3] = v269s;
+															walk265.index[turn][4] = v271, walk265.index[turn][5] = v271s;
+														}
+														const u64 walk265turns = walk265.turns = v162 - 0ull;
+														const int walk265gait = start_walk(&walk265, &walk265at, &check, views, m, i0, i1, i2);
+														char *const walk265start = walk265.start;
+														const u64 walk265stride = walk265.stride, walk265pace = walk265.pace;
+														static const site walk272at = {12, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk272;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v264 = 0ull + turn;
+															u64 v273 = v264 * v200;
+															u64 v274 = v199 + v273, v274s = v199s + 0ull;
+															walk272.index[turn][0] = v274, walk272.index[turn][1] = v274s;
+														}
+														const u64 walk272turns = walk272.turns = v162 - 0ull;
+														const int walk272gait = start_walk(&walk272, &walk272at, &check, views, m, i0, i1, i2);
+														char *const walk272start = walk272.start;
+														const u64 walk272stride = walk272.stride, walk272pace = walk272.pace;
+														for (u64 v264 = 0ull; (i64)v264 < (i64)v162; v264++) {
+															u64 v266 = v264 * v191;
+															u64 v267 = v178 + v266, v267s = v178s + 0ull;
+															u64 v268 = v264 * v192;
+															u64 v269 = v184 + v268, v269s = v184s + 0ull;
+															u64 v270 = v264 * v193;
+															u64 v271 = v190 + v270, v271s = v190s + 0ull;
+															vu64 parts265[1];
+															if (!RARELY(walk265gait < NEAR)) {
+																if (walk265gait == FAR) look_ahead(walk265start + (v264 - 0ull) * walk265pace, walk265stride, walk265pace, (v264 - 0ull), walk265turns, (8 < W ? 8 : W)); parts265[0] = load_u64(walk265start + (v264 - 0ull) * walk265pace, walk265stride, m, 0);
+															}
+															else {
+																vu64 copy[1] = {0};
+																if (move_singly(&walk265, walk265gait, (v264 - 0ull), &walk265at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts265[0] = copy[0];
+															}
+															vf32 v275 = bitcast_f32(u64_to_u32(parts265[0]));
+															vf32 v276 = bitcast_f32(upper_halves(parts265[0]));
+															u64 v273 = v264 * v200;
+															u64 v274 = v199 + v273, v274s = v199s + 0ull;
+															vu64 parts272[1];
+															if (!RARELY(walk272gait < NEAR)) {
+																if (walk272gait == FAR) look_ahead(walk272start + (v264 - 0ull) * walk272pace, walk272stride, walk272pace, (v264 - 0ull), walk272turns, (8 < W ? 8 : W)); parts272[0] = load_u64(walk272start + (v264 - 0ull) * walk272pace, walk272stride, m, 0);
+															}
+															else {
+																vu64 copy[1] = {0};
+																if (move_singly(&walk272, walk272gait, (v264 - 0ull), &walk272at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts272[0] = copy[0];
+															}
+															vf32 v277 = bitcast_f32(u64_to_u32(parts272[0]));
+															vf32 v278 = bitcast_f32(upper_halves(parts272[0]));
+															u64 v279 = v264 * v129;
+															u64 v280 = v155 + v279;
+															u64 v281 = p288 & 7ull;
+															u64 v282 = 1ull << v281;
+															u64 v283 = v280 * v282;
+															u64 v284 = v283 + v152;
+															vf32 v285 = mul_f32(v275, v277);
+															vf32 v286 = mul_f32(v276, v278);
+															vf32 v287 = sub_f32(v285, v286);
+															vf32 v288 = mul_f32(v275, v278);
+															vf32 v289 = mul_f32(v276, v277);
+															vf32 v290 = add_f32(v288, v289);
+															u64 v291 = v284 & 255ull;
+															u64 v292 = v291 * 8ull;
+															u64 v293 = v292 + v127, v293s = 0ull + v127s;
+															u64 v294 = v292 + 2392ull;
+															u64 v295 = v294 + v127, v295s = 0ull + v127s;
+															store_u32((char *)x29 + 4 * v293 + 0, 4 * v293s, m, 0, bitcast_u32(v287));
+															store_u32((char *)x29 + 4 * v295 + 0, 4 * v295s, m, 0, bitcast_u32(v290));
+														}
+														end296:;
+													}
+												}
+											}
+										}
+										else {
+											u32 v297 = p112 == 0ull;
+											if (v297) {
+												static const site walk299at = {1, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk299;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v298 = 0ull + turn;
+													u64 v300 = v298 * v193;
+													u64 v301 = v190 + v300, v301s = v190s + 0ull;
+													walk299.index[turn][0] = v301, walk299.index[turn][1] = v301s;
+												}
+												const u64 walk299turns = walk299.turns = v162 - 0ull;
+												const int walk299gait = start_walk(&walk299, &walk299at, &check, views, m, i0, i1, i2);
+												char *const walk299start = walk299.start;
+												const u64 walk299stride = walk299.stride, walk299pace = walk299.pace;
+												for (u64 v298 = 0ull; (i64)v298 < (i64)v162; v298++) {
+													u64 v300 = v298 * v193;
+													u64 v301 = v190 + v300, v301s = v190s + 0ull;
+													vu64 parts299[1];
+													if (!RARELY(walk299gait < NEAR)) {
+														if (walk299gait == FAR) look_ahead(walk299start + (v298 - 0ull) * walk299pace, walk299stride, walk299pace, (v298 - 0ull), walk299turns, (8 < W ? 8 : W)); parts299[0] = load_u64(walk299start + (v298 - 0ull) * walk299pace, walk299stride, m, 0);
+													}
+													else {
+														vu64 copy[1] = {0};
+														if (move_singly(&walk299, walk299gait, (v298 - 0ull), &walk299at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts299[0] = copy[0];
+													}
+													vf32 v302 = bitcast_f32(u64_to_u32(parts299[0]));
+													vf32 v303 = bitcast_f32(upper_halves(parts299[0]));
+													u64 v304 = v298 * v129;
+													u64 v305 = v155 + v304;
+													u64 v306 = p288 & 7ull;
+													u64 v307 = 1ull << v306;
+													u64 v308 = v305 * v307;
+													u64 v309 = v308 + v152;
+													u64 v310 = p120 & 1ull;
+													u64 v311 = v310 * 2392ull;
+													u64 v312 = v309 & 255ull;
+													u64 v313 = v312 * 8ull;
+													u64 v314 = v311 + v313;
+													u64 v315 = v314 + v127, v315s = 0ull + v127s;
+													u64 v316 = p120 + 1ull;
+													u64 v317 = v316 & 1ull;
+													u64 v318 = v317 * 2392ull;
+													u64 v319 = v318 + v313;
+													u64 v320 = v319 + v127, v320s = 0ull + v127s;
+													store_u32((char *)x29 + 4 * v315 + 0, 4 * v315s, m, 0, bitcast_u32(v302));
+													store_u32((char *)x29 + 4 * v320 + 0, 4 * v320s, m, 0, bitcast_u32(v303));
+												}
+												end321:;
+											}
+											else {
+												u32 v322 = p112 == 1ull;
+												if (v322) {
+													static const site walk324at = {2, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk324;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v323 = 0ull + turn;
+														u64 v325 = v323 * v192;
+														u64 v326 = v184 + v325, v326s = v184s + 0ull;
+														u64 v327 = v323 * v193;
+														u64 v328 = v190 + v327, v328s = v190s + 0ull;
+														walk324.index[turn][0] = v326, walk324.index[turn][1] = v326s;
+														walk324.index[turn][2] = v328, walk324.index[turn][3] = v328s;
+													}
+													const u64 walk324turns = walk324.turns = v162 - 0ull;
+													const int walk324gait = start_walk(&walk324, &walk324at, &check, views, m, i0, i1, i2);
+													char *const walk324start = walk324.start;
+													const u64 walk324stride = walk324.stride, walk324pace = walk324.pace;
+													for (u64 v323 = 0ull; (i64)v323 < (i64)v162; v323++) {
+														u64 v325 = v323 * v192;
+														u64 v326 = v184 + v325, v326s = v184s + 0ull;
+														u64 v327 = v323 * v193;
+														u64 v328 = v190 + v327, v328s = v190s + 0ull;
+														vu64 parts324[1];
+														if (!RARELY(walk324gait < NEAR)) {
+															if (walk324gait == FAR) look_ahead(walk324start + (v323 - 0ull) * walk324pace, walk324stride, walk324pace, (v323 - 0ull), walk324turns, (8 < W ? 8 : W)); parts324[0] = load_u64(walk324start + (v323 - 0ull) * walk324pace, walk324stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk324, walk324gait, (v323 - 0ull), &walk324at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts324[0] = copy[0];
+														}
+														vf32 v329 = bitcast_f32(u64_to_u32(parts324[0]));
+														vf32 v330 = bitcast_f32(upper_halves(parts324[0]));
+														u64 v331 = v323 * v129;
+														u64 v332 = v155 + v331;
+														u64 v333 = p288 & 7ull;
+														u64 v334 = 1ull << v333;
+														u64 v335 = v332 * v334;
+														u64 v336 = v335 + v152;
+														u64 v337 = p120 & 1ull;
+														u64 v338 = v337 * 2392ull;
+														u64 v339 = v336 & 255ull;
+														u64 v340 = v339 * 8ull;
+														u64 v341 = v338 + v340;
+														u64 v342 = v341 + v127, v342s = 0ull + v127s;
+														u64 v343 = p120 + 1ull;
+														u64 v344 = v343 & 1ull;
+														u64 v345 = v344 * 2392ull;
+														u64 v346 = v345 + v340;
+														u64 v347 = v346 + v127, v347s = 0ull + v127s;
+														store_u32((char *)x29 + 4 * v342 + 0, 4 * v342s, m, 0, bitcast_u32(v329));
+														store_u32((char *)x29 + 4 * v347 + 0, 4 * v347s, m, 0, bitcast_u32(v330));
+													}
+													end348:;
+												}
+												else {
+													u32 v349 = p112 == 2ull;
+													if (v349) {
+														static const site walk351at = {3, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk351;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v350 = 0ull + turn;
+															u64 v352 = v350 * v191;
+															u64 v353 = v178 + v352, v353s = v178s + 0ull;
+															u64 v354 = v350 * v192;
+															u64 v355 = v184 + v354, v355s = v184s + 0ull;
+															u64 v356 = v350 * v193;
+															u64 v357 = v190 + v356, v357s = v190s + 0ull;
+															walk351.index[turn][0] = v353, walk351.index[turn][1] = v353s;
+															walk351.index[turn][2] = v355, walk351.index[turn][3] = v355s;
+															walk351.index[turn][4] = v357, walk351.index[turn][5] = v357s;
+														}
+														const u64 walk351turns = walk351.turns = v162 - 0ull;
+														const int walk351gait = start_walk(&walk351, &walk351at, &check, views, m, i0, i1, i2);
+														char *const walk351start = walk351.start;
+														const u64 walk351stride = walk351.stride, walk351pace = walk351.pace;
+														for (u64 v350 = 0ull; (i64)v350 < (i64)v162; v350++) {
+															u64 v352 = v350 * v191;
+															u64 v353 = v178 + v352, v353s = v178s + 0ull;
+															u64 v354 = v350 * v192;
+															u64 v355 = v184 + v354, v355s = v184s + 0ull;
+															u64 v356 = v350 * v193;
+															u64 v357 = v190 + v356, v357s = v190s + 0ull;
+															vu64 parts351[1];
+															if (!RARELY(walk351gait < NEAR)) {
+																if (walk351gait == FAR) look_ahead(walk351start + (v350 - 0ull) * walk351pace, walk351stride, walk351pace, (v350 - 0ull), walk351turns, (8 < W ? 8 : W)); parts351[0] = load_u64(walk351start + (v350 - 0ull) * walk351pace, walk351stride, m, 0);
+															}
+															else {
+																vu64 copy[1] = {0};
+																if (move_singly(&walk351, walk351gait, (v350 - 0ull), &walk351at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts351[0] = copy[0];
+															}
+															vf32 v358 = bitcast_f32(u64_to_u32(parts351[0]));
+															vf32 v359 = bitcast_f32(upper_halves(parts351[0]));
+															u64 v360 = v350 * v129;
+															u64 v361 = v155 + v360;
+															u64 v362 = p288 & 7ull;
+															u64 v363 = 1ull << v362;
+															u64 v364 = v361 * v363;
+															u64 v365 = v364 + v152;
+															u64 v366 = p120 & 1ull;
+															u64 v367 = v366 * 2392ull;
+															u64 v368 = v365 & 255ull;
+															u64 v369 = v368 * 8ull;
+															u64 v370 = v367 + v369;
+															u64 v371 = v370 + v127, v371s = 0ull + v127s;
+															u64 v372 = p120 + 1ull;
+															u64 v373 = v372 & 1ull;
+															u64 v374 = v373 * 2392ull;
+															u64 v375 = v374 + v369;
+															u64 v376 = v375 + v127, v376s = 0ull + v127s;
+															store_u32((char *)x29 + 4 * v371 + 0, 4 * v371s, m, 0, bitcast_u32(v358));
+															store_u32((char *)x29 + 4 * v376 + 0, 4 * v376s, m, 0, bitcast_u32(v359));
+														}
+														end377:;
+													}
+												}
+											}
+											u32 v378 = p112 == 3ull;
+											if (v378) {
+												static const site walk380at = {4, 3, 1, 1, 4, (8 < W ? 8 : W), 0, 0};
+												walk walk380;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v379 = 0ull + turn;
+													u64 v381 = v379 * v193;
+													u64 v382 = v190 + v381, v382s = v190s + 0ull;
+													walk380.index[turn][0] = v382, walk380.index[turn][1] = v382s;
+												}
+												const u64 walk380turns = walk380.turns = v162 - 0ull;
+												const int walk380gait = start_walk(&walk380, &walk380at, &check, views, m, i0, i1, i2);
+												char *const walk380start = walk380.start;
+												const u64 walk380stride = walk380.stride, walk380pace = walk380.pace;
+												for (u64 v379 = 0ull; (i64)v379 < (i64)v162; v379++) {
+													u64 v381 = v379 * v193;
+													u64 v382 = v190 + v381, v382s = v190s + 0ull;
+													vu32 parts380[1];
+													if (!RARELY(walk380gait < NEAR)) {
+														if (walk380gait == FAR) look_ahead(walk380start + (v379 - 0ull) * walk380pace, walk380stride, walk380pace, (v379 - 0ull), walk380turns, (8 < W ? 8 : W)); parts380[0] = load_u32(walk380start + (v379 - 0ull) * walk380pace, walk380stride, m, 0);
+													}
+													else {
 														vu32 copy[1] = {0};
-														if (move_singly(&here, &check, views, (const u64[]){v125, v125s, v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-														parts149[0] = copy[0];
+														if (move_singly(&walk380, walk380gait, (v379 - 0ull), &walk380at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts380[0] = copy[0];
 													}
-													vf32 v150 = bitcast_f32(parts149[0]);
-													x3 = v150;
+													vf32 v383 = bitcast_f32(parts380[0]);
+													u64 v384 = v379 * v129;
+													u64 v385 = v155 + v384;
+													u64 v386 = p288 & 7ull;
+													u64 v387 = 1ull << v386;
+													u64 v388 = v385 * v387;
+													u64 v389 = v388 + v152;
+													u64 v390 = p120 & 1ull;
+													u64 v391 = v390 * 2392ull;
+													u64 v392 = v389 & 255ull;
+													u64 v393 = v392 * 8ull;
+													u64 v394 = v391 + v393;
+													u64 v395 = v394 + v127, v395s = 0ull + v127s;
+													u64 v396 = p120 + 1ull;
+													u64 v397 = v396 & 1ull;
+													u64 v398 = v397 * 2392ull;
+													u64 v399 = v398 + v393;
+													u64 v400 = v399 + v127, v400s = 0ull + v127s;
+													store_u32((char *)x29 + 4 * v395 + 0, 4 * v395s, m, 0, bitcast_u32(v383));
+													store_u32((char *)x29 + 4 * v400 + 0, 4 * v400s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
 												}
-												else {
-													u32 v151 = p168 == 4ull;
-													if (v151) {
-														vu32 parts152[1];
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear4.lo[0], clear4.width[0], v130, v130s, (8 < W ? 8 : W)) && within(clear4.lo[1], clear4.width[1], v135, v135s, (8 < W ? 8 : W))))) {
-															char *p = clear4.data + v130 * clear4.stride[0] + v135 * clear4.stride[1];
-															const u64 stride = v130s * clear4.stride[0] + v135s * clear4.stride[1];
-															look_ahead(&latest5, p, stride, (8 < W ? 8 : W));
-															parts152[0] = load_u32(p, stride, m, (8 < W ? 8 : W) == W);
-														}
-														else {
-															static const site here = {5, 4, 2, 1, 4, 0};
-															vu32 copy[1] = {0};
-															if (move_singly(&here, &check, views, (const u64[]){v130, v130s, v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-															parts152[0] = copy[0];
-														}
-														vf32 v153 = bitcast_f32(parts152[0]);
-														x3 = v153;
-													}
-													else {
-														vu32 parts154[1];
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear3.lo[0], clear3.width[0], v135, v135s, (8 < W ? 8 : W))))) {
-															char *p = clear3.data + v135 * clear3.stride[0];
-															const u64 stride = v135s * clear3.stride[0];
-															look_ahead(&latest6, p, stride, (8 < W ? 8 : W));
-															parts154[0] = load_u32(p, stride, m, (8 < W ? 8 : W) == W);
-														}
-														else {
-															static const site here = {6, 3, 1, 1, 4, 0};
-															vu32 copy[1] = {0};
-															if (move_singly(&here, &check, views, (const u64[]){v135, v135s}, m, i0, i1, i2, (char *)copy)) return -1;
-															parts154[0] = copy[0];
-														}
-														vf32 v155 = bitcast_f32(parts154[0]);
-														x3 = v155;
-													}
-												}
-											}
-										}
-									}
-									vf32 v156 = x3;
-									vf32 v157 = x4;
-									u64 v158 = p176 & 1ull;
-									u64 v159 = v158 * 2304ull;
-									u64 v160 = v117 & 255ull;
-									u64 v161 = v160 * 8ull;
-									u64 v162 = v159 + v161;
-									u64 v163 = v162 + v70, v163s = 0ull + v70s;
-									u64 v164 = p176 + 1ull;
-									u64 v165 = v164 & 1ull;
-									u64 v166 = v165 * 2304ull;
-									u64 v167 = v166 + v161;
-									u64 v168 = v167 + v70, v168s = 0ull + v70s;
-									store_u32((char *)x24 + 4 * v163 + 0, 4 * v163s, m, 0, bitcast_u32(v156));
-									store_u32((char *)x24 + 4 * v168 + 0, 4 * v168s, m, 0, bitcast_u32(v157));
-								}
-								end115:;
-								done114 = m;
-								m = before114 & ~v113;
-								m = before114;
-								u64 v169 = v99 + p80;
-								x2 = v169;
-							}
-							end101:;
-						}
-						end170:;
-					}
-				}
-				end171:;
-				for (u64 v172 = 0ull; (i64)v172 < (i64)2ull; v172++) {
-					u64 v173 = AT(i64, params + 184 + 8 * v172);
-					u32 v174 = (i64)0ull < (i64)v173;
-					if (v174) {
-						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-							enum { quick = 8 % W == 0 };
-							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v175 = row;
-							u64 v176 = column, v176s = 1;
-							u32 v177 = (i64)v175 < (i64)p80;
-							if (v177) {
-								u64 v178 = AT(i64, params + 200 + 8 * v172);
-								u64 v179 = AT(i64, params + 216 + 8 * v172);
-								u64 v180 = AT(i64, params + 232 + 8 * v172);
-								u64 v181 = AT(i64, params + 248 + 8 * v172);
-								u32 v182 = v172 == 1ull;
-								u64 v183 = v49 * v179;
-								u64 v184 = v178 + v183;
-								u64 v185 = v51 * v180;
-								u64 v186 = v184 + v185;
-								u64 v187 = p120 & 7ull;
-								u64 v188 = 1ull - v52;
-								u64 v189 = v188 * v68;
-								u64 v190 = v52 + v189;
-								u64 v191 = v68 + 7ull;
-								u64 v192 = (i64)v191 / (i64)8ull;
-								for (u64 v193 = 0ull; (i64)v193 < (i64)v192; v193++) {
-									u64 v194 = v193 * 8ull;
-									u64 v195 = v194 + v176, v195s = 0ull + v176s;
-									x5 = v175;
-									for (;;) {
-										u64 v196 = x5;
-										u32 v197 = (i64)v196 < (i64)p88;
-										if (v197) {
-										}
-										else {
-											goto end198;
-										}
-										u64 v199 = v196 * v181;
-										u64 v200 = v186 + v199;
-										x6 = v196;
-										if (v182) {
-											u64 v201 = v196 & 255ull;
-											u32 v202 = AT(u8, params + 264 + 1 * v201);
-											u64 v203 = (i64)v202;
-											x6 = v203;
-										}
-										u64 v204 = v173 - v200;
-										u64 v205 = v204 * v190;
-										u32 v206 = (i64)v68 < (i64)v205;
-										u64 v207 = v206 ? v68 : v205;
-										u64 v208 = v207 - v194;
-										u32 v209 = (i64)0ull < (i64)v208;
-										u64 v210 = v209 ? v208 : 0ull;
-										vu32 v211 = u64_to_u32(ramp(v176, v176s));
-										u32 v212 = (i32)(i64)v210;
-										vbool v213 = lt_i32(v211, splat_u32(v212));
-										vbool before214 = m, done214 = NONE;
-										m = before214 & v213;
-										if (any(m)) {
-											u64 v216 = x6;
-											u64 v217 = v216 << v187;
-											u64 v218 = v217 + v193;
-											u64 v219 = v52 * v180;
-											u64 v220 = v195 * v219, v220s = v195s * v219;
-											u64 v221 = v200 + v220, v221s = 0ull + v220s;
-											u64 v222 = v218 & 255ull;
-											u64 v223 = v222 * 8ull;
-											u64 v224 = v223 + v176, v224s = 0ull + v176s;
-											u64 v225 = v223 + 2304ull;
-											u64 v226 = v225 + v176, v226s = 0ull + v176s;
-											vf32 v227 = bitcast_f32(load_local_u32((char *)x24 + 4 * v224 + 0, 4 * v224s, m, 0));
-											vf32 v228 = bitcast_f32(load_local_u32((char *)x24 + 4 * v226 + 0, 4 * v226s, m, 0));
-											vu64 parts229[1];
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear12.lo[0], clear12.width[0], v221, v221s, (8 < W ? 8 : W))))) {
-												char *p = clear12.data + v221 * clear12.stride[0];
-												const u64 stride = v221s * clear12.stride[0];
-												look_ahead(&latest7, p, stride, (8 < W ? 8 : W));
-												parts229[0] = load_u64(p, stride, m, (8 < W ? 8 : W) == W);
+												end401:;
 											}
 											else {
-												static const site here = {7, 12, 1, 1, 8, 0};
-												vu64 copy[1] = {0};
-												if (move_singly(&here, &check, views, (const u64[]){v221, v221s}, m, i0, i1, i2, (char *)copy)) return -1;
-												parts229[0] = copy[0];
+												u32 v402 = p112 == 4ull;
+												if (v402) {
+													static const site walk404at = {5, 4, 2, 1, 4, (8 < W ? 8 : W), 0, 0};
+													walk walk404;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v403 = 0ull + turn;
+														u64 v405 = v403 * v192;
+														u64 v406 = v184 + v405, v406s = v184s + 0ull;
+														u64 v407 = v403 * v193;
+														u64 v408 = v190 + v407, v408s = v190s + 0ull;
+														walk404.index[turn][0] = v406, walk404.index[turn][1] = v406s;
+														walk404.index[turn][2] = v408, walk404.index[turn][3] = v408s;
+													}
+													const u64 walk404turns = walk404.turns = v162 - 0ull;
+													const int walk404gait = start_walk(&walk404, &walk404at, &check, views, m, i0, i1, i2);
+													char *const walk404start = walk404.start;
+													const u64 walk404stride = walk404.stride, walk404pace = walk404.pace;
+													for (u64 v403 = 0ull; (i64)v403 < (i64)v162; v403++) {
+														u64 v405 = v403 * v192;
+														u64 v406 = v184 + v405, v406s = v184s + 0ull;
+														u64 v407 = v403 * v193;
+														u64 v408 = v190 + v407, v408s = v190s + 0ull;
+														vu32 parts404[1];
+														if (!RARELY(walk404gait < NEAR)) {
+															if (walk404gait == FAR) look_ahead(walk404start + (v403 - 0ull) * walk404pace, walk404stride, walk404pace, (v403 - 0ull), walk404turns, (8 < W ? 8 : W)); parts404[0] = load_u32(walk404start + (v403 - 0ull) * walk404pace, walk404stride, m, 0);
+														}
+														else {
+															vu32 copy[1] = {0};
+															if (move_singly(&walk404, walk404gait, (v403 - 0ull), &walk404at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts404[0] = copy[0];
+														}
+														vf32 v409 = bitcast_f32(parts404[0]);
+														u64 v410 = v403 * v129;
+														u64 v411 = v155 + v410;
+														u64 v412 = p288 & 7ull;
+														u64 v413 = 1ull << v412;
+														u64 v414 = v411 * v413;
+														u64 v415 = v414 + v152;
+														u64 v416 = p120 & 1ull;
+														u64 v417 = v416 * 2392ull;
+														u64 v418 = v415 & 255ull;
+														u64 v419 = v418 * 8ull;
+														u64 v420 = v417 + v419;
+														u64 v421 = v420 + v127, v421s = 0ull + v127s;
+														u64 v422 = p120 + 1ull;
+														u64 v423 = v422 & 1ull;
+														u64 v424 = v423 * 2392ull;
+														u64 v425 = v424 + v419;
+														u64 v426 = v425 + v127, v426s = 0ull + v127s;
+														store_u32((char *)x29 + 4 * v421 + 0, 4 * v421s, m, 0, bitcast_u32(v409));
+														store_u32((char *)x29 + 4 * v426 + 0, 4 * v426s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+													}
+													end427:;
+												}
+												else {
+													u32 v428 = p112 == 5ull;
+													if (v428) {
+														static const site walk430at = {6, 5, 3, 1, 4, (8 < W ? 8 : W), 0, 0};
+														walk walk430;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v429 = 0ull + turn;
+															u64 v431 = v429 * v191;
+															u64 v432 = v178 + v431, v432s = v178s + 0ull;
+															u64 v433 = v429 * v192;
+															u64 v434 = v184 + v433, v434s = v184s + 0ull;
+															u64 v435 = v429 * v193;
+															u64 v436 = v190 + v435, v436s = v190s + 0ull;
+															walk430.index[turn][0] = v432, walk430.index[turn][1] = v432s;
+															walk430.index[turn][2] = v434, walk430.index[turn][3] = v434s;
+															walk430.index[turn][4] = v436, walk430.index[turn][5] = v436s;
+														}
+														const u64 walk430turns = walk430.turns = v162 - 0ull;
+														const int walk430gait = start_walk(&walk430, &walk430at, &check, views, m, i0, i1, i2);
+														char *const walk430start = walk430.start;
+														const u64 walk430stride = walk430.stride, walk430pace = walk430.pace;
+														for (u64 v429 = 0ull; (i64)v429 < (i64)v162; v429++) {
+															u64 v431 = v429 * v191;
+															u64 v432 = v178 + v431, v432s = v178s + 0ull;
+															u64 v433 = v429 * v192;
+															u64 v434 = v184 + v433, v434s = v184s + 0ull;
+															u64 v435 = v429 * v193;
+															u64 v436 = v190 + v435, v436s = v190s + 0ull;
+															vu32 parts430[1];
+															if (!RARELY(walk430gait < NEAR)) {
+																if (walk430gait == FAR) look_ahead(walk430start + (v429 - 0ull) * walk430pace, walk430stride, walk430pace, (v429 - 0ull), walk430turns, (8 < W ? 8 : W)); parts430[0] = load_u32(walk430start + (v429 - 0ull) * walk430pace, walk430stride, m, 0);
+															}
+															else {
+																vu32 copy[1] = {0};
+																if (move_singly(&walk430, walk430gait, (v429 - 0ull), &walk430at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts430[0] = copy[0];
+															}
+															vf32 v437 = bitcast_f32(parts430[0]);
+															u64 v438 = v429 * v129;
+															u64 v439 = v155 + v438;
+															u64 v440 = p288 & 7ull;
+															u64 v441 = 1ull << v440;
+															u64 v442 = v439 * v441;
+															u64 v443 = v442 + v152;
+															u64 v444 = p120 & 1ull;
+															u64 v445 = v444 * 2392ull;
+															u64 v446 = v443 & 255ull;
+															u64 v447 = v446 * 8ull;
+															u64 v448 = v445 + v447;
+															u64 v449 = v448 + v127, v449s = 0ull + v127s;
+															u64 v450 = p120 + 1ull;
+															u64 v451 = v450 & 1ull;
+															u64 v452 = v451 * 2392ull;
+															u64 v453 = v452 + v447;
+															u64 v454 = v453 + v127, v454s = 0ull + v127s;
+															store_u32((char *)x29 + 4 * v449 + 0, 4 * v449s, m, 0, bitcast_u32(v437));
+															store_u32((char *)x29 + 4 * v454 + 0, 4 * v454s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+														}
+														end455:;
+													}
+												}
 											}
-											vf32 v230 = bitcast_f32(u64_to_u32(parts229[0]));
-											vf32 v231 = bitcast_f32(upper_halves(parts229[0]));
-											vf32 v232 = mul_f32(v227, v230);
-											vf32 v233 = mul_f32(v228, v231);
-											vf32 v234 = sub_f32(v232, v233);
-											vf32 v235 = mul_f32(v227, v231);
-											vf32 v236 = mul_f32(v228, v230);
-											vf32 v237 = add_f32(v235, v236);
-											store_u32((char *)x24 + 4 * v224 + 0, 4 * v224s, m, 0, bitcast_u32(v234));
-											store_u32((char *)x24 + 4 * v226 + 0, 4 * v226s, m, 0, bitcast_u32(v237));
 										}
-										end215:;
-										done214 = m;
-										m = before214 & ~v213;
-										m = before214;
-										u64 v238 = v196 + p80;
-										x5 = v238;
 									}
-									end198:;
+									end158:;
+									done157 = m;
+									m = before157 & ~v156;
+									m = before157;
 								}
-								end239:;
+								end456:;
 							}
+							end457:;
 						}
-						end240:;
 					}
-					u64 v241 = 1ull - v172;
-					u64 v242 = p520 * v241;
-					for (u64 v243 = 0ull; (i64)v243 < (i64)v242; v243++) {
-						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-							enum { quick = 8 % W == 0 };
-							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v244 = row;
-							u64 v245 = column, v245s = 1;
-							u32 v246 = (i64)v244 < (i64)p80;
-							if (v246) {
-								u64 v247 = (u64)(i64)v243;
-								u32 v248 = 5ull <= v247;
-								if (v248) {
-									return 2;
-								}
-								u32 v249 = AT(i32, params + 528 + 4 * v243);
-								u32 v250 = AT(i32, params + 548 + 4 * v243);
-								u32 v251 = AT(i32, params + 568 + 4 * v243);
-								u32 v252 = AT(i32, params + 588 + 4 * v243);
-								u32 v253 = AT(i32, params + 608 + 4 * v243);
-								u32 v254 = AT(i32, params + 628 + 4 * v243);
-								u32 v255 = v249 == 4u;
-								if (v255) {
-									x7 = v244;
-									for (;;) {
-										u64 v256 = x7;
-										u64 v257 = (i64)(i32)v251;
-										u32 v258 = (i64)v256 < (i64)v257;
-										if (v258) {
+					end458:;
+					for (u64 v459 = 0ull; (i64)v459 < (i64)2ull; v459++) {
+						u64 v460 = AT(i64, params + 240 + 8 * v459);
+						u64 v461 = AT(i64, params + 224 + 8 * v459);
+						u64 v462 = AT(i64, params + 256 + 8 * v459);
+						u64 v463 = AT(i64, params + 272 + 8 * v459);
+						u64 v464 = AT(i64, params + 128 + 8 * v459);
+						u64 v465 = AT(i64, params + 144 + 8 * v459);
+						u64 v466 = v464 + v465;
+						u32 v467 = v466 == 0ull;
+						u32 v468 = !v467;
+						u32 v469 = v459 == 1ull;
+						u32 v470 = !v125;
+						u32 v471 = v469 | v470;
+						u32 v472 = v467 ? v468 : v471;
+						if (v472) {
+							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+								enum { quick = 8 % W == 0 };
+								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+								u64 v473 = row;
+								u64 v474 = column, v474s = 1;
+								u64 v475 = p0 & 7ull;
+								u64 v476 = 1ull << v475;
+								u32 v477 = (i64)v473 < (i64)v476;
+								if (v477) {
+									u32 v478 = (i64)v465 < (i64)1ull;
+									u64 v479 = v478 ? v465 : 1ull;
+									u64 v480 = v479 + 1ull;
+									for (u64 v481 = 0ull; (i64)v481 < (i64)v480; v481++) {
+										u64 v482 = x9;
+										u32 v483 = v481 == 1ull;
+										u64 v484 = x8;
+										u64 v485 = v465 - v484;
+										u64 v486 = x10;
+										u64 v487 = 1ull - v486;
+										u64 v488 = v487 * v482;
+										u64 v489 = v486 + v488;
+										u64 v490 = v485 * v489;
+										u32 v491 = (i64)v482 < (i64)v490;
+										u64 v492 = v491 ? v482 : v490;
+										u64 v493 = v464 + 1ull;
+										u64 v494 = v483 ? v464 : 0ull;
+										u64 v495 = v483 ? v493 : v464;
+										u64 v496 = v483 ? v492 : v482;
+										u64 v497 = v496 + 7ull;
+										u64 v498 = (i64)v497 / (i64)8ull;
+										for (u64 v499 = 0ull; (i64)v499 < (i64)v498; v499++) {
+											u64 v500 = v499 * 8ull;
+											u64 v501 = v500 + v474, v501s = 0ull + v474s;
+											u64 v502 = v494 + v473;
+											vbool v503 = lt_i64(ramp(v501, v501s), splat_u64(v496));
+											vbool before504 = m, done504 = NONE;
+											m = before504 & v503;
+											if (any(m)) {
+												u64 v506 = v495 - v502;
+												u64 v507 = v506 + v476;
+												u64 v508 = v507 + (-1ull);
+												u64 v509 = (i64)v508 >> (i64)v475;
+												u64 v510 = x7;
+												u64 v511 = v510 * v461;
+												u64 v512 = v460 + v511;
+												u64 v513 = v501 * v486, v513s = v501s * v486;
+												u64 v514 = v484 + v513, v514s = 0ull + v513s;
+												u64 v515 = v514 * v462, v515s = v514s * v462;
+												u64 v516 = v512 + v515, v516s = 0ull + v515s;
+												u64 v517 = v502 * v463;
+												u64 v518 = v516 + v517, v518s = v516s + 0ull;
+												u64 v519 = v476 * v463;
+												static const site walk521at = {13, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk521;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v520 = 0ull + turn;
+													u64 v522 = v520 * v519;
+													u64 v523 = v518 + v522, v523s = v518s + 0ull;
+													walk521.index[turn][0] = v523, walk521.index[turn][1] = v523s;
+												}
+												const u64 walk521turns = walk521.turns = v509 - 0ull;
+												const int walk521gait = start_walk(&walk521, &walk521at, &check, views, m, i0, i1, i2);
+												char *const walk521start = walk521.start;
+												const u64 walk521stride = walk521.stride, walk521pace = walk521.pace;
+												for (u64 v520 = 0ull; (i64)v520 < (i64)v509; v520++) {
+													u64 v522 = v520 * v519;
+													u64 v523 = v518 + v522, v523s = v518s + 0ull;
+													vu64 parts521[1];
+													if (!RARELY(walk521gait < NEAR)) {
+														if (walk521gait == FAR) look_ahead(walk521start + (v520 - 0ull) * walk521pace, walk521stride, walk521pace, (v520 - 0ull), walk521turns, (8 < W ? 8 : W)); parts521[0] = load_u64(walk521start + (v520 - 0ull) * walk521pace, walk521stride, m, 0);
+													}
+													else {
+														vu64 copy[1] = {0};
+														if (move_singly(&walk521, walk521gait, (v520 - 0ull), &walk521at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts521[0] = copy[0];
+													}
+													vf32 v524 = bitcast_f32(u64_to_u32(parts521[0]));
+													vf32 v525 = bitcast_f32(upper_halves(parts521[0]));
+													u64 v526 = v520 * v476;
+													u64 v527 = v502 + v526;
+													x12 = v527;
+													if (v469) {
+														u64 v528 = v527 & 255ull;
+														u32 v529 = AT(u8, params + 296 + 1 * v528);
+														u64 v530 = (i64)v529;
+														x12 = v530;
+													}
+													u64 v531 = x12;
+													u64 v532 = p288 & 7ull;
+													u64 v533 = 1ull << v532;
+													u64 v534 = v531 * v533;
+													u64 v535 = v534 + v499;
+													u64 v536 = v535 & 255ull;
+													u64 v537 = v536 * 8ull;
+													u64 v538 = v537 + v474, v538s = 0ull + v474s;
+													u64 v539 = v537 + 2392ull;
+													u64 v540 = v539 + v474, v540s = 0ull + v474s;
+													vf32 v541 = bitcast_f32(load_local_u32((char *)x29 + 4 * v538 + 0, 4 * v538s, m, 0));
+													vf32 v542 = bitcast_f32(load_local_u32((char *)x29 + 4 * v540 + 0, 4 * v540s, m, 0));
+													vf32 v543 = mul_f32(v541, v524);
+													vf32 v544 = mul_f32(v542, v525);
+													vf32 v545 = sub_f32(v543, v544);
+													vf32 v546 = mul_f32(v541, v525);
+													vf32 v547 = mul_f32(v542, v524);
+													vf32 v548 = add_f32(v546, v547);
+													store_u32((char *)x29 + 4 * v538 + 0, 4 * v538s, m, 0, bitcast_u32(v545));
+													store_u32((char *)x29 + 4 * v540 + 0, 4 * v540s, m, 0, bitcast_u32(v548));
+												}
+												end549:;
+											}
+											end505:;
+											done504 = m;
+											m = before504 & ~v503;
+											m = before504;
 										}
-										else {
-											goto end259;
-										}
-										u64 v260 = (i64)(i32)v250;
-										u64 v261 = (i64)(i32)v252;
-										u64 v262 = v256 * v261;
-										u64 v263 = (i64)v262 >> (i64)16ull;
-										u64 v264 = v263 * v260;
-										u64 v265 = v256 - v264;
-										u64 v266 = (i64)(i32)v249;
-										u64 v267 = v264 * v266;
-										u64 v268 = v267 + v265;
-										u64 v269 = p120 & 7ull;
-										u64 v270 = (i64)v265 >> (i64)v269;
-										u64 v271 = (i64)(i32)v253;
-										u64 v272 = v270 * v271;
-										u64 v273 = v268 & 255ull;
-										u64 v274 = v273 * 8ull;
-										u64 v275 = v274 + v245, v275s = 0ull + v245s;
-										vf32 v276 = bitcast_f32(load_local_u32((char *)x24 + 4 * v275 + 0, 4 * v275s, m, quick));
-										u64 v277 = v260 * 2ull;
-										u64 v278 = v268 + v277;
-										u64 v279 = v278 & 255ull;
-										u64 v280 = v279 * 8ull;
-										u64 v281 = v280 + v245, v281s = 0ull + v245s;
-										vf32 v282 = bitcast_f32(load_local_u32((char *)x24 + 4 * v281 + 0, 4 * v281s, m, quick));
-										vf32 v283 = add_f32(v276, v282);
-										vf32 v284 = sub_f32(v276, v282);
-										u64 v285 = v268 + v260;
-										u64 v286 = v285 & 255ull;
-										u64 v287 = v286 * 8ull;
-										u64 v288 = v287 + v245, v288s = 0ull + v245s;
-										vf32 v289 = bitcast_f32(load_local_u32((char *)x24 + 4 * v288 + 0, 4 * v288s, m, quick));
-										u64 v290 = v260 * 3ull;
-										u64 v291 = v268 + v290;
-										u64 v292 = v291 & 255ull;
-										u64 v293 = v292 * 8ull;
-										u64 v294 = v293 + v245, v294s = 0ull + v245s;
-										vf32 v295 = bitcast_f32(load_local_u32((char *)x24 + 4 * v294 + 0, 4 * v294s, m, quick));
-										vf32 v296 = add_f32(v289, v295);
-										vf32 v297 = sub_f32(v289, v295);
-										vf32 v298 = add_f32(v283, v296);
-										store_u32((char *)x24 + 4 * v275 + 0, 4 * v275s, m, quick, bitcast_u32(v298));
-										vf32 v299 = sub_f32(v283, v296);
-										u64 v300 = v274 + 2304ull;
-										u64 v301 = v300 + v245, v301s = 0ull + v245s;
-										vf32 v302 = bitcast_f32(load_local_u32((char *)x24 + 4 * v301 + 0, 4 * v301s, m, quick));
-										u64 v303 = v280 + 2304ull;
-										u64 v304 = v303 + v245, v304s = 0ull + v245s;
-										vf32 v305 = bitcast_f32(load_local_u32((char *)x24 + 4 * v304 + 0, 4 * v304s, m, quick));
-										vf32 v306 = add_f32(v302, v305);
-										vf32 v307 = sub_f32(v302, v305);
-										u64 v308 = v287 + 2304ull;
-										u64 v309 = v308 + v245, v309s = 0ull + v245s;
-										vf32 v310 = bitcast_f32(load_local_u32((char *)x24 + 4 * v309 + 0, 4 * v309s, m, quick));
-										u64 v311 = v293 + 2304ull;
-										u64 v312 = v311 + v245, v312s = 0ull + v245s;
-										vf32 v313 = bitcast_f32(load_local_u32((char *)x24 + 4 * v312 + 0, 4 * v312s, m, quick));
-										vf32 v314 = add_f32(v310, v313);
-										vf32 v315 = sub_f32(v310, v313);
-										vf32 v316 = add_f32(v306, v314);
-										store_u32((char *)x24 + 4 * v301 + 0, 4 * v301s, m, quick, bitcast_u32(v316));
-										vf32 v317 = sub_f32(v306, v314);
-										u32 v318 = v272 == 0ull;
-										if (v318) {
-											store_u32((char *)x24 + 4 * v281 + 0, 4 * v281s, m, quick, bitcast_u32(v299));
-											store_u32((char *)x24 + 4 * v304 + 0, 4 * v304s, m, quick, bitcast_u32(v317));
-											vf32 v319 = add_f32(v284, v315);
-											vf32 v320 = sub_f32(v307, v297);
-											store_u32((char *)x24 + 4 * v288 + 0, 4 * v288s, m, quick, bitcast_u32(v319));
-											store_u32((char *)x24 + 4 * v309 + 0, 4 * v309s, m, quick, bitcast_u32(v320));
-											vf32 v321 = sub_f32(v284, v315);
-											vf32 v322 = add_f32(v307, v297);
-											store_u32((char *)x24 + 4 * v294 + 0, 4 * v294s, m, quick, bitcast_u32(v321));
-											store_u32((char *)x24 + 4 * v312 + 0, 4 * v312s, m, quick, bitcast_u32(v322));
-										}
-										else {
-											u64 v323 = v272 * 2ull;
-											u64 v324 = v323 & 255ull;
-											u64 v325 = v324 + 2048ull;
-											u64 v326 = v324 + 4352ull;
-											f32 v327 = AT(f32, (char *)x24 + 4 * v325);
-											f32 v328 = AT(f32, (char *)x24 + 4 * v326);
-											vf32 v329 = mul_f32(v299, splat_f32(v327));
-											vf32 v330 = mul_f32(v317, splat_f32(v328));
-											vf32 v331 = sub_f32(v329, v330);
-											vf32 v332 = mul_f32(v299, splat_f32(v328));
-											vf32 v333 = mul_f32(v317, splat_f32(v327));
-											vf32 v334 = add_f32(v332, v333);
-											store_u32((char *)x24 + 4 * v281 + 0, 4 * v281s, m, quick, bitcast_u32(v331));
-											store_u32((char *)x24 + 4 * v304 + 0, 4 * v304s, m, quick, bitcast_u32(v334));
-											vf32 v335 = add_f32(v284, v315);
-											vf32 v336 = sub_f32(v307, v297);
-											u64 v337 = v272 & 255ull;
-											u64 v338 = v337 + 2048ull;
-											u64 v339 = v337 + 4352ull;
-											f32 v340 = AT(f32, (char *)x24 + 4 * v338);
-											f32 v341 = AT(f32, (char *)x24 + 4 * v339);
-											vf32 v342 = mul_f32(v335, splat_f32(v340));
-											vf32 v343 = mul_f32(v336, splat_f32(v341));
-											vf32 v344 = sub_f32(v342, v343);
-											vf32 v345 = mul_f32(v335, splat_f32(v341));
-											vf32 v346 = mul_f32(v336, splat_f32(v340));
-											vf32 v347 = add_f32(v345, v346);
-											store_u32((char *)x24 + 4 * v288 + 0, 4 * v288s, m, quick, bitcast_u32(v344));
-											store_u32((char *)x24 + 4 * v309 + 0, 4 * v309s, m, quick, bitcast_u32(v347));
-											vf32 v348 = sub_f32(v284, v315);
-											vf32 v349 = add_f32(v307, v297);
-											u64 v350 = v272 * 3ull;
-											u64 v351 = v350 & 255ull;
-											u64 v352 = v351 + 2048ull;
-											u64 v353 = v351 + 4352ull;
-											f32 v354 = AT(f32, (char *)x24 + 4 * v352);
-											f32 v355 = AT(f32, (char *)x24 + 4 * v353);
-											vf32 v356 = mul_f32(v348, splat_f32(v354));
-											vf32 v357 = mul_f32(v349, splat_f32(v355));
-											vf32 v358 = sub_f32(v356, v357);
-											vf32 v359 = mul_f32(v348, splat_f32(v355));
-											vf32 v360 = mul_f32(v349, splat_f32(v354));
-											vf32 v361 = add_f32(v359, v360);
-											store_u32((char *)x24 + 4 * v294 + 0, 4 * v294s, m, quick, bitcast_u32(v358));
-											store_u32((char *)x24 + 4 * v312 + 0, 4 * v312s, m, quick, bitcast_u32(v361));
-										}
-										u64 v362 = v256 + p80;
-										x7 = v362;
+										end550:;
 									}
-									end259:;
+									end551:;
 								}
-								else {
-									u32 v363 = v249 == 2u;
-									if (v363) {
-										x8 = v244;
+							}
+							end552:;
+						}
+						u64 v553 = 1ull - v459;
+						u64 v554 = p552 * v553;
+						for (u64 v555 = 0ull; (i64)v555 < (i64)v554; v555++) {
+							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+								enum { quick = 8 % W == 0 };
+								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+								u64 v556 = row;
+								u64 v557 = column, v557s = 1;
+								u64 v558 = p0 & 7ull;
+								u64 v559 = 1ull << v558;
+								u32 v560 = (i64)v556 < (i64)v559;
+								if (v560) {
+									u64 v561 = (u64)(i64)v555;
+									u32 v562 = 5ull <= v561;
+									if (v562) {
+										return 2;
+									}
+									u32 v563 = AT(i32, params + 560 + 4 * v555);
+									u32 v564 = AT(i32, params + 580 + 4 * v555);
+									u32 v565 = AT(i32, params + 600 + 4 * v555);
+									u32 v566 = AT(i32, params + 620 + 4 * v555);
+									u32 v567 = AT(i32, params + 640 + 4 * v555);
+									u32 v568 = AT(i32, params + 660 + 4 * v555);
+									u32 v569 = AT(i32, params + 680 + 4 * v555);
+									u32 v570 = AT(i32, params + 700 + 4 * v555);
+									u32 v571 = v563 == 4u;
+									if (v571) {
+										x13 = v556;
 										for (;;) {
-											u64 v364 = x8;
-											u64 v365 = (i64)(i32)v251;
-											u32 v366 = (i64)v364 < (i64)v365;
-											if (v366) {
+											u64 v572 = x13;
+											u64 v573 = (i64)(i32)v565;
+											u32 v574 = (i64)v572 < (i64)v573;
+											if (v574) {
 											}
 											else {
-												goto end367;
+												goto end575;
 											}
-											u64 v368 = (i64)(i32)v250;
-											u64 v369 = (i64)(i32)v252;
-											u64 v370 = v364 * v369;
-											u64 v371 = (i64)v370 >> (i64)16ull;
-											u64 v372 = v371 * v368;
-											u64 v373 = v364 - v372;
-											u64 v374 = (i64)(i32)v249;
-											u64 v375 = v372 * v374;
-											u64 v376 = v375 + v373;
-											u64 v377 = p120 & 7ull;
-											u64 v378 = (i64)v373 >> (i64)v377;
-											u64 v379 = (i64)(i32)v253;
-											u64 v380 = v378 * v379;
-											u64 v381 = v376 & 255ull;
-											u64 v382 = v381 * 8ull;
-											u64 v383 = v382 + v245, v383s = 0ull + v245s;
-											u64 v384 = v382 + 2304ull;
-											u64 v385 = v384 + v245, v385s = 0ull + v245s;
-											vf32 v386 = bitcast_f32(load_local_u32((char *)x24 + 4 * v383 + 0, 4 * v383s, m, quick));
-											vf32 v387 = bitcast_f32(load_local_u32((char *)x24 + 4 * v385 + 0, 4 * v385s, m, quick));
-											u64 v388 = v376 + v368;
-											u64 v389 = v388 & 255ull;
-											u64 v390 = v389 * 8ull;
-											u64 v391 = v390 + v245, v391s = 0ull + v245s;
-											u64 v392 = v390 + 2304ull;
-											u64 v393 = v392 + v245, v393s = 0ull + v245s;
-											vf32 v394 = bitcast_f32(load_local_u32((char *)x24 + 4 * v391 + 0, 4 * v391s, m, quick));
-											vf32 v395 = bitcast_f32(load_local_u32((char *)x24 + 4 * v393 + 0, 4 * v393s, m, quick));
-											vf32 v396 = add_f32(v386, v394);
-											vf32 v397 = add_f32(v387, v395);
-											store_u32((char *)x24 + 4 * v383 + 0, 4 * v383s, m, quick, bitcast_u32(v396));
-											store_u32((char *)x24 + 4 * v385 + 0, 4 * v385s, m, quick, bitcast_u32(v397));
-											vf32 v398 = sub_f32(v386, v394);
-											vf32 v399 = sub_f32(v387, v395);
-											u64 v400 = v380 & 255ull;
-											u64 v401 = v400 + 2048ull;
-											u64 v402 = v400 + 4352ull;
-											f32 v403 = AT(f32, (char *)x24 + 4 * v401);
-											f32 v404 = AT(f32, (char *)x24 + 4 * v402);
-											vf32 v405 = mul_f32(v398, splat_f32(v403));
-											vf32 v406 = mul_f32(v399, splat_f32(v404));
-											vf32 v407 = sub_f32(v405, v406);
-											vf32 v408 = mul_f32(v398, splat_f32(v404));
-											vf32 v409 = mul_f32(v399, splat_f32(v403));
-											vf32 v410 = add_f32(v408, v409);
-											store_u32((char *)x24 + 4 * v391 + 0, 4 * v391s, m, quick, bitcast_u32(v407));
-											store_u32((char *)x24 + 4 * v393 + 0, 4 * v393s, m, quick, bitcast_u32(v410));
-											u64 v411 = v364 + p80;
-											x8 = v411;
+											u64 v576 = (i64)(i32)v566;
+											u64 v577 = (i64)(i32)v567;
+											u64 v578 = v572 * v577;
+											u64 v579 = v576 + v578;
+											u64 v580 = (i64)(i32)v564;
+											u64 v581 = (i64)(i32)v568;
+											u64 v582 = v579 * v581;
+											u64 v583 = (i64)v582 >> (i64)16ull;
+											u64 v584 = v583 * v580;
+											u64 v585 = v579 - v584;
+											u64 v586 = (i64)(i32)v563;
+											u64 v587 = v584 * v586;
+											u64 v588 = v587 + v585;
+											u64 v589 = p288 & 7ull;
+											u64 v590 = (i64)v585 >> (i64)v589;
+											u64 v591 = (i64)(i32)v569;
+											u64 v592 = v590 * v591;
+											u64 v593 = v588 & 255ull;
+											u64 v594 = v593 * 8ull;
+											u64 v595 = v594 + v557, v595s = 0ull + v557s;
+											vf32 v596 = bitcast_f32(load_local_u32((char *)x29 + 4 * v595 + 0, 4 * v595s, m, quick));
+											u64 v597 = v580 * 2ull;
+											u64 v598 = v588 + v597;
+											u64 v599 = v598 & 255ull;
+											u64 v600 = v599 * 8ull;
+											u64 v601 = v600 + v557, v601s = 0ull + v557s;
+											vf32 v602 = bitcast_f32(load_local_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick));
+											vf32 v603 = add_f32(v596, v602);
+											vf32 v604 = sub_f32(v596, v602);
+											u64 v605 = v588 + v580;
+											u64 v606 = v605 & 255ull;
+											u64 v607 = v606 * 8ull;
+											u64 v608 = v607 + v557, v608s = 0ull + v557s;
+											vf32 v609 = bitcast_f32(load_local_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick));
+											u64 v610 = v580 * 3ull;
+											u64 v611 = v588 + v610;
+											u64 v612 = v611 & 255ull;
+											u64 v613 = v612 * 8ull;
+											u64 v614 = v613 + v557, v614s = 0ull + v557s;
+											vf32 v615 = bitcast_f32(load_local_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick));
+											vf32 v616 = add_f32(v609, v615);
+											vf32 v617 = sub_f32(v609, v615);
+											vf32 v618 = add_f32(v603, v616);
+											store_u32((char *)x29 + 4 * v595 + 0, 4 * v595s, m, quick, bitcast_u32(v618));
+											vf32 v619 = sub_f32(v603, v616);
+											u64 v620 = v594 + 2392ull;
+											u64 v621 = v620 + v557, v621s = 0ull + v557s;
+											vf32 v622 = bitcast_f32(load_local_u32((char *)x29 + 4 * v621 + 0, 4 * v621s, m, quick));
+											u64 v623 = v600 + 2392ull;
+											u64 v624 = v623 + v557, v624s = 0ull + v557s;
+											vf32 v625 = bitcast_f32(load_local_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick));
+											vf32 v626 = add_f32(v622, v625);
+											vf32 v627 = sub_f32(v622, v625);
+											u64 v628 = v607 + 2392ull;
+											u64 v629 = v628 + v557, v629s = 0ull + v557s;
+											vf32 v630 = bitcast_f32(load_local_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick));
+											u64 v631 = v613 + 2392ull;
+											u64 v632 = v631 + v557, v632s = 0ull + v557s;
+											vf32 v633 = bitcast_f32(load_local_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick));
+											vf32 v634 = add_f32(v630, v633);
+											vf32 v635 = sub_f32(v630, v633);
+											vf32 v636 = add_f32(v626, v634);
+											store_u32((char *)x29 + 4 * v621 + 0, 4 * v621s, m, quick, bitcast_u32(v636));
+											vf32 v637 = sub_f32(v626, v634);
+											u32 v638 = v592 == 0ull;
+											if (v638) {
+												store_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick, bitcast_u32(v619));
+												store_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick, bitcast_u32(v637));
+												vf32 v639 = add_f32(v604, v635);
+												vf32 v640 = sub_f32(v627, v617);
+												store_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick, bitcast_u32(v639));
+												store_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick, bitcast_u32(v640));
+												vf32 v641 = sub_f32(v604, v635);
+												vf32 v642 = add_f32(v627, v617);
+												store_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick, bitcast_u32(v641));
+												store_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick, bitcast_u32(v642));
+											}
+											else {
+												u64 v643 = v592 * 2ull;
+												u64 v644 = v643 & 255ull;
+												u64 v645 = v644 + 2048ull;
+												u64 v646 = v644 + 4440ull;
+												f32 v647 = AT(f32, (char *)x29 + 4 * v645);
+												f32 v648 = AT(f32, (char *)x29 + 4 * v646);
+												vf32 v649 = mul_f32(v619, splat_f32(v647));
+												vf32 v650 = mul_f32(v637, splat_f32(v648));
+												vf32 v651 = sub_f32(v649, v650);
+												vf32 v652 = mul_f32(v619, splat_f32(v648));
+												vf32 v653 = mul_f32(v637, splat_f32(v647));
+												vf32 v654 = add_f32(v652, v653);
+												store_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick, bitcast_u32(v651));
+												store_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick, bitcast_u32(v654));
+												vf32 v655 = add_f32(v604, v635);
+												vf32 v656 = sub_f32(v627, v617);
+												u64 v657 = v592 & 255ull;
+												u64 v658 = v657 + 2048ull;
+												u64 v659 = v657 + 4440ull;
+												f32 v660 = AT(f32, (char *)x29 + 4 * v658);
+												f32 v661 = AT(f32, (char *)x29 + 4 * v659);
+												vf32 v662 = mul_f32(v655, splat_f32(v660));
+												vf32 v663 = mul_f32(v656, splat_f32(v661));
+												vf32 v664 = sub_f32(v662, v663);
+												vf32 v665 = mul_f32(v655, splat_f32(v661));
+												vf32 v666 = mul_f32(v656, splat_f32(v660));
+												vf32 v667 = add_f32(v665, v666);
+												store_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick, bitcast_u32(v664));
+												store_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick, bitcast_u32(v667));
+												vf32 v668 = sub_f32(v604, v635);
+												vf32 v669 = add_f32(v627, v617);
+												u64 v670 = v592 * 3ull;
+												u64 v671 = v670 & 255ull;
+												u64 v672 = v671 + 2048ull;
+												u64 v673 = v671 + 4440ull;
+												f32 v674 = AT(f32, (char *)x29 + 4 * v672);
+												f32 v675 = AT(f32, (char *)x29 + 4 * v673);
+												vf32 v676 = mul_f32(v668, splat_f32(v674));
+												vf32 v677 = mul_f32(v669, splat_f32(v675));
+												vf32 v678 = sub_f32(v676, v677);
+												vf32 v679 = mul_f32(v668, splat_f32(v675));
+												vf32 v680 = mul_f32(v669, splat_f32(v674));
+												vf32 v681 = add_f32(v679, v680);
+												store_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick, bitcast_u32(v678));
+												store_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick, bitcast_u32(v681));
+											}
+											u64 v682 = v572 + v559;
+											x13 = v682;
 										}
-										end367:;
+										end575:;
 									}
 									else {
-										u32 v412 = v249 == 3u;
-										if (v412) {
-											x9 = v244;
+										u32 v683 = v563 == 2u;
+										if (v683) {
+											x14 = v556;
 											for (;;) {
-												u64 v413 = x9;
-												u64 v414 = (i64)(i32)v251;
-												u32 v415 = (i64)v413 < (i64)v414;
-												if (v415) {
+												u64 v684 = x14;
+												u64 v685 = (i64)(i32)v565;
+												u32 v686 = (i64)v684 < (i64)v685;
+												if (v686) {
 												}
 												else {
-													goto end416;
+													goto end687;
 												}
-												u64 v417 = (i64)(i32)v250;
-												u64 v418 = (i64)(i32)v252;
-												u64 v419 = v413 * v418;
-												u64 v420 = (i64)v419 >> (i64)16ull;
-												u64 v421 = v420 * v417;
-												u64 v422 = v413 - v421;
-												u64 v423 = (i64)(i32)v249;
-												u64 v424 = v421 * v423;
-												u64 v425 = v424 + v422;
-												u64 v426 = p120 & 7ull;
-												u64 v427 = (i64)v422 >> (i64)v426;
-												u64 v428 = (i64)(i32)v253;
-												u64 v429 = v427 * v428;
-												u64 v430 = v425 & 255ull;
-												u64 v431 = v430 * 8ull;
-												u64 v432 = v431 + v245, v432s = 0ull + v245s;
-												u64 v433 = v431 + 2304ull;
-												u64 v434 = v433 + v245, v434s = 0ull + v245s;
-												vf32 v435 = bitcast_f32(load_local_u32((char *)x24 + 4 * v432 + 0, 4 * v432s, m, quick));
-												vf32 v436 = bitcast_f32(load_local_u32((char *)x24 + 4 * v434 + 0, 4 * v434s, m, quick));
-												u64 v437 = v425 + v417;
-												u64 v438 = v437 & 255ull;
-												u64 v439 = v438 * 8ull;
-												u64 v440 = v439 + v245, v440s = 0ull + v245s;
-												u64 v441 = v439 + 2304ull;
-												u64 v442 = v441 + v245, v442s = 0ull + v245s;
-												vf32 v443 = bitcast_f32(load_local_u32((char *)x24 + 4 * v440 + 0, 4 * v440s, m, quick));
-												vf32 v444 = bitcast_f32(load_local_u32((char *)x24 + 4 * v442 + 0, 4 * v442s, m, quick));
-												u64 v445 = v417 * 2ull;
-												u64 v446 = v425 + v445;
-												u64 v447 = v446 & 255ull;
-												u64 v448 = v447 * 8ull;
-												u64 v449 = v448 + v245, v449s = 0ull + v245s;
-												u64 v450 = v448 + 2304ull;
-												u64 v451 = v450 + v245, v451s = 0ull + v245s;
-												vf32 v452 = bitcast_f32(load_local_u32((char *)x24 + 4 * v449 + 0, 4 * v449s, m, quick));
-												vf32 v453 = bitcast_f32(load_local_u32((char *)x24 + 4 * v451 + 0, 4 * v451s, m, quick));
-												vf32 v454 = add_f32(v443, v452);
-												vf32 v455 = add_f32(v444, v453);
-												vf32 v456 = sub_f32(v443, v452);
-												vf32 v457 = sub_f32(v444, v453);
-												vf32 v458 = add_f32(v435, v454);
-												vf32 v459 = add_f32(v436, v455);
-												store_u32((char *)x24 + 4 * v432 + 0, 4 * v432s, m, quick, bitcast_u32(v458));
-												store_u32((char *)x24 + 4 * v434 + 0, 4 * v434s, m, quick, bitcast_u32(v459));
-												u32 v460 = v254 & 255u;
-												u32 v461 = v460 + 2048u;
-												u64 v462 = (i64)(i32)v461;
-												u32 v463 = v460 + 4352u;
-												u64 v464 = (i64)(i32)v463;
-												f32 v465 = AT(f32, (char *)x24 + 4 * v462);
-												f32 v466 = AT(f32, (char *)x24 + 4 * v464);
-												vf32 v467 = mul_f32(v454, splat_f32(v465));
-												vf32 v468 = mul_f32(v455, splat_f32(v465));
-												vf32 v469 = add_f32(v435, v467);
-												vf32 v470 = add_f32(v436, v468);
-												vf32 v471 = mul_f32(v456, splat_f32(v466));
-												vf32 v472 = mul_f32(v457, splat_f32(v466));
-												u64 v473 = v429 & 255ull;
-												u64 v474 = v473 + 2048ull;
-												u64 v475 = v473 + 4352ull;
-												f32 v476 = AT(f32, (char *)x24 + 4 * v474);
-												f32 v477 = AT(f32, (char *)x24 + 4 * v475);
-												vf32 v478 = sub_f32(v469, v472);
-												vf32 v479 = add_f32(v470, v471);
-												vf32 v480 = mul_f32(v478, splat_f32(v476));
-												vf32 v481 = mul_f32(v479, splat_f32(v477));
-												vf32 v482 = sub_f32(v480, v481);
-												vf32 v483 = mul_f32(v478, splat_f32(v477));
-												vf32 v484 = mul_f32(v479, splat_f32(v476));
-												vf32 v485 = add_f32(v483, v484);
-												store_u32((char *)x24 + 4 * v440 + 0, 4 * v440s, m, quick, bitcast_u32(v482));
-												store_u32((char *)x24 + 4 * v442 + 0, 4 * v442s, m, quick, bitcast_u32(v485));
-												u64 v486 = v429 * 2ull;
-												u64 v487 = v486 & 255ull;
-												u64 v488 = v487 + 2048ull;
-												u64 v489 = v487 + 4352ull;
-												f32 v490 = AT(f32, (char *)x24 + 4 * v488);
-												f32 v491 = AT(f32, (char *)x24 + 4 * v489);
-												vf32 v492 = add_f32(v469, v472);
-												vf32 v493 = sub_f32(v470, v471);
-												vf32 v494 = mul_f32(v492, splat_f32(v490));
-												vf32 v495 = mul_f32(v493, splat_f32(v491));
-												vf32 v496 = sub_f32(v494, v495);
-												vf32 v497 = mul_f32(v492, splat_f32(v491));
-												vf32 v498 = mul_f32(v493, splat_f32(v490));
-												vf32 v499 = add_f32(v497, v498);
-												store_u32((char *)x24 + 4 * v449 + 0, 4 * v449s, m, quick, bitcast_u32(v496));
-												store_u32((char *)x24 + 4 * v451 + 0, 4 * v451s, m, quick, bitcast_u32(v499));
-												u64 v500 = v413 + p80;
-												x9 = v500;
+												u64 v688 = (i64)(i32)v566;
+												u64 v689 = (i64)(i32)v567;
+												u64 v690 = v684 * v689;
+												u64 v691 = v688 + v690;
+												u64 v692 = (i64)(i32)v564;
+												u64 v693 = (i64)(i32)v568;
+												u64 v694 = v691 * v693;
+												u64 v695 = (i64)v694 >> (i64)16ull;
+												u64 v696 = v695 * v692;
+												u64 v697 = v691 - v696;
+												u64 v698 = (i64)(i32)v563;
+												u64 v699 = v696 * v698;
+												u64 v700 = v699 + v697;
+												u64 v701 = p288 & 7ull;
+												u64 v702 = (i64)v697 >> (i64)v701;
+												u64 v703 = (i64)(i32)v569;
+												u64 v704 = v702 * v703;
+												u64 v705 = v700 & 255ull;
+												u64 v706 = v705 * 8ull;
+												u64 v707 = v706 + v557, v707s = 0ull + v557s;
+												u64 v708 = v706 + 2392ull;
+												u64 v709 = v708 + v557, v709s = 0ull + v557s;
+												vf32 v710 = bitcast_f32(load_local_u32((char *)x29 + 4 * v707 + 0, 4 * v707s, m, quick));
+												vf32 v711 = bitcast_f32(load_local_u32((char *)x29 + 4 * v709 + 0, 4 * v709s, m, quick));
+												u64 v712 = v700 + v692;
+												u64 v713 = v712 & 255ull;
+												u64 v714 = v713 * 8ull;
+												u64 v715 = v714 + v557, v715s = 0ull + v557s;
+												u64 v716 = v714 + 2392ull;
+												u64 v717 = v716 + v557, v717s = 0ull + v557s;
+												vf32 v718 = bitcast_f32(load_local_u32((char *)x29 + 4 * v715 + 0, 4 * v715s, m, quick));
+												vf32 v719 = bitcast_f32(load_local_u32((char *)x29 + 4 * v717 + 0, 4 * v717s, m, quick));
+												vf32 v720 = add_f32(v710, v718);
+												vf32 v721 = add_f32(v711, v719);
+												store_u32((char *)x29 + 4 * v707 + 0, 4 * v707s, m, quick, bitcast_u32(v720));
+												store_u32((char *)x29 + 4 * v709 + 0, 4 * v709s, m, quick, bitcast_u32(v721));
+												vf32 v722 = sub_f32(v710, v718);
+												vf32 v723 = sub_f32(v711, v719);
+												u64 v724 = v704 & 255ull;
+												u64 v725 = v724 + 2048ull;
+												u64 v726 = v724 + 4440ull;
+												f32 v727 = AT(f32, (char *)x29 + 4 * v725);
+												f32 v728 = AT(f32, (char *)x29 + 4 * v726);
+												vf32 v729 = mul_f32(v722, splat_f32(v727));
+												vf32 v730 = mul_f32(v723, splat_f32(v728));
+												vf32 v731 = sub_f32(v729, v730);
+												vf32 v732 = mul_f32(v722, splat_f32(v728));
+												vf32 v733 = mul_f32(v723, splat_f32(v727));
+												vf32 v734 = add_f32(v732, v733);
+												store_u32((char *)x29 + 4 * v715 + 0, 4 * v715s, m, quick, bitcast_u32(v731));
+												store_u32((char *)x29 + 4 * v717 + 0, 4 * v717s, m, quick, bitcast_u32(v734));
+												u64 v735 = v684 + v559;
+												x14 = v735;
 											}
-											end416:;
+											end687:;
 										}
 										else {
-											u32 v501 = v249 == 5u;
-											if (v501) {
-												x10 = v244;
+											u32 v736 = v563 == 3u;
+											if (v736) {
+												x15 = v556;
 												for (;;) {
-													u64 v502 = x10;
-													u64 v503 = (i64)(i32)v251;
-													u32 v504 = (i64)v502 < (i64)v503;
-													if (v504) {
+													u64 v737 = x15;
+													u64 v738 = (i64)(i32)v565;
+													u32 v739 = (i64)v737 < (i64)v738;
+													if (v739) {
 													}
 													else {
-														goto end505;
+														goto end740;
 													}
-													u64 v506 = (i64)(i32)v250;
-													u64 v507 = (i64)(i32)v252;
-													u64 v508 = v502 * v507;
-													u64 v509 = (i64)v508 >> (i64)16ull;
-													u64 v510 = v509 * v506;
-													u64 v511 = v502 - v510;
-													u64 v512 = (i64)(i32)v249;
-													u64 v513 = v510 * v512;
-													u64 v514 = v513 + v511;
-													u64 v515 = p120 & 7ull;
-													u64 v516 = (i64)v511 >> (i64)v515;
-													u64 v517 = (i64)(i32)v253;
-													u64 v518 = v516 * v517;
-													u64 v519 = (i64)(i32)v254;
-													u64 v520 = v514 & 255ull;
-													u64 v521 = v520 * 8ull;
-													u64 v522 = v521 + v245, v522s = 0ull + v245s;
-													u64 v523 = v521 + 2304ull;
-													u64 v524 = v523 + v245, v524s = 0ull + v245s;
-													vf32 v525 = bitcast_f32(load_local_u32((char *)x24 + 4 * v522 + 0, 4 * v522s, m, quick));
-													vf32 v526 = bitcast_f32(load_local_u32((char *)x24 + 4 * v524 + 0, 4 * v524s, m, quick));
-													u64 v527 = v514 + v506;
-													u64 v528 = v527 & 255ull;
-													u64 v529 = v528 * 8ull;
-													u64 v530 = v529 + v245, v530s = 0ull + v245s;
-													u64 v531 = v529 + 2304ull;
-													u64 v532 = v531 + v245, v532s = 0ull + v245s;
-													vf32 v533 = bitcast_f32(load_local_u32((char *)x24 + 4 * v530 + 0, 4 * v530s, m, quick));
-													vf32 v534 = bitcast_f32(load_local_u32((char *)x24 + 4 * v532 + 0, 4 * v532s, m, quick));
-													u64 v535 = v506 * 4ull;
-													u64 v536 = v514 + v535;
-													u64 v537 = v536 & 255ull;
-													u64 v538 = v537 * 8ull;
-													u64 v539 = v538 + v245, v539s = 0ull + v245s;
-													u64 v540 = v538 + 2304ull;
-													u64 v541 = v540 + v245, v541s = 0ull + v245s;
-													vf32 v542 = bitcast_f32(load_local_u32((char *)x24 + 4 * v539 + 0, 4 * v539s, m, quick));
-													vf32 v543 = bitcast_f32(load_local_u32((char *)x24 + 4 * v541 + 0, 4 * v541s, m, quick));
-													vf32 v544 = add_f32(v533, v542);
-													vf32 v545 = add_f32(v534, v543);
-													vf32 v546 = sub_f32(v533, v542);
-													vf32 v547 = sub_f32(v534, v543);
-													vf32 v548 = add_f32(v525, v544);
-													vf32 v549 = add_f32(v526, v545);
-													u64 v550 = v506 * 2ull;
-													u64 v551 = v514 + v550;
-													u64 v552 = v551 & 255ull;
-													u64 v553 = v552 * 8ull;
-													u64 v554 = v553 + v245, v554s = 0ull + v245s;
-													u64 v555 = v553 + 2304ull;
-													u64 v556 = v555 + v245, v556s = 0ull + v245s;
-													vf32 v557 = bitcast_f32(load_local_u32((char *)x24 + 4 * v554 + 0, 4 * v554s, m, quick));
-													vf32 v558 = bitcast_f32(load_local_u32((char *)x24 + 4 * v556 + 0, 4 * v556s, m, quick));
-													u64 v559 = v506 * 3ull;
-													u64 v560 = v514 + v559;
-													u64 v561 = v560 & 255ull;
-													u64 v562 = v561 * 8ull;
-													u64 v563 = v562 + v245, v563s = 0ull + v245s;
-													u64 v564 = v562 + 2304ull;
-													u64 v565 = v564 + v245, v565s = 0ull + v245s;
-													vf32 v566 = bitcast_f32(load_local_u32((char *)x24 + 4 * v563 + 0, 4 * v563s, m, quick));
-													vf32 v567 = bitcast_f32(load_local_u32((char *)x24 + 4 * v565 + 0, 4 * v565s, m, quick));
-													vf32 v568 = add_f32(v557, v566);
-													vf32 v569 = add_f32(v558, v567);
-													vf32 v570 = sub_f32(v557, v566);
-													vf32 v571 = sub_f32(v558, v567);
-													vf32 v572 = add_f32(v548, v568);
-													vf32 v573 = add_f32(v549, v569);
-													store_u32((char *)x24 + 4 * v522 + 0, 4 * v522s, m, quick, bitcast_u32(v572));
-													store_u32((char *)x24 + 4 * v524 + 0, 4 * v524s, m, quick, bitcast_u32(v573));
-													u32 v574 = v254 & 255u;
-													u32 v575 = v574 + 2048u;
-													u64 v576 = (i64)(i32)v575;
-													u32 v577 = v574 + 4352u;
-													u64 v578 = (i64)(i32)v577;
-													f32 v579 = AT(f32, (char *)x24 + 4 * v576);
-													f32 v580 = AT(f32, (char *)x24 + 4 * v578);
-													vf32 v581 = mul_f32(v544, splat_f32(v579));
-													vf32 v582 = mul_f32(v545, splat_f32(v579));
-													vf32 v583 = add_f32(v525, v581);
-													vf32 v584 = add_f32(v526, v582);
-													vf32 v585 = mul_f32(v546, splat_f32(v580));
-													vf32 v586 = mul_f32(v547, splat_f32(v580));
-													u64 v587 = v519 * 2ull;
-													u64 v588 = v587 & 255ull;
-													u64 v589 = v588 + 2048ull;
-													u64 v590 = v588 + 4352ull;
-													f32 v591 = AT(f32, (char *)x24 + 4 * v589);
-													f32 v592 = AT(f32, (char *)x24 + 4 * v590);
-													vf32 v593 = mul_f32(v568, splat_f32(v591));
-													vf32 v594 = mul_f32(v569, splat_f32(v591));
-													vf32 v595 = add_f32(v583, v593);
-													vf32 v596 = add_f32(v584, v594);
-													vf32 v597 = mul_f32(v570, splat_f32(v592));
-													vf32 v598 = mul_f32(v571, splat_f32(v592));
-													vf32 v599 = add_f32(v585, v597);
-													vf32 v600 = add_f32(v586, v598);
-													u64 v601 = v518 & 255ull;
-													u64 v602 = v601 + 2048ull;
-													u64 v603 = v601 + 4352ull;
-													f32 v604 = AT(f32, (char *)x24 + 4 * v602);
-													f32 v605 = AT(f32, (char *)x24 + 4 * v603);
-													vf32 v606 = sub_f32(v595, v600);
-													vf32 v607 = add_f32(v596, v599);
-													vf32 v608 = mul_f32(v606, splat_f32(v604));
-													vf32 v609 = mul_f32(v607, splat_f32(v605));
-													vf32 v610 = sub_f32(v608, v609);
-													vf32 v611 = mul_f32(v606, splat_f32(v605));
-													vf32 v612 = mul_f32(v607, splat_f32(v604));
-													vf32 v613 = add_f32(v611, v612);
-													store_u32((char *)x24 + 4 * v530 + 0, 4 * v530s, m, quick, bitcast_u32(v610));
-													store_u32((char *)x24 + 4 * v532 + 0, 4 * v532s, m, quick, bitcast_u32(v613));
-													u64 v614 = v518 * 4ull;
-													u64 v615 = v614 & 255ull;
-													u64 v616 = v615 + 2048ull;
-													u64 v617 = v615 + 4352ull;
-													f32 v618 = AT(f32, (char *)x24 + 4 * v616);
-													f32 v619 = AT(f32, (char *)x24 + 4 * v617);
-													vf32 v620 = add_f32(v595, v600);
-													vf32 v621 = sub_f32(v596, v599);
-													vf32 v622 = mul_f32(v620, splat_f32(v618));
-													vf32 v623 = mul_f32(v621, splat_f32(v619));
-													vf32 v624 = sub_f32(v622, v623);
-													vf32 v625 = mul_f32(v620, splat_f32(v619));
-													vf32 v626 = mul_f32(v621, splat_f32(v618));
-													vf32 v627 = add_f32(v625, v626);
-													store_u32((char *)x24 + 4 * v539 + 0, 4 * v539s, m, quick, bitcast_u32(v624));
-													store_u32((char *)x24 + 4 * v541 + 0, 4 * v541s, m, quick, bitcast_u32(v627));
-													f32 v628 = AT(f32, (char *)x24 + 4 * v589);
-													f32 v629 = AT(f32, (char *)x24 + 4 * v590);
-													vf32 v630 = mul_f32(v544, splat_f32(v628));
-													vf32 v631 = mul_f32(v545, splat_f32(v628));
-													vf32 v632 = add_f32(v525, v630);
-													vf32 v633 = add_f32(v526, v631);
-													vf32 v634 = mul_f32(v546, splat_f32(v629));
-													vf32 v635 = mul_f32(v547, splat_f32(v629));
-													u64 v636 = v519 * 4ull;
-													u64 v637 = v636 & 255ull;
-													u64 v638 = v637 + 2048ull;
-													u64 v639 = v637 + 4352ull;
-													f32 v640 = AT(f32, (char *)x24 + 4 * v638);
-													f32 v641 = AT(f32, (char *)x24 + 4 * v639);
-													vf32 v642 = mul_f32(v568, splat_f32(v640));
-													vf32 v643 = mul_f32(v569, splat_f32(v640));
-													vf32 v644 = add_f32(v632, v642);
-													vf32 v645 = add_f32(v633, v643);
-													vf32 v646 = mul_f32(v570, splat_f32(v641));
-													vf32 v647 = mul_f32(v571, splat_f32(v641));
-													vf32 v648 = add_f32(v634, v646);
-													vf32 v649 = add_f32(v635, v647);
-													u64 v650 = v518 * 2ull;
-													u64 v651 = v650 & 255ull;
-													u64 v652 = v651 + 2048ull;
-													u64 v653 = v651 + 4352ull;
-													f32 v654 = AT(f32, (char *)x24 + 4 * v652);
-													f32 v655 = AT(f32, (char *)x24 + 4 * v653);
-													vf32 v656 = sub_f32(v644, v649);
-													vf32 v657 = add_f32(v645, v648);
-													vf32 v658 = mul_f32(v656, splat_f32(v654));
-													vf32 v659 = mul_f32(v657, splat_f32(v655));
-													vf32 v660 = sub_f32(v658, v659);
-													vf32 v661 = mul_f32(v656, splat_f32(v655));
-													vf32 v662 = mul_f32(v657, splat_f32(v654));
-													vf32 v663 = add_f32(v661, v662);
-													store_u32((char *)x24 + 4 * v554 + 0, 4 * v554s, m, quick, bitcast_u32(v660));
-													store_u32((char *)x24 + 4 * v556 + 0, 4 * v556s, m, quick, bitcast_u32(v663));
-													u64 v664 = v518 * 3ull;
-													u64 v665 = v664 & 255ull;
-													u64 v666 = v665 + 2048ull;
-													u64 v667 = v665 + 4352ull;
-													f32 v668 = AT(f32, (char *)x24 + 4 * v666);
-													f32 v669 = AT(f32, (char *)x24 + 4 * v667);
-													vf32 v670 = add_f32(v644, v649);
-													vf32 v671 = sub_f32(v645, v648);
-													vf32 v672 = mul_f32(v670, splat_f32(v668));
-													vf32 v673 = mul_f32(v671, splat_f32(v669));
-													vf32 v674 = sub_f32(v672, v673);
-													vf32 v675 = mul_f32(v670, splat_f32(v669));
-													vf32 v676 = mul_f32(v671, splat_f32(v668));
-													vf32 v677 = add_f32(v675, v676);
-													store_u32((char *)x24 + 4 * v563 + 0, 4 * v563s, m, quick, bitcast_u32(v674));
-													store_u32((char *)x24 + 4 * v565 + 0, 4 * v565s, m, quick, bitcast_u32(v677));
-													u64 v678 = v502 + p80;
-													x10 = v678;
+													u64 v741 = (i64)(i32)v566;
+													u64 v742 = (i64)(i32)v567;
+													u64 v743 = v737 * v742;
+													u64 v744 = v741 + v743;
+													u64 v745 = (i64)(i32)v564;
+													u64 v746 = (i64)(i32)v568;
+													u64 v747 = v744 * v746;
+													u64 v748 = (i64)v747 >> (i64)16ull;
+													u64 v749 = v748 * v745;
+													u64 v750 = v744 - v749;
+													u64 v751 = (i64)(i32)v563;
+													u64 v752 = v749 * v751;
+													u64 v753 = v752 + v750;
+													u64 v754 = p288 & 7ull;
+													u64 v755 = (i64)v750 >> (i64)v754;
+													u64 v756 = (i64)(i32)v569;
+													u64 v757 = v755 * v756;
+													u64 v758 = v753 & 255ull;
+													u64 v759 = v758 * 8ull;
+													u64 v760 = v759 + v557, v760s = 0ull + v557s;
+													u64 v761 = v759 + 2392ull;
+													u64 v762 = v761 + v557, v762s = 0ull + v557s;
+													vf32 v763 = bitcast_f32(load_local_u32((char *)x29 + 4 * v760 + 0, 4 * v760s, m, quick));
+													vf32 v764 = bitcast_f32(load_local_u32((char *)x29 + 4 * v762 + 0, 4 * v762s, m, quick));
+													u64 v765 = v753 + v745;
+													u64 v766 = v765 & 255ull;
+													u64 v767 = v766 * 8ull;
+													u64 v768 = v767 + v557, v768s = 0ull + v557s;
+													u64 v769 = v767 + 2392ull;
+													u64 v770 = v769 + v557, v770s = 0ull + v557s;
+													vf32 v771 = bitcast_f32(load_local_u32((char *)x29 + 4 * v768 + 0, 4 * v768s, m, quick));
+													vf32 v772 = bitcast_f32(load_local_u32((char *)x29 + 4 * v770 + 0, 4 * v770s, m, quick));
+													u64 v773 = v745 * 2ull;
+													u64 v774 = v753 + v773;
+													u64 v775 = v774 & 255ull;
+													u64 v776 = v775 * 8ull;
+													u64 v777 = v776 + v557, v777s = 0ull + v557s;
+													u64 v778 = v776 + 2392ull;
+													u64 v779 = v778 + v557, v779s = 0ull + v557s;
+													vf32 v780 = bitcast_f32(load_local_u32((char *)x29 + 4 * v777 + 0, 4 * v777s, m, quick));
+													vf32 v781 = bitcast_f32(load_local_u32((char *)x29 + 4 * v779 + 0, 4 * v779s, m, quick));
+													vf32 v782 = add_f32(v771, v780);
+													vf32 v783 = add_f32(v772, v781);
+													vf32 v784 = sub_f32(v771, v780);
+													vf32 v785 = sub_f32(v772, v781);
+													vf32 v786 = add_f32(v763, v782);
+													vf32 v787 = add_f32(v764, v783);
+													store_u32((char *)x29 + 4 * v760 + 0, 4 * v760s, m, quick, bitcast_u32(v786));
+													store_u32((char *)x29 + 4 * v762 + 0, 4 * v762s, m, quick, bitcast_u32(v787));
+													u32 v788 = v570 & 255u;
+													u32 v789 = v788 + 2048u;
+													u64 v790 = (i64)(i32)v789;
+													u32 v791 = v788 + 4440u;
+													u64 v792 = (i64)(i32)v791;
+													f32 v793 = AT(f32, (char *)x29 + 4 * v790);
+													f32 v794 = AT(f32, (char *)x29 + 4 * v792);
+													vf32 v795 = mul_f32(v782, splat_f32(v793));
+													vf32 v796 = mul_f32(v783, splat_f32(v793));
+													vf32 v797 = add_f32(v763, v795);
+													vf32 v798 = add_f32(v764, v796);
+													vf32 v799 = mul_f32(v784, splat_f32(v794));
+													vf32 v800 = mul_f32(v785, splat_f32(v794));
+													u64 v801 = v757 & 255ull;
+													u64 v802 = v801 + 2048ull;
+													u64 v803 = v801 + 4440ull;
+													f32 v804 = AT(f32, (char *)x29 + 4 * v802);
+													f32 v805 = AT(f32, (char *)x29 + 4 * v803);
+													vf32 v806 = sub_f32(v797, v800);
+													vf32 v807 = add_f32(v798, v799);
+													vf32 v808 = mul_f32(v806, splat_f32(v804));
+													vf32 v809 = mul_f32(v807, splat_f32(v805));
+													vf32 v810 = sub_f32(v808, v809);
+													vf32 v811 = mul_f32(v806, splat_f32(v805));
+													vf32 v812 = mul_f32(v807, splat_f32(v804));
+													vf32 v813 = add_f32(v811, v812);
+													store_u32((char *)x29 + 4 * v768 + 0, 4 * v768s, m, quick, bitcast_u32(v810));
+													store_u32((char *)x29 + 4 * v770 + 0, 4 * v770s, m, quick, bitcast_u32(v813));
+													u64 v814 = v757 * 2ull;
+													u64 v815 = v814 & 255ull;
+													u64 v816 = v815 + 2048ull;
+													u64 v817 = v815 + 4440ull;
+													f32 v818 = AT(f32, (char *)x29 + 4 * v816);
+													f32 v819 = AT(f32, (char *)x29 + 4 * v817);
+													vf32 v820 = add_f32(v797, v800);
+													vf32 v821 = sub_f32(v798, v799);
+													vf32 v822 = mul_f32(v820, splat_f32(v818));
+													vf32 v823 = mul_f32(v821, splat_f32(v819));
+													vf32 v824 = sub_f32(v822, v823);
+													vf32 v825 = mul_f32(v820, splat_f32(v819));
+													vf32 v826 = mul_f32(v821, splat_f32(v818));
+													vf32 v827 = add_f32(v825, v826);
+													store_u32((char *)x29 + 4 * v777 + 0, 4 * v777s, m, quick, bitcast_u32(v824));
+													store_u32((char *)x29 + 4 * v779 + 0, 4 * v779s, m, quick, bitcast_u32(v827));
+													u64 v828 = v737 + v559;
+													x15 = v828;
 												}
-												end505:;
+												end740:;
 											}
 											else {
-												u64 v679 = (i64)(i32)v249;
-												x11[0ull] = splat_f32((0x0p+00f));
-												x11[1ull] = splat_f32((0x0p+00f));
-												x11[2ull] = splat_f32((0x0p+00f));
-												x11[3ull] = splat_f32((0x0p+00f));
-												x11[4ull] = splat_f32((0x0p+00f));
-												x11[5ull] = splat_f32((0x0p+00f));
-												x11[6ull] = splat_f32((0x0p+00f));
-												x11[7ull] = splat_f32((0x0p+00f));
-												x11[8ull] = splat_f32((0x0p+00f));
-												x11[9ull] = splat_f32((0x0p+00f));
-												x11[10ull] = splat_f32((0x0p+00f));
-												x11[11ull] = splat_f32((0x0p+00f));
-												x11[12ull] = splat_f32((0x0p+00f));
-												x11[13ull] = splat_f32((0x0p+00f));
-												x11[14ull] = splat_f32((0x0p+00f));
-												x12[0ull] = splat_f32((0x0p+00f));
-												x12[1ull] = splat_f32((0x0p+00f));
-												x12[2ull] = splat_f32((0x0p+00f));
-												x12[3ull] = splat_f32((0x0p+00f));
-												x12[4ull] = splat_f32((0x0p+00f));
-												x12[5ull] = splat_f32((0x0p+00f));
-												x12[6ull] = splat_f32((0x0p+00f));
-												x12[7ull] = splat_f32((0x0p+00f));
-												x12[8ull] = splat_f32((0x0p+00f));
-												x12[9ull] = splat_f32((0x0p+00f));
-												x12[10ull] = splat_f32((0x0p+00f));
-												x12[11ull] = splat_f32((0x0p+00f));
-												x12[12ull] = splat_f32((0x0p+00f));
-												x12[13ull] = splat_f32((0x0p+00f));
-												x12[14ull] = splat_f32((0x0p+00f));
-												x13[0ull] = splat_f32((0x0p+00f));
-												x13[1ull] = splat_f32((0x0p+00f));
-												x13[2ull] = splat_f32((0x0p+00f));
-												x13[3ull] = splat_f32((0x0p+00f));
-												x13[4ull] = splat_f32((0x0p+00f));
-												x13[5ull] = splat_f32((0x0p+00f));
-												x13[6ull] = splat_f32((0x0p+00f));
-												x13[7ull] = splat_f32((0x0p+00f));
-												x13[8ull] = splat_f32((0x0p+00f));
-												x13[9ull] = splat_f32((0x0p+00f));
-												x13[10ull] = splat_f32((0x0p+00f));
-												x13[11ull] = splat_f32((0x0p+00f));
-												x13[12ull] = splat_f32((0x0p+00f));
-												x13[13ull] = splat_f32((0x0p+00f));
-												x13[14ull] = splat_f32((0x0p+00f));
-												x14[0ull] = splat_f32((0x0p+00f));
-												x14[1ull] = splat_f32((0x0p+00f));
-												x14[2ull] = splat_f32((0x0p+00f));
-												x14[3ull] = splat_f32((0x0p+00f));
-												x14[4ull] = splat_f32((0x0p+00f));
-												x14[5ull] = splat_f32((0x0p+00f));
-												x14[6ull] = splat_f32((0x0p+00f));
-												x14[7ull] = splat_f32((0x0p+00f));
-												x14[8ull] = splat_f32((0x0p+00f));
-												x14[9ull] = splat_f32((0x0p+00f));
-												x14[10ull] = splat_f32((0x0p+00f));
-												x14[11ull] = splat_f32((0x0p+00f));
-												x14[12ull] = splat_f32((0x0p+00f));
-												x14[13ull] = splat_f32((0x0p+00f));
-												x14[14ull] = splat_f32((0x0p+00f));
-												x15 = v244;
-												for (;;) {
-													u64 v680 = x15;
-													u64 v681 = (i64)(i32)v251;
-													u32 v682 = (i64)v680 < (i64)v681;
-													if (v682) {
-													}
-													else {
-														goto end683;
-													}
-													u64 v684 = (i64)(i32)v250;
-													u64 v685 = (i64)(i32)v252;
-													u64 v686 = v680 * v685;
-													u64 v687 = (i64)v686 >> (i64)16ull;
-													u64 v688 = v687 * v684;
-													u64 v689 = v680 - v688;
-													u64 v690 = v688 * v679;
-													u64 v691 = v690 + v689;
-													u64 v692 = p120 & 7ull;
-													u64 v693 = (i64)v689 >> (i64)v692;
-													u64 v694 = (i64)(i32)v253;
-													u64 v695 = v693 * v694;
-													u64 v696 = (i64)(i32)v254;
-													u64 v697 = v691 & 255ull;
-													u64 v698 = v697 * 8ull;
-													u64 v699 = v698 + v245, v699s = 0ull + v245s;
-													u64 v700 = v698 + 2304ull;
-													u64 v701 = v700 + v245, v701s = 0ull + v245s;
-													vf32 v702 = bitcast_f32(load_local_u32((char *)x24 + 4 * v699 + 0, 4 * v699s, m, quick));
-													vf32 v703 = bitcast_f32(load_local_u32((char *)x24 + 4 * v701 + 0, 4 * v701s, m, quick));
-													x16 = v702;
-													x17 = v703;
-													u32 v704 = (i32)v249 / (i32)2u;
-													u64 v705 = (i64)(i32)v704;
-													for (u64 v706 = 0ull; (i64)v706 < (i64)v705; v706++) {
-														u64 v707 = v706 + 1ull;
-														u64 v708 = v707 * v684;
-														u64 v709 = v691 + v708;
-														u64 v710 = v709 & 255ull;
-														u64 v711 = v710 * 8ull;
-														u64 v712 = v711 + v245, v712s = 0ull + v245s;
-														u64 v713 = v711 + 2304ull;
-														u64 v714 = v713 + v245, v714s = 0ull + v245s;
-														vf32 v715 = bitcast_f32(load_local_u32((char *)x24 + 4 * v712 + 0, 4 * v712s, m, quick));
-														vf32 v716 = bitcast_f32(load_local_u32((char *)x24 + 4 * v714 + 0, 4 * v714s, m, quick));
-														u64 v717 = v679 + (-1ull);
-														u64 v718 = v717 - v706;
-														u64 v719 = v718 * v684;
-														u64 v720 = v691 + v719;
-														u64 v721 = v720 & 255ull;
-														u64 v722 = v721 * 8ull;
-														u64 v723 = v722 + v245, v723s = 0ull + v245s;
-														u64 v724 = v722 + 2304ull;
-														u64 v725 = v724 + v245, v725s = 0ull + v245s;
-														vf32 v726 = bitcast_f32(load_local_u32((char *)x24 + 4 * v723 + 0, 4 * v723s, m, quick));
-														vf32 v727 = bitcast_f32(load_local_u32((char *)x24 + 4 * v725 + 0, 4 * v725s, m, quick));
-														vf32 v728 = add_f32(v715, v726);
-														vf32 v729 = add_f32(v716, v727);
-														vf32 v730 = sub_f32(v715, v726);
-														vf32 v731 = sub_f32(v716, v727);
-														u64 v732 = (u64)(i64)v706;
-														u32 v733 = 15ull <= v732;
-														if (v733) {
-															return 3;
+												u32 v829 = v563 == 5u;
+												if (v829) {
+													x16 = v556;
+													for (;;) {
+														u64 v830 = x16;
+														u64 v831 = (i64)(i32)v565;
+														u32 v832 = (i64)v830 < (i64)v831;
+														if (v832) {
 														}
-														if (v733) {
-															return 3;
+														else {
+															goto end833;
 														}
-														x11[v706] = v728;
-														x12[v706] = v729;
-														x13[v706] = v730;
-														x14[v706] = v731;
-														vf32 v734 = x16;
-														vf32 v735 = x17;
-														if (v733) {
-															return 4;
-														}
-														vf32 v736 = x11[v706];
-														vf32 v737 = x12[v706];
-														vf32 v738 = add_f32(v734, v736);
-														vf32 v739 = add_f32(v735, v737);
-														x16 = v738;
-														x17 = v739;
+														u64 v834 = (i64)(i32)v566;
+														u64 v835 = (i64)(i32)v567;
+														u64 v836 = v830 * v835;
+														u64 v837 = v834 + v836;
+														u64 v838 = (i64)(i32)v564;
+														u64 v839 = (i64)(i32)v568;
+														u64 v840 = v837 * v839;
+														u64 v841 = (i64)v840 >> (i64)16ull;
+														u64 v842 = v841 * v838;
+														u64 v843 = v837 - v842;
+														u64 v844 = (i64)(i32)v563;
+														u64 v845 = v842 * v844;
+														u64 v846 = v845 + v843;
+														u64 v847 = p288 & 7ull;
+														u64 v848 = (i64)v843 >> (i64)v847;
+														u64 v849 = (i64)(i32)v569;
+														u64 v850 = v848 * v849;
+														u64 v851 = (i64)(i32)v570;
+														u64 v852 = v846 & 255ull;
+														u64 v853 = v852 * 8ull;
+														u64 v854 = v853 + v557, v854s = 0ull + v557s;
+														u64 v855 = v853 + 2392ull;
+														u64 v856 = v855 + v557, v856s = 0ull + v557s;
+														vf32 v857 = bitcast_f32(load_local_u32((char *)x29 + 4 * v854 + 0, 4 * v854s, m, quick));
+														vf32 v858 = bitcast_f32(load_local_u32((char *)x29 + 4 * v856 + 0, 4 * v856s, m, quick));
+														u64 v859 = v846 + v838;
+														u64 v860 = v859 & 255ull;
+														u64 v861 = v860 * 8ull;
+														u64 v862 = v861 + v557, v862s = 0ull + v557s;
+														u64 v863 = v861 + 2392ull;
+														u64 v864 = v863 + v557, v864s = 0ull + v557s;
+														vf32 v865 = bitcast_f32(load_local_u32((char *)x29 + 4 * v862 + 0, 4 * v862s, m, quick));
+														vf32 v866 = bitcast_f32(load_local_u32((char *)x29 + 4 * v864 + 0, 4 * v864s, m, quick));
+														u64 v867 = v838 * 4ull;
+														u64 v868 = v846 + v867;
+														u64 v869 = v868 & 255ull;
+														u64 v870 = v869 * 8ull;
+														u64 v871 = v870 + v557, v871s = 0ull + v557s;
+														u64 v872 = v870 + 2392ull;
+														u64 v873 = v872 + v557, v873s = 0ull + v557s;
+														vf32 v874 = bitcast_f32(load_local_u32((char *)x29 + 4 * v871 + 0, 4 * v871s, m, quick));
+														vf32 v875 = bitcast_f32(load_local_u32((char *)x29 + 4 * v873 + 0, 4 * v873s, m, quick));
+														vf32 v876 = add_f32(v865, v874);
+														vf32 v877 = add_f32(v866, v875);
+														vf32 v878 = sub_f32(v865, v874);
+														vf32 v879 = sub_f32(v866, v875);
+														vf32 v880 = add_f32(v857, v876);
+														vf32 v881 = add_f32(v858, v877);
+														u64 v882 = v838 * 2ull;
+														u64 v883 = v846 + v882;
+														u64 v884 = v883 & 255ull;
+														u64 v885 = v884 * 8ull;
+														u64 v886 = v885 + v557, v886s = 0ull + v557s;
+														u64 v887 = v885 + 2392ull;
+														u64 v888 = v887 + v557, v888s = 0ull + v557s;
+														vf32 v889 = bitcast_f32(load_local_u32((char *)x29 + 4 * v886 + 0, 4 * v886s, m, quick));
+														vf32 v890 = bitcast_f32(load_local_u32((char *)x29 + 4 * v888 + 0, 4 * v888s, m, quick));
+														u64 v891 = v838 * 3ull;
+														u64 v892 = v846 + v891;
+														u64 v893 = v892 & 255ull;
+														u64 v894 = v893 * 8ull;
+														u64 v895 = v894 + v557, v895s = 0ull + v557s;
+														u64 v896 = v894 + 2392ull;
+														u64 v897 = v896 + v557, v897s = 0ull + v557s;
+														vf32 v898 = bitcast_f32(load_local_u32((char *)x29 + 4 * v895 + 0, 4 * v895s, m, quick));
+														vf32 v899 = bitcast_f32(load_local_u32((char *)x29 + 4 * v897 + 0, 4 * v897s, m, quick));
+														vf32 v900 = add_f32(v889, v898);
+														vf32 v901 = add_f32(v890, v899);
+														vf32 v902 = sub_f32(v889, v898);
+														vf32 v903 = sub_f32(v890, v899);
+														vf32 v904 = add_f32(v880, v900);
+														vf32 v905 = add_f32(v881, v901);
+														store_u32((char *)x29 + 4 * v854 + 0, 4 * v854s, m, quick, bitcast_u32(v904));
+														store_u32((char *)x29 + 4 * v856 + 0, 4 * v856s, m, quick, bitcast_u32(v905));
+														u32 v906 = v570 & 255u;
+														u32 v907 = v906 + 2048u;
+														u64 v908 = (i64)(i32)v907;
+														u32 v909 = v906 + 4440u;
+														u64 v910 = (i64)(i32)v909;
+														f32 v911 = AT(f32, (char *)x29 + 4 * v908);
+														f32 v912 = AT(f32, (char *)x29 + 4 * v910);
+														vf32 v913 = mul_f32(v876, splat_f32(v911));
+														vf32 v914 = mul_f32(v877, splat_f32(v911));
+														vf32 v915 = add_f32(v857, v913);
+														vf32 v916 = add_f32(v858, v914);
+														vf32 v917 = mul_f32(v878, splat_f32(v912));
+														vf32 v918 = mul_f32(v879, splat_f32(v912));
+														u64 v919 = v851 * 2ull;
+														u64 v920 = v919 & 255ull;
+														u64 v921 = v920 + 2048ull;
+														u64 v922 = v920 + 4440ull;
+														f32 v923 = AT(f32, (char *)x29 + 4 * v921);
+														f32 v924 = AT(f32, (char *)x29 + 4 * v922);
+														vf32 v925 = mul_f32(v900, splat_f32(v923));
+														vf32 v926 = mul_f32(v901, splat_f32(v923));
+														vf32 v927 = add_f32(v915, v925);
+														vf32 v928 = add_f32(v916, v926);
+														vf32 v929 = mul_f32(v902, splat_f32(v924));
+														vf32 v930 = mul_f32(v903, splat_f32(v924));
+														vf32 v931 = add_f32(v917, v929);
+														vf32 v932 = add_f32(v918, v930);
+														u64 v933 = v850 & 255ull;
+														u64 v934 = v933 + 2048ull;
+														u64 v935 = v933 + 4440ull;
+														f32 v936 = AT(f32, (char *)x29 + 4 * v934);
+														f32 v937 = AT(f32, (char *)x29 + 4 * v935);
+														vf32 v938 = sub_f32(v927, v932);
+														vf32 v939 = add_f32(v928, v931);
+														vf32 v940 = mul_f32(v938, splat_f32(v936));
+														vf32 v941 = mul_f32(v939, splat_f32(v937));
+														vf32 v942 = sub_f32(v940, v941);
+														vf32 v943 = mul_f32(v938, splat_f32(v937));
+														vf32 v944 = mul_f32(v939, splat_f32(v936));
+														vf32 v945 = add_f32(v943, v944);
+														store_u32((char *)x29 + 4 * v862 + 0, 4 * v862s, m, quick, bitcast_u32(v942));
+														store_u32((char *)x29 + 4 * v864 + 0, 4 * v864s, m, quick, bitcast_u32(v945));
+														u64 v946 = v850 * 4ull;
+														u64 v947 = v946 & 255ull;
+														u64 v948 = v947 + 2048ull;
+														u64 v949 = v947 + 4440ull;
+														f32 v950 = AT(f32, (char *)x29 + 4 * v948);
+														f32 v951 = AT(f32, (char *)x29 + 4 * v949);
+														vf32 v952 = add_f32(v927, v932);
+														vf32 v953 = sub_f32(v928, v931);
+														vf32 v954 = mul_f32(v952, splat_f32(v950));
+														vf32 v955 = mul_f32(v953, splat_f32(v951));
+														vf32 v956 = sub_f32(v954, v955);
+														vf32 v957 = mul_f32(v952, splat_f32(v951));
+														vf32 v958 = mul_f32(v953, splat_f32(v950));
+														vf32 v959 = add_f32(v957, v958);
+														store_u32((char *)x29 + 4 * v871 + 0, 4 * v871s, m, quick, bitcast_u32(v956));
+														store_u32((char *)x29 + 4 * v873 + 0, 4 * v873s, m, quick, bitcast_u32(v959));
+														f32 v960 = AT(f32, (char *)x29 + 4 * v921);
+														f32 v961 = AT(f32, (char *)x29 + 4 * v922);
+														vf32 v962 = mul_f32(v876, splat_f32(v960));
+														vf32 v963 = mul_f32(v877, splat_f32(v960));
+														vf32 v964 = add_f32(v857, v962);
+														vf32 v965 = add_f32(v858, v963);
+														vf32 v966 = mul_f32(v878, splat_f32(v961));
+														vf32 v967 = mul_f32(v879, splat_f32(v961));
+														u64 v968 = v851 * 4ull;
+														u64 v969 = v968 & 255ull;
+														u64 v970 = v969 + 2048ull;
+														u64 v971 = v969 + 4440ull;
+														f32 v972 = AT(f32, (char *)x29 + 4 * v970);
+														f32 v973 = AT(f32, (char *)x29 + 4 * v971);
+														vf32 v974 = mul_f32(v900, splat_f32(v972));
+														vf32 v975 = mul_f32(v901, splat_f32(v972));
+														vf32 v976 = add_f32(v964, v974);
+														vf32 v977 = add_f32(v965, v975);
+														vf32 v978 = mul_f32(v902, splat_f32(v973));
+														vf32 v979 = mul_f32(v903, splat_f32(v973));
+														vf32 v980 = add_f32(v966, v978);
+														vf32 v981 = add_f32(v967, v979);
+														u64 v982 = v850 * 2ull;
+														u64 v983 = v982 & 255ull;
+														u64 v984 = v983 + 2048ull;
+														u64 v985 = v983 + 4440ull;
+														f32 v986 = AT(f32, (char *)x29 + 4 * v984);
+														f32 v987 = AT(f32, (char *)x29 + 4 * v985);
+														vf32 v988 = sub_f32(v976, v981);
+														vf32 v989 = add_f32(v977, v980);
+														vf32 v990 = mul_f32(v988, splat_f32(v986));
+														vf32 v991 = mul_f32(v989, splat_f32(v987));
+														vf32 v992 = sub_f32(v990, v991);
+														vf32 v993 = mul_f32(v988, splat_f32(v987));
+														vf32 v994 = mul_f32(v989, splat_f32(v986));
+														vf32 v995 = add_f32(v993, v994);
+														store_u32((char *)x29 + 4 * v886 + 0, 4 * v886s, m, quick, bitcast_u32(v992));
+														store_u32((char *)x29 + 4 * v888 + 0, 4 * v888s, m, quick, bitcast_u32(v995));
+														u64 v996 = v850 * 3ull;
+														u64 v997 = v996 & 255ull;
+														u64 v998 = v997 + 2048ull;
+														u64 v999 = v997 + 4440ull;
+														f32 v1000 = AT(f32, (char *)x29 + 4 * v998);
+														f32 v1001 = AT(f32, (char *)x29 + 4 * v999);
+														vf32 v1002 = add_f32(v976, v981);
+														vf32 v1003 = sub_f32(v977, v980);
+														vf32 v1004 = mul_f32(v1002, splat_f32(v1000));
+														vf32 v1005 = mul_f32(v1003, splat_f32(v1001));
+														vf32 v1006 = sub_f32(v1004, v1005);
+														vf32 v1007 = mul_f32(v1002, splat_f32(v1001));
+														vf32 v1008 = mul_f32(v1003, splat_f32(v1000));
+														vf32 v1009 = add_f32(v1007, v1008);
+														store_u32((char *)x29 + 4 * v895 + 0, 4 * v895s, m, quick, bitcast_u32(v1006));
+														store_u32((char *)x29 + 4 * v897 + 0, 4 * v897s, m, quick, bitcast_u32(v1009));
+														u64 v1010 = v830 + v559;
+														x16 = v1010;
 													}
-													end740:;
-													vf32 v741 = x16;
-													vf32 v742 = x17;
-													store_u32((char *)x24 + 4 * v699 + 0, 4 * v699s, m, quick, bitcast_u32(v741));
-													store_u32((char *)x24 + 4 * v701 + 0, 4 * v701s, m, quick, bitcast_u32(v742));
-													for (u64 v743 = 0ull; (i64)v743 < (i64)v705; v743++) {
-														u64 v744 = v743 + 1ull;
-														x18 = v744;
-														u64 v745 = v744 * v696;
-														u64 v746 = v745 & 255ull;
-														u64 v747 = v746 + 2048ull;
-														u64 v748 = v746 + 4352ull;
-														f32 v749 = AT(f32, (char *)x24 + 4 * v747);
-														f32 v750 = AT(f32, (char *)x24 + 4 * v748);
-														vf32 v751 = x11[0ull];
-														vf32 v752 = x12[0ull];
-														vf32 v753 = mul_f32(v751, splat_f32(v749));
-														vf32 v754 = mul_f32(v752, splat_f32(v749));
-														vf32 v755 = add_f32(v702, v753);
-														vf32 v756 = add_f32(v703, v754);
-														vf32 v757 = x13[0ull];
-														vf32 v758 = x14[0ull];
-														vf32 v759 = mul_f32(v757, splat_f32(v750));
-														vf32 v760 = mul_f32(v758, splat_f32(v750));
-														x19 = v755;
-														x20 = v756;
-														x21 = v759;
-														x22 = v760;
-														for (u64 v761 = 1ull; (i64)v761 < (i64)v705; v761++) {
-															u64 v762 = x18;
-															u64 v763 = v762 + v744;
-															x18 = v763;
-															u32 v764 = (i64)v679 <= (i64)v763;
-															u64 v765 = v763 - v679;
-															u64 v766 = v764 ? v765 : v763;
-															x18 = v766;
-															u64 v767 = v766 * v696;
-															u64 v768 = v767 & 255ull;
-															u64 v769 = v768 + 2048ull;
-															u64 v770 = v768 + 4352ull;
-															f32 v771 = AT(f32, (char *)x24 + 4 * v769);
-															f32 v772 = AT(f32, (char *)x24 + 4 * v770);
-															u64 v773 = (u64)(i64)v761;
-															u32 v774 = 15ull <= v773;
-															if (v774) {
-																return 5;
-															}
-															vf32 v775 = x11[v761];
-															vf32 v776 = x12[v761];
-															vf32 v777 = mul_f32(v775, splat_f32(v771));
-															vf32 v778 = mul_f32(v776, splat_f32(v771));
-															vf32 v779 = x19;
-															vf32 v780 = x20;
-															vf32 v781 = add_f32(v779, v777);
-															vf32 v782 = add_f32(v780, v778);
-															if (v774) {
-																return 5;
-															}
-															vf32 v783 = x13[v761];
-															vf32 v784 = x14[v761];
-															vf32 v785 = mul_f32(v783, splat_f32(v772));
-															vf32 v786 = mul_f32(v784, splat_f32(v772));
-															vf32 v787 = x21;
-															vf32 v788 = x22;
-															vf32 v789 = add_f32(v787, v785);
-															vf32 v790 = add_f32(v788, v786);
-															x19 = v781;
-															x20 = v782;
-															x21 = v789;
-															x22 = v790;
-														}
-														end791:;
-														u64 v792 = v744 * v695;
-														u64 v793 = v792 & 255ull;
-														u64 v794 = v793 + 2048ull;
-														u64 v795 = v793 + 4352ull;
-														f32 v796 = AT(f32, (char *)x24 + 4 * v794);
-														f32 v797 = AT(f32, (char *)x24 + 4 * v795);
-														vf32 v798 = x19;
-														vf32 v799 = x22;
-														vf32 v800 = sub_f32(v798, v799);
-														vf32 v801 = x20;
-														vf32 v802 = x21;
-														vf32 v803 = add_f32(v801, v802);
-														vf32 v804 = mul_f32(v800, splat_f32(v796));
-														vf32 v805 = mul_f32(v803, splat_f32(v797));
-														vf32 v806 = sub_f32(v804, v805);
-														vf32 v807 = mul_f32(v800, splat_f32(v797));
-														vf32 v808 = mul_f32(v803, splat_f32(v796));
-														vf32 v809 = add_f32(v807, v808);
-														u64 v810 = v744 * v684;
-														u64 v811 = v691 + v810;
-														u64 v812 = v811 & 255ull;
-														u64 v813 = v812 * 8ull;
-														u64 v814 = v813 + v245, v814s = 0ull + v245s;
-														u64 v815 = v813 + 2304ull;
-														u64 v816 = v815 + v245, v816s = 0ull + v245s;
-														store_u32((char *)x24 + 4 * v814 + 0, 4 * v814s, m, quick, bitcast_u32(v806));
-														store_u32((char *)x24 + 4 * v816 + 0, 4 * v816s, m, quick, bitcast_u32(v809));
-														u64 v817 = v679 + (-1ull);
-														u64 v818 = v817 - v743;
-														u64 v819 = v818 * v695;
-														u64 v820 = v819 & 255ull;
-														u64 v821 = v820 + 2048ull;
-														u64 v822 = v820 + 4352ull;
-														f32 v823 = AT(f32, (char *)x24 + 4 * v821);
-														f32 v824 = AT(f32, (char *)x24 + 4 * v822);
-														vf32 v825 = add_f32(v798, v799);
-														vf32 v826 = sub_f32(v801, v802);
-														vf32 v827 = mul_f32(v825, splat_f32(v823));
-														vf32 v828 = mul_f32(v826, splat_f32(v824));
-														vf32 v829 = sub_f32(v827, v828);
-														vf32 v830 = mul_f32(v825, splat_f32(v824));
-														vf32 v831 = mul_f32(v826, splat_f32(v823));
-														vf32 v832 = add_f32(v830, v831);
-														u64 v833 = v818 * v684;
-														u64 v834 = v691 + v833;
-														u64 v835 = v834 & 255ull;
-														u64 v836 = v835 * 8ull;
-														u64 v837 = v836 + v245, v837s = 0ull + v245s;
-														u64 v838 = v836 + 2304ull;
-														u64 v839 = v838 + v245, v839s = 0ull + v245s;
-														store_u32((char *)x24 + 4 * v837 + 0, 4 * v837s, m, quick, bitcast_u32(v829));
-														store_u32((char *)x24 + 4 * v839 + 0, 4 * v839s, m, quick, bitcast_u32(v832));
-													}
-													end840:;
-													u64 v841 = v680 + p80;
-													x15 = v841;
+													end833:;
 												}
-												end683:;
+												else {
+													u64 v1011 = (i64)(i32)v563;
+													x17[0ull] = splat_f32((0x0p+00f));
+													x17[1ull] = splat_f32((0x0p+00f));
+													x17[2ull] = splat_f32((0x0p+00f));
+													x17[3ull] = splat_f32((0x0p+00f));
+													x17[4ull] = splat_f32((0x0p+00f));
+													x17[5ull] = splat_f32((0x0p+00f));
+													x17[6ull] = splat_f32((0x0p+00f));
+													x17[7ull] = splat_f32((0x0p+00f));
+													x17[8ull] = splat_f32((0x0p+00f));
+													x17[9ull] = splat_f32((0x0p+00f));
+													x17[10ull] = splat_f32((0x0p+00f));
+													x17[11ull] = splat_f32((0x0p+00f));
+													x17[12ull] = splat_f32((0x0p+00f));
+													x17[13ull] = splat_f32((0x0p+00f));
+													x17[14ull] = splat_f32((0x0p+00f));
+													x18[0ull] = splat_f32((0x0p+00f));
+													x18[1ull] = splat_f32((0x0p+00f));
+													x18[2ull] = splat_f32((0x0p+00f));
+													x18[3ull] = splat_f32((0x0p+00f));
+													x18[4ull] = splat_f32((0x0p+00f));
+													x18[5ull] = splat_f32((0x0p+00f));
+													x18[6ull] = splat_f32((0x0p+00f));
+													x18[7ull] = splat_f32((0x0p+00f));
+													x18[8ull] = splat_f32((0x0p+00f));
+													x18[9ull] = splat_f32((0x0p+00f));
+													x18[10ull] = splat_f32((0x0p+00f));
+													x18[11ull] = splat_f32((0x0p+00f));
+													x18[12ull] = splat_f32((0x0p+00f));
+													x18[13ull] = splat_f32((0x0p+00f));
+													x18[14ull] = splat_f32((0x0p+00f));
+													x19[0ull] = splat_f32((0x0p+00f));
+													x19[1ull] = splat_f32((0x0p+00f));
+													x19[2ull] = splat_f32((0x0p+00f));
+													x19[3ull] = splat_f32((0x0p+00f));
+													x19[4ull] = splat_f32((0x0p+00f));
+													x19[5ull] = splat_f32((0x0p+00f));
+													x19[6ull] = splat_f32((0x0p+00f));
+													x19[7ull] = splat_f32((0x0p+00f));
+													x19[8ull] = splat_f32((0x0p+00f));
+													x19[9ull] = splat_f32((0x0p+00f));
+													x19[10ull] = splat_f32((0x0p+00f));
+													x19[11ull] = splat_f32((0x0p+00f));
+													x19[12ull] = splat_f32((0x0p+00f));
+													x19[13ull] = splat_f32((0x0p+00f));
+													x19[14ull] = splat_f32((0x0p+00f));
+													x20[0ull] = splat_f32((0x0p+00f));
+													x20[1ull] = splat_f32((0x0p+00f));
+													x20[2ull] = splat_f32((0x0p+00f));
+													x20[3ull] = splat_f32((0x0p+00f));
+													x20[4ull] = splat_f32((0x0p+00f));
+													x20[5ull] = splat_f32((0x0p+00f));
+													x20[6ull] = splat_f32((0x0p+00f));
+													x20[7ull] = splat_f32((0x0p+00f));
+													x20[8ull] = splat_f32((0x0p+00f));
+													x20[9ull] = splat_f32((0x0p+00f));
+													x20[10ull] = splat_f32((0x0p+00f));
+													x20[11ull] = splat_f32((0x0p+00f));
+													x20[12ull] = splat_f32((0x0p+00f));
+													x20[13ull] = splat_f32((0x0p+00f));
+													x20[14ull] = splat_f32((0x0p+00f));
+													x21 = v556;
+													for (;;) {
+														u64 v1012 = x21;
+														u64 v1013 = (i64)(i32)v565;
+														u32 v1014 = (i64)v1012 < (i64)v1013;
+														if (v1014) {
+														}
+														else {
+															goto end1015;
+														}
+														u64 v1016 = (i64)(i32)v566;
+														u64 v1017 = (i64)(i32)v567;
+														u64 v1018 = v1012 * v1017;
+														u64 v1019 = v1016 + v1018;
+														u64 v1020 = (i64)(i32)v564;
+														u64 v1021 = (i64)(i32)v568;
+														u64 v1022 = v1019 * v1021;
+														u64 v1023 = (i64)v1022 >> (i64)16ull;
+														u64 v1024 = v1023 * v1020;
+														u64 v1025 = v1019 - v1024;
+														u64 v1026 = v1024 * v1011;
+														u64 v1027 = v1026 + v1025;
+														u64 v1028 = p288 & 7ull;
+														u64 v1029 = (i64)v1025 >> (i64)v1028;
+														u64 v1030 = (i64)(i32)v569;
+														u64 v1031 = v1029 * v1030;
+														u64 v1032 = (i64)(i32)v570;
+														u64 v1033 = v1027 & 255ull;
+														u64 v1034 = v1033 * 8ull;
+														u64 v1035 = v1034 + v557, v1035s = 0ull + v557s;
+														u64 v1036 = v1034 + 2392ull;
+														u64 v1037 = v1036 + v557, v1037s = 0ull + v557s;
+														vf32 v1038 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1035 + 0, 4 * v1035s, m, quick));
+														vf32 v1039 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1037 + 0, 4 * v1037s, m, quick));
+														x22 = v1038;
+														x23 = v1039;
+														u32 v1040 = (i32)v563 / (i32)2u;
+														u64 v1041 = (i64)(i32)v1040;
+														for (u64 v1042 = 0ull; (i64)v1042 < (i64)v1041; v1042++) {
+															u64 v1043 = v1042 + 1ull;
+															u64 v1044 = v1043 * v1020;
+															u64 v1045 = v1027 + v1044;
+															u64 v1046 = v1045 & 255ull;
+															u64 v1047 = v1046 * 8ull;
+															u64 v1048 = v1047 + v557, v1048s = 0ull + v557s;
+															u64 v1049 = v1047 + 2392ull;
+															u64 v1050 = v1049 + v557, v1050s = 0ull + v557s;
+															vf32 v1051 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1048 + 0, 4 * v1048s, m, quick));
+															vf32 v1052 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1050 + 0, 4 * v1050s, m, quick));
+															u64 v1053 = v1011 + (-1ull);
+															u64 v1054 = v1053 - v1042;
+															u64 v1055 = v1054 * v1020;
+															u64 v1056 = v1027 + v1055;
+															u64 v1057 = v1056 & 255ull;
+															u64 v1058 = v1057 * 8ull;
+															u64 v1059 = v1058 + v557, v1059s = 0ull + v557s;
+															u64 v1060 = v1058 + 2392ull;
+															u64 v1061 = v1060 + v557, v1061s = 0ull + v557s;
+															vf32 v1062 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1059 + 0, 4 * v1059s, m, quick));
+															vf32 v1063 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1061 + 0, 4 * v1061s, m, quick));
+															vf32 v1064 = add_f32(v1051, v1062);
+															vf32 v1065 = add_f32(v1052, v1063);
+															vf32 v1066 = sub_f32(v1051, v1062);
+															vf32 v1067 = sub_f32(v1052, v1063);
+															u64 v1068 = (u64)(i64)v1042;
+															u32 v1069 = 15ull <= v1068;
+															if (v1069) {
+																return 3;
+															}
+															if (v1069) {
+																return 3;
+															}
+															x17[v1042] = v1064;
+															x18[v1042] = v1065;
+															x19[v1042] = v1066;
+															x20[v1042] = v1067;
+															vf32 v1070 = x22;
+															vf32 v1071 = x23;
+															if (v1069) {
+																return 4;
+															}
+															vf32 v1072 = x17[v1042];
+															vf32 v1073 = x18[v1042];
+															vf32 v1074 = add_f32(v1070, v1072);
+															vf32 v1075 = add_f32(v1071, v1073);
+															x22 = v1074;
+															x23 = v1075;
+														}
+														end1076:;
+														vf32 v1077 = x22;
+														vf32 v1078 = x23;
+														store_u32((char *)x29 + 4 * v1035 + 0, 4 * v1035s, m, quick, bitcast_u32(v1077));
+														store_u32((char *)x29 + 4 * v1037 + 0, 4 * v1037s, m, quick, bitcast_u32(v1078));
+														for (u64 v1079 = 0ull; (i64)v1079 < (i64)v1041; v1079++) {
+															u64 v1080 = v1079 + 1ull;
+															x24 = v1080;
+															u64 v1081 = v1080 * v1032;
+															u64 v1082 = v1081 & 255ull;
+															u64 v1083 = v1082 + 2048ull;
+															u64 v1084 = v1082 + 4440ull;
+															f32 v1085 = AT(f32, (char *)x29 + 4 * v1083);
+															f32 v1086 = AT(f32, (char *)x29 + 4 * v1084);
+															vf32 v1087 = x17[0ull];
+															vf32 v1088 = x18[0ull];
+															vf32 v1089 = mul_f32(v1087, splat_f32(v1085));
+															vf32 v1090 = mul_f32(v1088, splat_f32(v1085));
+															vf32 v1091 = add_f32(v1038, v1089);
+															vf32 v1092 = add_f32(v1039, v1090);
+															vf32 v1093 = x19[0ull];
+															vf32 v1094 = x20[0ull];
+															vf32 v1095 = mul_f32(v1093, splat_f32(v1086));
+															vf32 v1096 = mul_f32(v1094, splat_f32(v1086));
+															x25 = v1091;
+															x26 = v1092;
+															x27 = v1095;
+															x28 = v1096;
+															for (u64 v1097 = 1ull; (i64)v1097 < (i64)v1041; v1097++) {
+																u64 v1098 = x24;
+																u64 v1099 = v1098 + v1080;
+																x24 = v1099;
+																u32 v1100 = (i64)v1011 <= (i64)v1099;
+																u64 v1101 = v1099 - v1011;
+																u64 v1102 = v1100 ? v1101 : v1099;
+																x24 = v1102;
+																u64 v1103 = v1102 * v1032;
+																u64 v1104 = v1103 & 255ull;
+																u64 v1105 = v1104 + 2048ull;
+																u64 v1106 = v1104 + 4440ull;
+																f32 v1107 = AT(f32, (char *)x29 + 4 * v1105);
+																f32 v1108 = AT(f32, (char *)x29 + 4 * v1106);
+																u64 v1109 = (u64)(i64)v1097;
+																u32 v1110 = 15ull <= v1109;
+																if (v1110) {
+																	return 5;
+																}
+																vf32 v1111 = x17[v1097];
+																vf32 v1112 = x18[v1097];
+																vf32 v1113 = mul_f32(v1111, splat_f32(v1107));
+																vf32 v1114 = mul_f32(v1112, splat_f32(v1107));
+																vf32 v1115 = x25;
+																vf32 v1116 = x26;
+																vf32 v1117 = add_f32(v1115, v1113);
+																vf32 v1118 = add_f32(v1116, v1114);
+																if (v1110) {
+																	return 5;
+																}
+																vf32 v1119 = x19[v1097];
+																vf32 v1120 = x20[v1097];
+																vf32 v1121 = mul_f32(v1119, splat_f32(v1108));
+																vf32 v1122 = mul_f32(v1120, splat_f32(v1108));
+																vf32 v1123 = x27;
+																vf32 v1124 = x28;
+																vf32 v1125 = add_f32(v1123, v1121);
+																vf32 v1126 = add_f32(v1124, v1122);
+																x25 = v1117;
+																x26 = v1118;
+																x27 = v1125;
+																x28 = v1126;
+															}
+															end1127:;
+															u64 v1128 = v1080 * v1031;
+															u64 v1129 = v1128 & 255ull;
+															u64 v1130 = v1129 + 2048ull;
+															u64 v1131 = v1129 + 4440ull;
+															f32 v1132 = AT(f32, (char *)x29 + 4 * v1130);
+															f32 v1133 = AT(f32, (char *)x29 + 4 * v1131);
+															vf32 v1134 = x25;
+															vf32 v1135 = x28;
+															vf32 v1136 = sub_f32(v1134, v1135);
+															vf32 v1137 = x26;
+															vf32 v1138 = x27;
+															vf32 v1139 = add_f32(v1137, v1138);
+															vf32 v1140 = mul_f32(v1136, splat_f32(v1132));
+															vf32 v1141 = mul_f32(v1139, splat_f32(v1133));
+															vf32 v1142 = sub_f32(v1140, v1141);
+															vf32 v1143 = mul_f32(v1136, splat_f32(v1133));
+															vf32 v1144 = mul_f32(v1139, splat_f32(v1132));
+															vf32 v1145 = add_f32(v1143, v1144);
+															u64 v1146 = v1080 * v1020;
+															u64 v1147 = v1027 + v1146;
+															u64 v1148 = v1147 & 255ull;
+															u64 v1149 = v1148 * 8ull;
+															u64 v1150 = v1149 + v557, v1150s = 0ull + v557s;
+															u64 v1151 = v1149 + 2392ull;
+															u64 v1152 = v1151 + v557, v1152s = 0ull + v557s;
+															store_u32((char *)x29 + 4 * v1150 + 0, 4 * v1150s, m, quick, bitcast_u32(v1142));
+															store_u32((char *)x29 + 4 * v1152 + 0, 4 * v1152s, m, quick, bitcast_u32(v1145));
+															u64 v1153 = v1011 + (-1ull);
+															u64 v1154 = v1153 - v1079;
+															u64 v1155 = v1154 * v1031;
+															u64 v1156 = v1155 & 255ull;
+															u64 v1157 = v1156 + 2048ull;
+															u64 v1158 = v1156 + 4440ull;
+															f32 v1159 = AT(f32, (char *)x29 + 4 * v1157);
+															f32 v1160 = AT(f32, (char *)x29 + 4 * v1158);
+															vf32 v1161 = add_f32(v1134, v1135);
+															vf32 v1162 = sub_f32(v1137, v1138);
+															vf32 v1163 = mul_f32(v1161, splat_f32(v1159));
+															vf32 v1164 = mul_f32(v1162, splat_f32(v1160));
+															vf32 v1165 = sub_f32(v1163, v1164);
+															vf32 v1166 = mul_f32(v1161, splat_f32(v1160));
+															vf32 v1167 = mul_f32(v1162, splat_f32(v1159));
+															vf32 v1168 = add_f32(v1166, v1167);
+															u64 v1169 = v1154 * v1020;
+															u64 v1170 = v1027 + v1169;
+															u64 v1171 = v1170 & 255ull;
+															u64 v1172 = v1171 * 8ull;
+															u64 v1173 = v1172 + v557, v1173s = 0ull + v557s;
+															u64 v1174 = v1172 + 2392ull;
+															u64 v1175 = v1174 + v557, v1175s = 0ull + v557s;
+															store_u32((char *)x29 + 4 * v1173 + 0, 4 * v1173s, m, quick, bitcast_u32(v1165));
+															store_u32((char *)x29 + 4 * v1175 + 0, 4 * v1175s, m, quick, bitcast_u32(v1168));
+														}
+														end1176:;
+														u64 v1177 = v1012 + v559;
+														x21 = v1177;
+													}
+													end1015:;
+												}
 											}
 										}
 									}
 								}
 							}
+							end1178:;
 						}
-						end842:;
+						end1179:;
 					}
-					end843:;
-				}
-				end844:;
-				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
-					enum { quick = 8 % W == 0 };
-					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v845 = row;
-					u64 v846 = column, v846s = 1;
-					u32 v847 = (i64)v845 < (i64)p80;
-					if (v847) {
-						u64 v848 = v49 * p648;
-						u64 v849 = p656 + v848;
-						u64 v850 = v51 * p664;
-						u64 v851 = v849 + v850;
-						u64 v852 = p120 & 7ull;
-						u64 v853 = 1ull - v52;
-						u64 v854 = v853 * v68;
-						u64 v855 = v52 + v854;
-						u64 v856 = v68 + 7ull;
-						u64 v857 = (i64)v856 / (i64)8ull;
-						for (u64 v858 = 0ull; (i64)v858 < (i64)v857; v858++) {
-							u64 v859 = v858 * 8ull;
-							u64 v860 = v859 + v846, v860s = 0ull + v846s;
-							x23 = v845;
-							for (;;) {
-								u64 v861 = x23;
-								u32 v862 = (i64)v861 < (i64)p88;
-								if (v862) {
-								}
-								else {
-									goto end863;
-								}
-								u64 v864 = v861 * p672;
-								u64 v865 = v851 + v864;
-								u64 v866 = v861 & 255ull;
-								u32 v867 = AT(u8, params + 264 + 1 * v866);
-								u64 v868 = (i64)v867;
-								u64 v869 = p680 - v865;
-								u64 v870 = v869 * v855;
-								u32 v871 = (i64)v68 < (i64)v870;
-								u64 v872 = v871 ? v68 : v870;
-								u64 v873 = v872 - v859;
-								u32 v874 = (i64)0ull < (i64)v873;
-								u64 v875 = v874 ? v873 : 0ull;
-								vu32 v876 = u64_to_u32(ramp(v846, v846s));
-								u32 v877 = (i32)(i64)v875;
-								vbool v878 = lt_i32(v876, splat_u32(v877));
-								vbool before879 = m, done879 = NONE;
-								m = before879 & v878;
-								if (any(m)) {
-									u64 v881 = v868 << v852;
-									u64 v882 = v881 + v858;
-									u64 v883 = v52 * p664;
-									u64 v884 = v860 * v883, v884s = v860s * v883;
-									u64 v885 = v865 + v884, v885s = 0ull + v884s;
-									u64 v886 = p688 & 1ull;
-									u64 v887 = v886 * 2304ull;
-									u64 v888 = v882 & 255ull;
-									u64 v889 = v888 * 8ull;
-									u64 v890 = v887 + v889;
-									u64 v891 = v890 + v846, v891s = 0ull + v846s;
-									u64 v892 = p688 + 1ull;
-									u64 v893 = v892 & 1ull;
-									u64 v894 = v893 * 2304ull;
-									u64 v895 = v894 + v889;
-									u64 v896 = v895 + v846, v896s = 0ull + v846s;
-									vf32 v897 = bitcast_f32(load_local_u32((char *)x24 + 4 * v891 + 0, 4 * v891s, m, 0));
-									vf32 v898 = bitcast_f32(load_local_u32((char *)x24 + 4 * v896 + 0, 4 * v896s, m, 0));
-									u64 v899 = v54 - p696;
-									u64 v900 = v860 * p24, v900s = v860s * p24;
-									u64 v901 = v899 + v900, v901s = 0ull + v900s;
-									u64 v902 = v885 * p0, v902s = v885s * p0;
-									u64 v903 = v901 + v902, v903s = v901s + v902s;
-									u64 v904 = v56 - p704;
-									u64 v905 = v860 * p32, v905s = v860s * p32;
-									u64 v906 = v904 + v905, v906s = 0ull + v905s;
-									u64 v907 = v885 * p8, v907s = v885s * p8;
-									u64 v908 = v906 + v907, v908s = v906s + v907s;
-									u64 v909 = v58 - p712;
-									u64 v910 = v860 * p40, v910s = v860s * p40;
-									u64 v911 = v909 + v910, v911s = 0ull + v910s;
-									u64 v912 = v885 * p16, v912s = v885s * p16;
-									u64 v913 = v911 + v912, v913s = v911s + v912s;
-									vf32 v914 = mul_f32(v897, splat_f32(p720));
-									vf32 v915 = mul_f32(v898, splat_f32(p720));
-									u32 v916 = p724 == 2ull;
-									if (v916) {
-										vu64 parts917[] = {both_halves(bitcast_u32(v914), bitcast_u32(v915))};
-										if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear8.lo[0], clear8.width[0], v903, v903s, (8 < W ? 8 : W)) && within(clear8.lo[1], clear8.width[1], v908, v908s, (8 < W ? 8 : W)) && within(clear8.lo[2], clear8.width[2], v913, v913s, (8 < W ? 8 : W))))) {
-											char *p = clear8.data + v903 * clear8.stride[0] + v908 * clear8.stride[1] + v913 * clear8.stride[2];
-											const u64 stride = v903s * clear8.stride[0] + v908s * clear8.stride[1] + v913s * clear8.stride[2];
-											look_ahead(&latest8, p, stride, (8 < W ? 8 : W));
-											store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts917[0]);
-										}
-										else {
-											static const site here = {8, 8, 3, 1, 8, 1};
-											vu64 copy[1] = {0};
-											copy[0] = parts917[0];
-											if (move_singly(&here, &check, views, (const u64[]){v903, v903s, v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
-										}
-									}
-									else {
-										u32 v918 = p724 == 1ull;
-										if (v918) {
-											vu64 parts919[] = {both_halves(bitcast_u32(v914), bitcast_u32(v915))};
-											if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear7.lo[0], clear7.width[0], v908, v908s, (8 < W ? 8 : W)) && within(clear7.lo[1], clear7.width[1], v913, v913s, (8 < W ? 8 : W))))) {
-												char *p = clear7.data + v908 * clear7.stride[0] + v913 * clear7.stride[1];
-												const u64 stride = v908s * clear7.stride[0] + v913s * clear7.stride[1];
-												look_ahead(&latest9, p, stride, (8 < W ? 8 : W));
-												store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts919[0]);
+					end1180:;
+					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
+						enum { quick = 8 % W == 0 };
+						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
+						u64 v1181 = row;
+						u64 v1182 = column, v1182s = 1;
+						u64 v1183 = p0 & 7ull;
+						u64 v1184 = 1ull << v1183;
+						u32 v1185 = (i64)v1181 < (i64)v1184;
+						if (v1185) {
+							u32 v1186 = (i64)p720 < (i64)1ull;
+							u64 v1187 = v1186 ? p720 : 1ull;
+							u64 v1188 = v1187 + 1ull;
+							for (u64 v1189 = 0ull; (i64)v1189 < (i64)v1188; v1189++) {
+								u64 v1190 = x9;
+								u32 v1191 = v1189 == 1ull;
+								u64 v1192 = x8;
+								u64 v1193 = p720 - v1192;
+								u64 v1194 = x10;
+								u64 v1195 = 1ull - v1194;
+								u64 v1196 = v1195 * v1190;
+								u64 v1197 = v1194 + v1196;
+								u64 v1198 = v1193 * v1197;
+								u32 v1199 = (i64)v1190 < (i64)v1198;
+								u64 v1200 = v1199 ? v1190 : v1198;
+								u64 v1201 = p728 + 1ull;
+								u64 v1202 = v1191 ? p728 : 0ull;
+								u64 v1203 = v1191 ? v1201 : p728;
+								u64 v1204 = v1191 ? v1200 : v1190;
+								u64 v1205 = v1204 + 7ull;
+								u64 v1206 = (i64)v1205 / (i64)8ull;
+								for (u64 v1207 = 0ull; (i64)v1207 < (i64)v1206; v1207++) {
+									u64 v1208 = v1207 * 8ull;
+									u64 v1209 = v1208 + v1182, v1209s = 0ull + v1182s;
+									u64 v1210 = v1202 + v1181;
+									vbool v1211 = lt_i64(ramp(v1209, v1209s), splat_u64(v1204));
+									vbool before1212 = m, done1212 = NONE;
+									m = before1212 & v1211;
+									if (any(m)) {
+										u64 v1214 = v1203 - v1210;
+										u64 v1215 = v1214 + v1184;
+										u64 v1216 = v1215 + (-1ull);
+										u64 v1217 = (i64)v1216 >> (i64)v1183;
+										u64 v1218 = x7;
+										u64 v1219 = v1218 * p736;
+										u64 v1220 = p744 + v1219;
+										u64 v1221 = v1209 * v1194, v1221s = v1209s * v1194;
+										u64 v1222 = v1192 + v1221, v1222s = 0ull + v1221s;
+										u64 v1223 = v1222 * p752, v1223s = v1222s * p752;
+										u64 v1224 = v1220 + v1223, v1224s = 0ull + v1223s;
+										u64 v1225 = v1210 * p760;
+										u64 v1226 = v1224 + v1225, v1226s = v1224s + 0ull;
+										u64 v1227 = v1184 * p760;
+										u64 v1228 = x4;
+										u64 v1229 = v1228 - p768;
+										u64 v1230 = v1209 * p40, v1230s = v1209s * p40;
+										u64 v1231 = v1229 + v1230, v1231s = 0ull + v1230s;
+										u64 v1232 = v1226 * p16, v1232s = v1226s * p16;
+										u64 v1233 = v1231 + v1232, v1233s = v1231s + v1232s;
+										u64 v1234 = x5;
+										u64 v1235 = v1234 - p776;
+										u64 v1236 = v1209 * p48, v1236s = v1209s * p48;
+										u64 v1237 = v1235 + v1236, v1237s = 0ull + v1236s;
+										u64 v1238 = v1226 * p24, v1238s = v1226s * p24;
+										u64 v1239 = v1237 + v1238, v1239s = v1237s + v1238s;
+										u64 v1240 = x6;
+										u64 v1241 = v1240 - p784;
+										u64 v1242 = v1209 * p56, v1242s = v1209s * p56;
+										u64 v1243 = v1241 + v1242, v1243s = 0ull + v1242s;
+										u64 v1244 = v1226 * p32, v1244s = v1226s * p32;
+										u64 v1245 = v1243 + v1244, v1245s = v1243s + v1244s;
+										u64 v1246 = v1227 * p16;
+										u64 v1247 = v1227 * p24;
+										u64 v1248 = v1227 * p32;
+										u32 v1249 = p792 == 0ull;
+										if (v1249) {
+											static const site walk1251at = {14, 6, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
+											walk walk1251;
+											for (int turn = 0; turn < 2; turn++) {
+												const u64 v1250 = 0ull + turn;
+												u64 v1252 = v1250 * v1248;
+												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
+												walk1251.index[turn][0] = v1253, walk1251.index[turn][1] = v1253s;
 											}
-											else {
-												static const site here = {9, 7, 2, 1, 8, 1};
-												vu64 copy[1] = {0};
-												copy[0] = parts919[0];
-												if (move_singly(&here, &check, views, (const u64[]){v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
-											}
-										}
-										else {
-											u32 v920 = p724 == 0ull;
-											if (v920) {
-												vu64 parts921[] = {both_halves(bitcast_u32(v914), bitcast_u32(v915))};
-												if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear6.lo[0], clear6.width[0], v913, v913s, (8 < W ? 8 : W))))) {
-													char *p = clear6.data + v913 * clear6.stride[0];
-													const u64 stride = v913s * clear6.stride[0];
-													look_ahead(&latest10, p, stride, (8 < W ? 8 : W));
-													store_u64(p, stride, m, (8 < W ? 8 : W) == W, parts921[0]);
+											const u64 walk1251turns = walk1251.turns = v1217 - 0ull;
+											const int walk1251gait = start_walk(&walk1251, &walk1251at, &check, views, m, i0, i1, i2);
+											char *const walk1251start = walk1251.start;
+											const u64 walk1251stride = walk1251.stride, walk1251pace = walk1251.pace;
+											for (u64 v1250 = 0ull; (i64)v1250 < (i64)v1217; v1250++) {
+												u64 v1254 = v1250 * v1184;
+												u64 v1255 = v1210 + v1254;
+												u64 v1256 = v1255 & 255ull;
+												u32 v1257 = AT(u8, params + 296 + 1 * v1256);
+												u64 v1258 = (i64)v1257;
+												u64 v1259 = p288 & 7ull;
+												u64 v1260 = 1ull << v1259;
+												u64 v1261 = v1258 * v1260;
+												u64 v1262 = v1261 + v1207;
+												u64 v1263 = p800 & 1ull;
+												u64 v1264 = v1263 * 2392ull;
+												u64 v1265 = v1262 & 255ull;
+												u64 v1266 = v1265 * 8ull;
+												u64 v1267 = v1264 + v1266;
+												u64 v1268 = v1267 + v1182, v1268s = 0ull + v1182s;
+												u64 v1269 = p800 + 1ull;
+												u64 v1270 = v1269 & 1ull;
+												u64 v1271 = v1270 * 2392ull;
+												u64 v1272 = v1271 + v1266;
+												u64 v1273 = v1272 + v1182, v1273s = 0ull + v1182s;
+												vf32 v1274 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1268 + 0, 4 * v1268s, m, 0));
+												vf32 v1275 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1273 + 0, 4 * v1273s, m, 0));
+												vf32 v1276 = mul_f32(v1274, splat_f32(p808));
+												vf32 v1277 = mul_f32(v1275, splat_f32(p808));
+												u64 v1252 = v1250 * v1248;
+												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
+												vu64 parts1251[] = {both_halves(bitcast_u32(v1276), bitcast_u32(v1277))};
+												if (!RARELY(walk1251gait < NEAR)) {
+													if (LEVEL > 0 && walk1251gait == STREAMED) stream_u64(walk1251start + (v1250 - 0ull) * walk1251pace, (8 < W ? 8 : W), parts1251[0]); else { if (walk1251gait == FAR) look_ahead(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, walk1251pace, (v1250 - 0ull), walk1251turns, (8 < W ? 8 : W)); store_u64(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, m, 0, parts1251[0]); }
 												}
 												else {
-													static const site here = {10, 6, 1, 1, 8, 1};
 													vu64 copy[1] = {0};
-													copy[0] = parts921[0];
-													if (move_singly(&here, &check, views, (const u64[]){v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+													copy[0] = parts1251[0];
+													if (move_singly(&walk1251, walk1251gait, (v1250 - 0ull), &walk1251at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 												}
 											}
-											else {
-												u32 v922 = p724 == 5ull;
-												if (v922) {
-													vu32 parts923[] = {bitcast_u32(v914)};
-													if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear11.lo[0], clear11.width[0], v903, v903s, (8 < W ? 8 : W)) && within(clear11.lo[1], clear11.width[1], v908, v908s, (8 < W ? 8 : W)) && within(clear11.lo[2], clear11.width[2], v913, v913s, (8 < W ? 8 : W))))) {
-														char *p = clear11.data + v903 * clear11.stride[0] + v908 * clear11.stride[1] + v913 * clear11.stride[2];
-														const u64 stride = v903s * clear11.stride[0] + v908s * clear11.stride[1] + v913s * clear11.stride[2];
-														look_ahead(&latest11, p, stride, (8 < W ? 8 : W));
-														store_u32(p, stride, m, (8 < W ? 8 : W) == W, parts923[0]);
+											end1278:;
+										}
+										else {
+											u32 v1279 = p792 == 1ull;
+											if (v1279) {
+												static const site walk1281at = {15, 7, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
+												walk walk1281;
+												for (int turn = 0; turn < 2; turn++) {
+													const u64 v1280 = 0ull + turn;
+													u64 v1282 = v1280 * v1247;
+													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
+													u64 v1284 = v1280 * v1248;
+													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
+													walk1281.index[turn][0] = v1283, walk1281.index[turn][1] = v1283s;
+													walk1281.index[turn][2] = v1285, walk1281.index[turn][3] = v1285s;
+												}
+												const u64 walk1281turns = walk1281.turns = v1217 - 0ull;
+												const int walk1281gait = start_walk(&walk1281, &walk1281at, &check, views, m, i0, i1, i2);
+												char *const walk1281start = walk1281.start;
+												const u64 walk1281stride = walk1281.stride, walk1281pace = walk1281.pace;
+												for (u64 v1280 = 0ull; (i64)v1280 < (i64)v1217; v1280++) {
+													u64 v1286 = v1280 * v1184;
+													u64 v1287 = v1210 + v1286;
+													u64 v1288 = v1287 & 255ull;
+													u32 v1289 = AT(u8, params + 296 + 1 * v1288);
+													u64 v1290 = (i64)v1289;
+													u64 v1291 = p288 & 7ull;
+													u64 v1292 = 1ull << v1291;
+													u64 v1293 = v1290 * v1292;
+													u64 v1294 = v1293 + v1207;
+													u64 v1295 = p800 & 1ull;
+													u64 v1296 = v1295 * 2392ull;
+													u64 v1297 = v1294 & 255ull;
+													u64 v1298 = v1297 * 8ull;
+													u64 v1299 = v1296 + v1298;
+													u64 v1300 = v1299 + v1182, v1300s = 0ull + v1182s;
+													u64 v1301 = p800 + 1ull;
+													u64 v1302 = v1301 & 1ull;
+													u64 v1303 = v1302 * 2392ull;
+													u64 v1304 = v1303 + v1298;
+													u64 v1305 = v1304 + v1182, v1305s = 0ull + v1182s;
+													vf32 v1306 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1300 + 0, 4 * v1300s, m, 0));
+													vf32 v1307 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1305 + 0, 4 * v1305s, m, 0));
+													vf32 v1308 = mul_f32(v1306, splat_f32(p808));
+													vf32 v1309 = mul_f32(v1307, splat_f32(p808));
+													u64 v1282 = v1280 * v1247;
+													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
+													u64 v1284 = v1280 * v1248;
+													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
+													vu64 parts1281[] = {both_halves(bitcast_u32(v1308), bitcast_u32(v1309))};
+													if (!RARELY(walk1281gait < NEAR)) {
+														if (LEVEL > 0 && walk1281gait == STREAMED) stream_u64(walk1281start + (v1280 - 0ull) * walk1281pace, (8 < W ? 8 : W), parts1281[0]); else { if (walk1281gait == FAR) look_ahead(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, walk1281pace, (v1280 - 0ull), walk1281turns, (8 < W ? 8 : W)); store_u64(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, m, 0, parts1281[0]); }
 													}
 													else {
-														static const site here = {11, 11, 3, 1, 4, 1};
-														vu32 copy[1] = {0};
-														copy[0] = parts923[0];
-														if (move_singly(&here, &check, views, (const u64[]){v903, v903s, v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+														vu64 copy[1] = {0};
+														copy[0] = parts1281[0];
+														if (move_singly(&walk1281, walk1281gait, (v1280 - 0ull), &walk1281at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 													}
 												}
-												else {
-													u32 v924 = p724 == 4ull;
-													if (v924) {
-														vu32 parts925[] = {bitcast_u32(v914)};
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear10.lo[0], clear10.width[0], v908, v908s, (8 < W ? 8 : W)) && within(clear10.lo[1], clear10.width[1], v913, v913s, (8 < W ? 8 : W))))) {
-															char *p = clear10.data + v908 * clear10.stride[0] + v913 * clear10.stride[1];
-															const u64 stride = v908s * clear10.stride[0] + v913s * clear10.stride[1];
-															look_ahead(&latest12, p, stride, (8 < W ? 8 : W));
-															store_u32(p, stride, m, (8 < W ? 8 : W) == W, parts925[0]);
+												end1310:;
+											}
+											else {
+												u32 v1311 = p792 == 2ull;
+												if (v1311) {
+													static const site walk1313at = {16, 8, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
+													walk walk1313;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v1312 = 0ull + turn;
+														u64 v1314 = v1312 * v1246;
+														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
+														u64 v1316 = v1312 * v1247;
+														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
+														u64 v1318 = v1312 * v1248;
+														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
+														walk1313.index[turn][0] = v1315, walk1313.index[turn][1] = v1315s;
+														walk1313.index[turn][2] = v1317, walk1313.index[turn][3] = v1317s;
+														walk1313.index[turn][4] = v1319, walk1313.index[turn][5] = v1319s;
+													}
+													const u64 walk1313turns = walk1313.turns = v1217 - 0ull;
+													const int walk1313gait = start_walk(&walk1313, &walk1313at, &check, views, m, i0, i1, i2);
+													char *const walk1313start = walk1313.start;
+													const u64 walk1313stride = walk1313.stride, walk1313pace = walk1313.pace;
+													for (u64 v1312 = 0ull; (i64)v1312 < (i64)v1217; v1312++) {
+														u64 v1320 = v1312 * v1184;
+														u64 v1321 = v1210 + v1320;
+														u64 v1322 = v1321 & 255ull;
+														u32 v1323 = AT(u8, params + 296 + 1 * v1322);
+														u64 v1324 = (i64)v1323;
+														u64 v1325 = p288 & 7ull;
+														u64 v1326 = 1ull << v1325;
+														u64 v1327 = v1324 * v1326;
+														u64 v1328 = v1327 + v1207;
+														u64 v1329 = p800 & 1ull;
+														u64 v1330 = v1329 * 2392ull;
+														u64 v1331 = v1328 & 255ull;
+														u64 v1332 = v1331 * 8ull;
+														u64 v1333 = v1330 + v1332;
+														u64 v1334 = v1333 + v1182, v1334s = 0ull + v1182s;
+														u64 v1335 = p800 + 1ull;
+														u64 v1336 = v1335 & 1ull;
+														u64 v1337 = v1336 * 2392ull;
+														u64 v1338 = v1337 + v1332;
+														u64 v1339 = v1338 + v1182, v1339s = 0ull + v1182s;
+														vf32 v1340 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1334 + 0, 4 * v1334s, m, 0));
+														vf32 v1341 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1339 + 0, 4 * v1339s, m, 0));
+														vf32 v1342 = mul_f32(v1340, splat_f32(p808));
+														vf32 v1343 = mul_f32(v1341, splat_f32(p808));
+														u64 v1314 = v1312 * v1246;
+														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
+														u64 v1316 = v1312 * v1247;
+														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
+														u64 v1318 = v1312 * v1248;
+														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
+														vu64 parts1313[] = {both_halves(bitcast_u32(v1342), bitcast_u32(v1343))};
+														if (!RARELY(walk1313gait < NEAR)) {
+															if (LEVEL > 0 && walk1313gait == STREAMED) stream_u64(walk1313start + (v1312 - 0ull) * walk1313pace, (8 < W ? 8 : W), parts1313[0]); else { if (walk1313gait == FAR) look_ahead(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, walk1313pace, (v1312 - 0ull), walk1313turns, (8 < W ? 8 : W)); store_u64(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, m, 0, parts1313[0]); }
 														}
 														else {
-															static const site here = {12, 10, 2, 1, 4, 1};
-															vu32 copy[1] = {0};
-															copy[0] = parts925[0];
-															if (move_singly(&here, &check, views, (const u64[]){v908, v908s, v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+															vu64 copy[1] = {0};
+															copy[0] = parts1313[0];
+															if (move_singly(&walk1313, walk1313gait, (v1312 - 0ull), &walk1313at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 														}
 													}
+													end1344:;
+												}
+												else {
+													u32 v1345 = p792 == 3ull;
+													if (v1345) {
+														static const site walk1347at = {17, 9, 1, 1, 4, (8 < W ? 8 : W), 1, 1};
+														walk walk1347;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v1346 = 0ull + turn;
+															u64 v1348 = v1346 * v1248;
+															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
+															walk1347.index[turn][0] = v1349, walk1347.index[turn][1] = v1349s;
+														}
+														const u64 walk1347turns = walk1347.turns = v1217 - 0ull;
+														const int walk1347gait = start_walk(&walk1347, &walk1347at, &check, views, m, i0, i1, i2);
+														char *const walk1347start = walk1347.start;
+														const u64 walk1347stride = walk1347.stride, walk1347pace = walk1347.pace;
+														for (u64 v1346 = 0ull; (i64)v1346 < (i64)v1217; v1346++) {
+															u64 v1350 = v1346 * v1184;
+															u64 v1351 = v1210 + v1350;
+															u64 v1352 = v1351 & 255ull;
+															u32 v1353 = AT(u8, params + 296 + 1 * v1352);
+															u64 v1354 = (i64)v1353;
+															u64 v1355 = p288 & 7ull;
+															u64 v1356 = 1ull << v1355;
+															u64 v1357 = v1354 * v1356;
+															u64 v1358 = v1357 + v1207;
+															u64 v1359 = p800 & 1ull;
+															u64 v1360 = v1359 * 2392ull;
+															u64 v1361 = v1358 & 255ull;
+															u64 v1362 = v1361 * 8ull;
+															u64 v1363 = v1360 + v1362;
+															u64 v1364 = v1363 + v1182, v1364s = 0ull + v1182s;
+															vf32 v1365 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1364 + 0, 4 * v1364s, m, 0));
+															vf32 v1366 = mul_f32(v1365, splat_f32(p808));
+															u64 v1348 = v1346 * v1248;
+															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
+															vu32 parts1347[] = {bitcast_u32(v1366)};
+															if (!RARELY(walk1347gait < NEAR)) {
+																if (walk1347gait == FAR) look_ahead(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, walk1347pace, (v1346 - 0ull), walk1347turns, (8 < W ? 8 : W)); store_u32(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, m, 0, parts1347[0]);
+															}
+															else {
+																vu32 copy[1] = {0};
+																copy[0] = parts1347[0];
+																if (move_singly(&walk1347, walk1347gait, (v1346 - 0ull), &walk1347at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															}
+														}
+														end1367:;
+													}
 													else {
-														vu32 parts926[] = {bitcast_u32(v914)};
-														if (!RARELY(!(bits(m) == (1 << (8 < W ? 8 : W)) - 1 && within(clear9.lo[0], clear9.width[0], v913, v913s, (8 < W ? 8 : W))))) {
-															char *p = clear9.data + v913 * clear9.stride[0];
-															const u64 stride = v913s * clear9.stride[0];
-															look_ahead(&latest13, p, stride, (8 < W ? 8 : W));
-															store_u32(p, stride, m, (8 < W ? 8 : W) == W, parts926[0]);
+														u32 v1368 = p792 == 4ull;
+														if (v1368) {
+															static const site walk1370at = {18, 10, 2, 1, 4, (8 < W ? 8 : W), 1, 1};
+															walk walk1370;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v1369 = 0ull + turn;
+																u64 v1371 = v1369 * v1247;
+																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
+																u64 v1373 = v1369 * v1248;
+																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
+																walk1370.index[turn][0] = v1372, walk1370.index[turn][1] = v1372s;
+																walk1370.index[turn][2] = v1374, walk1370.index[turn][3] = v1374s;
+															}
+															const u64 walk1370turns = walk1370.turns = v1217 - 0ull;
+															const int walk1370gait = start_walk(&walk1370, &walk1370at, &check, views, m, i0, i1, i2);
+															char *const walk1370start = walk1370.start;
+															const u64 walk1370stride = walk1370.stride, walk1370pace = walk1370.pace;
+															for (u64 v1369 = 0ull; (i64)v1369 < (i64)v1217; v1369++) {
+																u64 v1375 = v1369 * v1184;
+																u64 v1376 = v1210 + v1375;
+																u64 v1377 = v1376 & 255ull;
+																u32 v1378 = AT(u8, params + 296 + 1 * v1377);
+																u64 v1379 = (i64)v1378;
+																u64 v1380 = p288 & 7ull;
+																u64 v1381 = 1ull << v1380;
+																u64 v1382 = v1379 * v1381;
+																u64 v1383 = v1382 + v1207;
+																u64 v1384 = p800 & 1ull;
+																u64 v1385 = v1384 * 2392ull;
+																u64 v1386 = v1383 & 255ull;
+																u64 v1387 = v1386 * 8ull;
+																u64 v1388 = v1385 + v1387;
+																u64 v1389 = v1388 + v1182, v1389s = 0ull + v1182s;
+																vf32 v1390 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1389 + 0, 4 * v1389s, m, 0));
+																vf32 v1391 = mul_f32(v1390, splat_f32(p808));
+																u64 v1371 = v1369 * v1247;
+																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
+																u64 v1373 = v1369 * v1248;
+																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
+																vu32 parts1370[] = {bitcast_u32(v1391)};
+																if (!RARELY(walk1370gait < NEAR)) {
+																	if (walk1370gait == FAR) look_ahead(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, walk1370pace, (v1369 - 0ull), walk1370turns, (8 < W ? 8 : W)); store_u32(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, m, 0, parts1370[0]);
+																}
+																else {
+																	vu32 copy[1] = {0};
+																	copy[0] = parts1370[0];
+																	if (move_singly(&walk1370, walk1370gait, (v1369 - 0ull), &walk1370at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																}
+															}
+															end1392:;
 														}
 														else {
-															static const site here = {13, 9, 1, 1, 4, 1};
-															vu32 copy[1] = {0};
-															copy[0] = parts926[0];
-															if (move_singly(&here, &check, views, (const u64[]){v913, v913s}, m, i0, i1, i2, (char *)copy)) return -1;
+															u32 v1393 = p792 == 5ull;
+															if (v1393) {
+																static const site walk1395at = {19, 11, 3, 1, 4, (8 < W ? 8 : W), 1, 1};
+																walk walk1395;
+																for (int turn = 0; turn < 2; turn++) {
+																	const u64 v1394 = 0ull + turn;
+																	u64 v1396 = v1394 * v1246;
+																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
+																	u64 v1398 = v1394 * v1247;
+																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
+																	u64 v1400 = v1394 * v1248;
+																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
+																	walk1395.index[turn][0] = v1397, walk1395.index[turn][1] = v1397s;
+																	walk1395.index[turn][2] = v1399, walk1395.index[turn][3] = v1399s;
+																	walk1395.index[turn][4] = v1401, walk1395.index[turn][5] = v1401s;
+																}
+																const u64 walk1395turns = walk1395.turns = v1217 - 0ull;
+																const int walk1395gait = start_walk(&walk1395, &walk1395at, &check, views, m, i0, i1, i2);
+																char *const walk1395start = walk1395.start;
+																const u64 walk1395stride = walk1395.stride, walk1395pace = walk1395.pace;
+																for (u64 v1394 = 0ull; (i64)v1394 < (i64)v1217; v1394++) {
+																	u64 v1402 = v1394 * v1184;
+																	u64 v1403 = v1210 + v1402;
+																	u64 v1404 = v1403 & 255ull;
+																	u32 v1405 = AT(u8, params + 296 + 1 * v1404);
+																	u64 v1406 = (i64)v1405;
+																	u64 v1407 = p288 & 7ull;
+																	u64 v1408 = 1ull << v1407;
+																	u64 v1409 = v1406 * v1408;
+																	u64 v1410 = v1409 + v1207;
+																	u64 v1411 = p800 & 1ull;
+																	u64 v1412 = v1411 * 2392ull;
+																	u64 v1413 = v1410 & 255ull;
+																	u64 v1414 = v1413 * 8ull;
+																	u64 v1415 = v1412 + v1414;
+																	u64 v1416 = v1415 + v1182, v1416s = 0ull + v1182s;
+																	vf32 v1417 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1416 + 0, 4 * v1416s, m, 0));
+																	vf32 v1418 = mul_f32(v1417, splat_f32(p808));
+																	u64 v1396 = v1394 * v1246;
+																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
+																	u64 v1398 = v1394 * v1247;
+																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
+																	u64 v1400 = v1394 * v1248;
+																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
+																	vu32 parts1395[] = {bitcast_u32(v1418)};
+																	if (!RARELY(walk1395gait < NEAR)) {
+																		if (walk1395gait == FAR) look_ahead(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, walk1395pace, (v1394 - 0ull), walk1395turns, (8 < W ? 8 : W)); store_u32(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, m, 0, parts1395[0]);
+																	}
+																	else {
+																		vu32 copy[1] = {0};
+																		copy[0] = parts1395[0];
+																		if (move_singly(&walk1395, walk1395gait, (v1394 - 0ull), &walk1395at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	}
+																}
+																end1419:;
+															}
 														}
 													}
 												}
 											}
 										}
 									}
+									end1213:;
+									done1212 = m;
+									m = before1212 & ~v1211;
+									m = before1212;
 								}
-								end880:;
-								done879 = m;
-								m = before879 & ~v878;
-								m = before879;
-								u64 v927 = v861 + p80;
-								x23 = v927;
+								end1420:;
 							}
-							end863:;
+							end1421:;
 						}
-						end928:;
 					}
+					end1422:;
+					u64 v1423 = x1;
+					u64 v1424 = p812 + v1423;
+					u64 v1425 = x2;
+					u64 v1426 = p820 + v1425;
+					u64 v1427 = x3;
+					u64 v1428 = p828 + v1427;
+					x1 = v1424;
+					x2 = v1426;
+					x3 = v1428;
+					u32 v1429 = (i64)p836 <= (i64)v1424;
+					u32 v1430 = (i64)p844 <= (i64)v1426;
+					u32 v1431 = v1429 | v1430;
+					u32 v1432 = (i64)p852 <= (i64)v1428;
+					u32 v1433 = v1431 | v1432;
+					if (v1433) {
+						goto end1434;
+					}
+					u64 v1435 = v1424 * p16;
+					u64 v1436 = v1426 * p24;
+					u64 v1437 = v1435 + v1436;
+					u64 v1438 = v1428 * p32;
+					u64 v1439 = v1437 + v1438;
+					if (v77) {
+						return 1;
+					}
+					u64 v1440 = (i64)v1439 / (i64)v79;
+					u64 v1441 = -v1439;
+					u64 v1442 = v78 ? v1441 : v1440;
+					if (v77) {
+						return 1;
+					}
+					u64 v1443 = (i64)v1439 % (i64)v79;
+					u64 v1444 = v1443 * p72;
+					u64 v1445 = v1439 * p16;
+					u64 v1446 = v1424 - v1445;
+					u64 v1447 = v1439 * p24;
+					u64 v1448 = v1426 - v1447;
+					u64 v1449 = v1439 * p32;
+					u64 v1450 = v1428 - v1449;
+					u64 v1451 = v1424 * p40;
+					u64 v1452 = v1426 * p48;
+					u64 v1453 = v1451 + v1452;
+					u64 v1454 = v1428 * p56;
+					u64 v1455 = v1453 + v1454;
+					u64 v1456 = p80 - v1455;
+					u64 v1457 = v85 * v1444;
+					u64 v1458 = v1456 - v1457;
+					u32 v1459 = (i64)p88 < (i64)v1458;
+					u64 v1460 = v1459 ? p88 : v1458;
+					x4 = v1446;
+					x5 = v1448;
+					x6 = v1450;
+					x7 = v1442;
+					x8 = v1444;
+					x9 = v1460;
+					x10 = v85;
 				}
-				end929:;
+				end1434:;
 			}
 		}
 	}
+	END_STREAMS;
 	return 0;
 }
 

@@ -337,10 +337,10 @@ DEVICE i64 atomic_max(i64 *to, i64 x) { return atomic_extreme<true>(to, x); }
 struct Params {
 	Header h;
 	View view[13];
-	i64 arg1[3];
-	i64 arg2[3];
-	i64 arg3;
-	i64 arg4;
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4[3];
 	i64 arg5;
 	i64 arg6;
 	i64 arg7;
@@ -349,33 +349,41 @@ struct Params {
 	i64 arg10;
 	i64 arg11;
 	i64 arg12;
-	i64 arg13;
-	i64 arg14;
-	i64 arg15[3];
+	i64 arg13[2];
+	i64 arg14[2];
+	i64 arg15;
 	i64 arg16;
 	i64 arg17;
-	i64 arg18[2];
-	i64 arg19[2];
-	i64 arg20[2];
+	i64 arg18;
+	i64 arg19;
+	i64 arg20[3];
 	i64 arg21[2];
 	i64 arg22[2];
-	i64 arg23;
-	i64 arg24;
+	i64 arg23[2];
+	i64 arg24[2];
 	i64 arg25;
 	i64 arg26;
 	i64 arg27;
 	i64 arg28;
 	i64 arg29;
-	i64 arg30[3];
-	f64 arg31;
+	i64 arg30;
+	i64 arg31;
 	i64 arg32;
-	i32 arg33[5];
-	i32 arg34[5];
-	i32 arg35[5];
-	i32 arg36[5];
-	i32 arg37[5];
-	i32 arg38[5];
-	u8 arg39[256];
+	i64 arg33[3];
+	i64 arg34;
+	i64 arg35;
+	f64 arg36;
+	i64 arg37[3];
+	i64 arg38[3];
+	i32 arg39[5];
+	i32 arg40[5];
+	i32 arg41[5];
+	i32 arg42[5];
+	i32 arg43[5];
+	i32 arg44[5];
+	i32 arg45[5];
+	i32 arg46[5];
+	u8 arg47[256];
 #if GAPS
 	Gaps gaps[13];
 #endif
@@ -437,1238 +445,1819 @@ struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *field6, char *field7, char *field8, char *field9, char *field10, char *field11, const char *RESTRICT field12) {
-		i64 w40;
-		i64 w41;
-		f64 w42;
-		f64 w43;
-		i64 w44;
-		i64 w45;
-		i64 w46;
-		i64 w47;
 		i64 w48;
 		i64 w49;
-		f64 w50[15];
-		f64 w51[15];
-		f64 w52[15];
-		f64 w53[15];
+		i64 w50;
+		i64 w51;
+		i64 w52;
+		i64 w53;
 		i64 w54;
-		f64 w55;
-		f64 w56;
+		i64 w55;
+		i64 w56;
 		i64 w57;
-		f64 w58;
-		f64 w59;
-		f64 w60;
-		f64 w61;
+		i64 w58;
+		i64 w59;
+		i64 w60;
+		i64 w61;
 		i64 w62;
-		alignas(16) __shared__ f64 w63[4608];
+		i64 w63;
+		f64 w64[15];
+		f64 w65[15];
+		f64 w66[15];
+		f64 w67[15];
+		i64 w68;
+		f64 w69;
+		f64 w70;
+		i64 w71;
+		f64 w72;
+		f64 w73;
+		f64 w74;
+		f64 w75;
+		alignas(16) __shared__ f64 w76[4784];
 		__shared__ volatile u64 failed;
 		u64 phase = 0;
 		if (threadIdx.x == 0) failed = 0;
 		__syncthreads();
+		w48 = z;
+		w49 = y;
+		w50 = x;
 		{
-			const idx v65 = (idx)(threadIdx.x / 8u);
-			const idx v66 = (idx)((calc)v65 * (calc)8);
-			const idx v67 = (idx)(threadIdx.x % 8u);
-			const idx v68 = (idx)((calc)v66 + (calc)v67);
+			const idx v78 = (idx)(threadIdx.x / 8u);
+			const idx v79 = (idx)((calc)v78 * (calc)8);
+			const idx v80 = (idx)(threadIdx.x % 8u);
+			const idx v81 = (idx)((calc)v79 + (calc)v80);
 #pragma unroll 16
-			for (idx i69 = 0; i69 < 18; i69++) {
-				const idx v71 = (idx)((calc)i69 * (calc)256);
-				const idx v72 = (idx)((calc)v71 + (calc)v68);
-				(w63 + v65 * 8 + v67 * 1 + i69 * 256)[0] = 0x0p+00;
+			for (idx i82 = 0; i82 < 18; i82++) {
+				const idx v84 = (idx)((calc)i82 * (calc)256);
+				const idx v85 = (idx)((calc)v84 + (calc)v81);
+				(w76 + v78 * 8 + v80 * 1 + i82 * 256)[0] = 0x0p+00;
+			}
+			const bool v86 = v81 < 176;
+			if (v86) {
+				const idx v87 = (idx)((calc)v81 + (calc)4608);
+				(w76 + v78 * 8 + v80 * 1)[4608] = 0x0p+00;
 			}
 		}
 		__syncthreads();
-		const i64 v73 = (i64)((u64)z * (u64)(i64)p.arg1[0]);
-		const i64 v74 = (i64)((u64)y * (u64)(i64)p.arg1[1]);
-		const i64 v75 = (i64)((u64)v73 + (u64)v74);
-		const i64 v76 = (i64)((u64)x * (u64)(i64)p.arg1[2]);
-		const i64 v77 = (i64)((u64)v75 + (u64)v76);
-		const i64 v78 = (i64)((u64)(i64)p.arg2[0] * (u64)(i64)p.arg2[0]);
-		const i64 v79 = (i64)((u64)(i64)p.arg2[1] * (u64)(i64)p.arg2[1]);
-		const i64 v80 = (i64)((u64)v78 + (u64)v79);
-		const i64 v81 = (i64)((u64)(i64)p.arg2[2] * (u64)(i64)p.arg2[2]);
-		const i64 v82 = (i64)((u64)v80 + (u64)v81);
-		const bool v83 = (i64)p.arg3 == 0;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v84 = (i64)p.arg3 == (-1);
-		const i64 v85 = v84 ? 1 : (i64)p.arg3;
-		const i64 v86 = (i64)v77 / v85;
-		const i64 v87 = (i64)(0 - (u64)v77);
-		const i64 v88 = v84 ? v87 : v86;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const i64 v89 = (i64)v77 % v85;
-		const i64 v90 = (i64)((u64)v89 * (u64)(i64)p.arg4);
-		const i64 v91 = (i64)((u64)1 - (u64)v82);
-		const i64 v92 = (i64)((u64)v77 * (u64)(i64)p.arg1[0]);
-		const i64 v93 = (i64)((u64)z - (u64)v92);
-		const i64 v94 = (i64)((u64)v77 * (u64)(i64)p.arg1[1]);
-		const i64 v95 = (i64)((u64)y - (u64)v94);
-		const i64 v96 = (i64)((u64)v77 * (u64)(i64)p.arg1[2]);
-		const i64 v97 = (i64)((u64)x - (u64)v96);
-		const i64 v98 = (i64)((u64)z * (u64)(i64)p.arg2[0]);
-		const i64 v99 = (i64)((u64)y * (u64)(i64)p.arg2[1]);
-		const i64 v100 = (i64)((u64)v98 + (u64)v99);
-		const i64 v101 = (i64)((u64)x * (u64)(i64)p.arg2[2]);
-		const i64 v102 = (i64)((u64)v100 + (u64)v101);
-		const i64 v103 = (i64)((u64)(idx)p.arg5 - (u64)v102);
-		const i64 v104 = (i64)((u64)v91 * (u64)v90);
-		const i64 v105 = (i64)((u64)v103 - (u64)v104);
-		const bool v106 = (idx)p.arg6 < v105;
-		const i64 v107 = v106 ? (idx)p.arg6 : v105;
 		{
-			const idx v109 = (idx)(threadIdx.x / 8u);
-			const idx v110 = (idx)(threadIdx.x % 8u);
-			const bool v111 = v109 < (i64)p.arg7;
-			if (v111) {
-				const idx v112 = (idx)((calc)v109 * (calc)8);
-				w40 = v112;
-				for (;;) {
-					const i64 v114 = w40;
-					const bool v115 = v114 < (i64)p.arg8;
-					if (v115) {
-					} else {
-						goto after113;
-					}
-					const i64 v116 = (i64)((u64)v114 + (u64)v110);
-					const struct { const f64 *at; } element117 = {(const f64 *)at12(p, field12, v116)};
-					const f64 v118 = element117.at[0];
-					const f64 v119 = element117.at[1];
-					const i64 v120 = (i64)v114 & 248;
-					const i64 v121 = (i64)((u64)v120 + (u64)v110);
-					const i64 v122 = (i64)((u64)v121 + (u64)2048);
-					const i64 v123 = (i64)((u64)v121 + (u64)4352);
-					(w63 + v122 * 1)[0] = v118;
-					(w63 + v123 * 1)[0] = v119;
-					const i64 v124 = (i64)((u64)(i64)p.arg7 * (u64)8);
-					const i64 v125 = (i64)((u64)v114 + (u64)v124);
-					w40 = v125;
+			const idx v89 = (idx)(threadIdx.x / 8u);
+			const idx v90 = (idx)(threadIdx.x % 8u);
+			const i64 v91 = (i64)(i64)p.arg1 & 7;
+			const i64 v92 = (i64)((u64)1 << (u64)v91);
+			const bool v93 = v89 < v92;
+			if (v93) {
+				const i64 v94 = (i64)((u64)(i64)p.arg2 + (u64)7);
+				const i64 v95 = (i64)v94 / 8;
+				const i64 v96 = (i64)((u64)v95 - (u64)v89);
+				const i64 v97 = (i64)((u64)v96 + (u64)v92);
+				const i64 v98 = (i64)((u64)v97 + (u64)(-1));
+				const i64 v99 = (i64)v98 >> v91;
+#pragma unroll 4
+				for (i64 i100 = 0; i100 < v99; i100++) {
+					const i64 v102 = (i64)((u64)i100 * (u64)v92);
+					const i64 v103 = (i64)((u64)v89 + (u64)v102);
+					const i64 v104 = (i64)((u64)v103 * (u64)8);
+					const i64 v105 = (i64)((u64)v104 + (u64)v90);
+					const struct { const f64 *at; } element106 = {(const f64 *)at12(p, field12, v105)};
+					const f64 v107 = element106.at[0];
+					const f64 v108 = element106.at[1];
+					const i64 v109 = (i64)v104 & 248;
+					const i64 v110 = (i64)((u64)v109 + (u64)v90);
+					const i64 v111 = (i64)((u64)v110 + (u64)2048);
+					const i64 v112 = (i64)((u64)v110 + (u64)4440);
+					(w76 + v111 * 1)[0] = v107;
+					(w76 + v112 * 1)[0] = v108;
 				}
-				after113:;
-				const i64 v126 = (i64)((u64)v88 * (u64)(i64)p.arg9);
-				const i64 v127 = (i64)((u64)(i64)p.arg10 + (u64)v126);
-				const i64 v128 = (i64)((u64)v90 * (u64)(i64)p.arg11);
-				const i64 v129 = (i64)((u64)v127 + (u64)v128);
-				const i64 v130 = (i64)(i64)p.arg12 & 7;
-				const i64 v131 = (i64)((u64)1 - (u64)v91);
-				const i64 v132 = (i64)((u64)v131 * (u64)v107);
-				const i64 v133 = (i64)((u64)v91 + (u64)v132);
-				const i64 v134 = (i64)((u64)v107 + (u64)7);
-				const i64 v135 = (i64)v134 / 8;
-				for (i64 i136 = 0; i136 < v135; i136++) {
-					const i64 v138 = (i64)((u64)i136 * (u64)8);
-					const i64 v139 = (i64)((u64)v138 + (u64)v110);
-					w41 = v109;
-					for (;;) {
-						const i64 v141 = w41;
-						const bool v142 = v141 < (i64)p.arg8;
-						if (v142) {
-						} else {
-							goto after140;
-						}
-						const i64 v143 = (i64)((u64)v141 * (u64)(i64)p.arg13);
-						const i64 v144 = (i64)((u64)v129 + (u64)v143);
-						const i64 v145 = (i64)((u64)(i64)p.arg14 - (u64)v144);
-						const i64 v146 = (i64)((u64)v145 * (u64)v133);
-						const bool v147 = v107 < v146;
-						const i64 v148 = v147 ? v107 : v146;
-						const i64 v149 = (i64)((u64)v148 - (u64)v138);
-						const bool v150 = 0 < v149;
-						const i64 v151 = v150 ? v149 : 0;
-						const i32 v152 = (i32)v110;
-						const i32 v153 = (i32)v151;
-						const bool v154 = v152 < v153;
-						if (v154) {
-							const i64 v155 = (i64)((u64)v141 << (u64)v130);
-							const i64 v156 = (i64)((u64)v155 + (u64)i136);
-							const i64 v157 = (i64)((u64)v91 * (u64)(i64)p.arg11);
-							const i64 v158 = (i64)((u64)v139 * (u64)v157);
-							const i64 v159 = (i64)((u64)v144 + (u64)v158);
-							const i64 v160 = (i64)((u64)v93 - (u64)(i64)p.arg15[0]);
-							const i64 v161 = (i64)((u64)v139 * (u64)(i64)p.arg2[0]);
-							const i64 v162 = (i64)((u64)v160 + (u64)v161);
-							const i64 v163 = (i64)((u64)v159 * (u64)(i64)p.arg1[0]);
-							const i64 v164 = (i64)((u64)v162 + (u64)v163);
-							const i64 v165 = (i64)((u64)v95 - (u64)(i64)p.arg15[1]);
-							const i64 v166 = (i64)((u64)v139 * (u64)(i64)p.arg2[1]);
-							const i64 v167 = (i64)((u64)v165 + (u64)v166);
-							const i64 v168 = (i64)((u64)v159 * (u64)(i64)p.arg1[1]);
-							const i64 v169 = (i64)((u64)v167 + (u64)v168);
-							const i64 v170 = (i64)((u64)v97 - (u64)(i64)p.arg15[2]);
-							const i64 v171 = (i64)((u64)v139 * (u64)(i64)p.arg2[2]);
-							const i64 v172 = (i64)((u64)v170 + (u64)v171);
-							const i64 v173 = (i64)((u64)v159 * (u64)(i64)p.arg1[2]);
-							const i64 v174 = (i64)((u64)v172 + (u64)v173);
-							w42 = 0x0p+00;
-							w43 = 0x0p+00;
-							const bool v175 = (i64)p.arg16 == 2;
-							if (v175) {
-								const struct { const f64 *at; } element176 = {(const f64 *)at2(p, field2, v164, v169, v174)};
-								const f64 v177 = element176.at[0];
-								const f64 v178 = element176.at[1];
-								w42 = v177;
-								w43 = v178;
+			}
+		}
+		__syncthreads();
+		const i64 v113 = (i64)((u64)z * (u64)(i64)p.arg3[0]);
+		const i64 v114 = (i64)((u64)y * (u64)(i64)p.arg3[1]);
+		const i64 v115 = (i64)((u64)v113 + (u64)v114);
+		const i64 v116 = (i64)((u64)x * (u64)(i64)p.arg3[2]);
+		const i64 v117 = (i64)((u64)v115 + (u64)v116);
+		const i64 v118 = (i64)((u64)(i64)p.arg4[0] * (u64)(i64)p.arg4[0]);
+		const i64 v119 = (i64)((u64)(i64)p.arg4[1] * (u64)(i64)p.arg4[1]);
+		const i64 v120 = (i64)((u64)v118 + (u64)v119);
+		const i64 v121 = (i64)((u64)(i64)p.arg4[2] * (u64)(i64)p.arg4[2]);
+		const i64 v122 = (i64)((u64)v120 + (u64)v121);
+		const bool v123 = (i64)p.arg5 == 0;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v124 = (i64)p.arg5 == (-1);
+		const i64 v125 = v124 ? 1 : (i64)p.arg5;
+		const i64 v126 = (i64)v117 / v125;
+		const i64 v127 = (i64)(0 - (u64)v117);
+		const i64 v128 = v124 ? v127 : v126;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v129 = (i64)v117 % v125;
+		const i64 v130 = (i64)((u64)v129 * (u64)(i64)p.arg6);
+		const i64 v131 = (i64)((u64)1 - (u64)v122);
+		const i64 v132 = (i64)((u64)v117 * (u64)(i64)p.arg3[0]);
+		const i64 v133 = (i64)((u64)z - (u64)v132);
+		const i64 v134 = (i64)((u64)v117 * (u64)(i64)p.arg3[1]);
+		const i64 v135 = (i64)((u64)y - (u64)v134);
+		const i64 v136 = (i64)((u64)v117 * (u64)(i64)p.arg3[2]);
+		const i64 v137 = (i64)((u64)x - (u64)v136);
+		const i64 v138 = (i64)((u64)z * (u64)(i64)p.arg4[0]);
+		const i64 v139 = (i64)((u64)y * (u64)(i64)p.arg4[1]);
+		const i64 v140 = (i64)((u64)v138 + (u64)v139);
+		const i64 v141 = (i64)((u64)x * (u64)(i64)p.arg4[2]);
+		const i64 v142 = (i64)((u64)v140 + (u64)v141);
+		const i64 v143 = (i64)((u64)(i64)p.arg7 - (u64)v142);
+		const i64 v144 = (i64)((u64)v131 * (u64)v130);
+		const i64 v145 = (i64)((u64)v143 - (u64)v144);
+		const bool v146 = (i64)p.arg8 < v145;
+		const i64 v147 = v146 ? (i64)p.arg8 : v145;
+		w51 = v133;
+		w52 = v135;
+		w53 = v137;
+		w54 = v128;
+		w55 = v130;
+		w56 = v147;
+		w57 = v131;
+		for (idx i148 = 0; i148 < (idx)p.arg9; i148++) {
+			const bool v150 = (i64)p.arg10 < (i64)p.arg2;
+			if (v150) {
+				{
+					const idx v152 = (idx)(threadIdx.x / 8u);
+					const idx v153 = (idx)(threadIdx.x % 8u);
+					const i64 v154 = (i64)(i64)p.arg1 & 7;
+					const i64 v155 = (i64)((u64)1 << (u64)v154);
+					const bool v156 = v152 < v155;
+					if (v156) {
+						w58 = v152;
+						for (;;) {
+							const i64 v158 = w58;
+							const bool v159 = v158 < 256;
+							if (v159) {
 							} else {
-								const bool v179 = (i64)p.arg16 == 1;
-								if (v179) {
-									const struct { const f64 *at; } element180 = {(const f64 *)at1(p, field1, v169, v174)};
-									const f64 v181 = element180.at[0];
-									const f64 v182 = element180.at[1];
-									w42 = v181;
-									w43 = v182;
-								} else {
-									const bool v183 = (i64)p.arg16 == 0;
-									if (v183) {
-										const struct { const f64 *at; } element184 = {(const f64 *)at0(p, field0, v174)};
-										const f64 v185 = element184.at[0];
-										const f64 v186 = element184.at[1];
-										w42 = v185;
-										w43 = v186;
+								goto after157;
+							}
+							const i64 v160 = (i64)v158 & 255;
+							const i64 v161 = (i64)((u64)v160 * (u64)8);
+							const i64 v162 = (i64)((u64)v161 + (u64)v153);
+							const i64 v163 = (i64)((u64)v161 + (u64)2392);
+							const i64 v164 = (i64)((u64)v163 + (u64)v153);
+							(w76 + v162 * 1)[0] = 0x0p+00;
+							(w76 + v164 * 1)[0] = 0x0p+00;
+							const i64 v165 = (i64)((u64)v158 + (u64)v155);
+							w58 = v165;
+						}
+						after157:;
+					}
+				}
+				__syncthreads();
+			}
+			const bool v166 = (i64)p.arg11 <= 2;
+			const bool v167 = (i64)p.arg12 == 0;
+			const bool v168 = (bool)v166 & v167;
+			const i64 v169 = (i64)((u64)(i64)p.arg13[0] + (u64)(i64)p.arg14[0]);
+			const bool v170 = v169 == 0;
+			const bool v171 = !v170;
+			const bool v172 = (bool)v168 & v171;
+			{
+				const idx v174 = (idx)(threadIdx.x / 8u);
+				const idx v175 = (idx)(threadIdx.x % 8u);
+				const i64 v176 = (i64)(i64)p.arg1 & 7;
+				const i64 v177 = (i64)((u64)1 << (u64)v176);
+				const bool v178 = v174 < v177;
+				if (v178) {
+					const bool v179 = (idx)p.arg15 < 1;
+					const idx v180 = v179 ? (idx)p.arg15 : 1;
+					const idx v181 = (idx)((calc)v180 + (calc)1);
+					for (idx i182 = 0; i182 < v181; i182++) {
+						const i64 v184 = w56;
+						const bool v185 = i182 == 1;
+						const i64 v186 = w55;
+						const i64 v187 = (i64)((u64)(idx)p.arg15 - (u64)v186);
+						const i64 v188 = w57;
+						const i64 v189 = (i64)((u64)1 - (u64)v188);
+						const i64 v190 = (i64)((u64)v189 * (u64)v184);
+						const i64 v191 = (i64)((u64)v188 + (u64)v190);
+						const i64 v192 = (i64)((u64)v187 * (u64)v191);
+						const bool v193 = v184 < v192;
+						const i64 v194 = v193 ? v184 : v192;
+						const i64 v195 = (i64)((u64)(i64)p.arg10 + (u64)1);
+						const i64 v196 = v185 ? (i64)p.arg10 : 0;
+						const i64 v197 = v185 ? v195 : (i64)p.arg10;
+						const i64 v198 = v185 ? v194 : v184;
+						const i64 v199 = (i64)((u64)v198 + (u64)7);
+						const i64 v200 = (i64)v199 / 8;
+						for (i64 i201 = 0; i201 < v200; i201++) {
+							const i64 v203 = (i64)((u64)i201 * (u64)8);
+							const i64 v204 = (i64)((u64)v203 + (u64)v175);
+							const i64 v205 = (i64)((u64)v196 + (u64)v174);
+							const bool v206 = v204 < v198;
+							if (v206) {
+								const i64 v207 = (i64)((u64)v197 - (u64)v205);
+								const i64 v208 = (i64)((u64)v207 + (u64)v177);
+								const i64 v209 = (i64)((u64)v208 + (u64)(-1));
+								const i64 v210 = (i64)v209 >> v176;
+								const i64 v211 = w54;
+								const i64 v212 = (i64)((u64)v211 * (u64)(i64)p.arg16);
+								const i64 v213 = (i64)((u64)(i64)p.arg17 + (u64)v212);
+								const i64 v214 = (i64)((u64)v204 * (u64)v188);
+								const i64 v215 = (i64)((u64)v186 + (u64)v214);
+								const i64 v216 = (i64)((u64)v215 * (u64)(i64)p.arg18);
+								const i64 v217 = (i64)((u64)v213 + (u64)v216);
+								const i64 v218 = (i64)((u64)v205 * (u64)(i64)p.arg19);
+								const i64 v219 = (i64)((u64)v217 + (u64)v218);
+								const i64 v220 = (i64)((u64)v177 * (u64)(i64)p.arg19);
+								const i64 v221 = w51;
+								const i64 v222 = (i64)((u64)v221 - (u64)(i64)p.arg20[0]);
+								const i64 v223 = (i64)((u64)v204 * (u64)(i64)p.arg4[0]);
+								const i64 v224 = (i64)((u64)v222 + (u64)v223);
+								const i64 v225 = (i64)((u64)v219 * (u64)(i64)p.arg3[0]);
+								const i64 v226 = (i64)((u64)v224 + (u64)v225);
+								const i64 v227 = w52;
+								const i64 v228 = (i64)((u64)v227 - (u64)(i64)p.arg20[1]);
+								const i64 v229 = (i64)((u64)v204 * (u64)(i64)p.arg4[1]);
+								const i64 v230 = (i64)((u64)v228 + (u64)v229);
+								const i64 v231 = (i64)((u64)v219 * (u64)(i64)p.arg3[1]);
+								const i64 v232 = (i64)((u64)v230 + (u64)v231);
+								const i64 v233 = w53;
+								const i64 v234 = (i64)((u64)v233 - (u64)(i64)p.arg20[2]);
+								const i64 v235 = (i64)((u64)v204 * (u64)(i64)p.arg4[2]);
+								const i64 v236 = (i64)((u64)v234 + (u64)v235);
+								const i64 v237 = (i64)((u64)v219 * (u64)(i64)p.arg3[2]);
+								const i64 v238 = (i64)((u64)v236 + (u64)v237);
+								const i64 v239 = (i64)((u64)v220 * (u64)(i64)p.arg3[0]);
+								const i64 v240 = (i64)((u64)v220 * (u64)(i64)p.arg3[1]);
+								const i64 v241 = (i64)((u64)v220 * (u64)(i64)p.arg3[2]);
+								if (v172) {
+									const i64 v242 = (i64)((u64)v211 * (u64)(i64)p.arg21[0]);
+									const i64 v243 = (i64)((u64)(i64)p.arg22[0] + (u64)v242);
+									const i64 v244 = (i64)((u64)v215 * (u64)(i64)p.arg23[0]);
+									const i64 v245 = (i64)((u64)v243 + (u64)v244);
+									const i64 v246 = (i64)((u64)v205 * (u64)(i64)p.arg24[0]);
+									const i64 v247 = (i64)((u64)v245 + (u64)v246);
+									const i64 v248 = (i64)((u64)v177 * (u64)(i64)p.arg24[0]);
+									const bool v249 = (i64)p.arg11 == 0;
+									if (v249) {
+#pragma unroll 4
+										for (i64 i250 = 0; i250 < v210; i250++) {
+											const i64 v252 = (i64)((u64)i250 * (u64)v241);
+											const i64 v253 = (i64)((u64)v238 + (u64)v252);
+											const struct { const f64 *at; } element254 = {(const f64 *)at0(p, field0, v253)};
+											const f64 v255 = element254.at[0];
+											const f64 v256 = element254.at[1];
+											const i64 v257 = (i64)((u64)i250 * (u64)v248);
+											const i64 v258 = (i64)((u64)v247 + (u64)v257);
+											const struct { const f64 *at; } element259 = {(const f64 *)at12(p, field12, v258)};
+											const f64 v260 = element259.at[0];
+											const f64 v261 = element259.at[1];
+											const i64 v262 = (i64)((u64)i250 * (u64)v177);
+											const i64 v263 = (i64)((u64)v205 + (u64)v262);
+											const i64 v264 = (i64)(i64)p.arg25 & 7;
+											const i64 v265 = (i64)((u64)1 << (u64)v264);
+											const i64 v266 = (i64)((u64)v263 * (u64)v265);
+											const i64 v267 = (i64)((u64)v266 + (u64)i201);
+											const f64 v268 = v255 * v260;
+											const f64 v269 = v256 * v261;
+											const f64 v270 = v268 - v269;
+											const f64 v271 = v255 * v261;
+											const f64 v272 = v256 * v260;
+											const f64 v273 = v271 + v272;
+											const i64 v274 = (i64)v267 & 255;
+											const i64 v275 = (i64)((u64)v274 * (u64)8);
+											const i64 v276 = (i64)((u64)v275 + (u64)v175);
+											const i64 v277 = (i64)((u64)v275 + (u64)2392);
+											const i64 v278 = (i64)((u64)v277 + (u64)v175);
+											(w76 + v276 * 1)[0] = v270;
+											(w76 + v278 * 1)[0] = v273;
+										}
 									} else {
-										const bool v187 = (i64)p.arg16 == 5;
-										if (v187) {
-											const f64 v188 = *(const f64 *)at5(p, field5, v164, v169, v174);
-											w42 = v188;
+										const bool v279 = (i64)p.arg11 == 1;
+										if (v279) {
+#pragma unroll 4
+											for (i64 i280 = 0; i280 < v210; i280++) {
+												const i64 v282 = (i64)((u64)i280 * (u64)v240);
+												const i64 v283 = (i64)((u64)v232 + (u64)v282);
+												const i64 v284 = (i64)((u64)i280 * (u64)v241);
+												const i64 v285 = (i64)((u64)v238 + (u64)v284);
+												const struct { const f64 *at; } element286 = {(const f64 *)at1(p, field1, v283, v285)};
+												const f64 v287 = element286.at[0];
+												const f64 v288 = element286.at[1];
+												const i64 v289 = (i64)((u64)i280 * (u64)v248);
+												const i64 v290 = (i64)((u64)v247 + (u64)v289);
+												const struct { const f64 *at; } element291 = {(const f64 *)at12(p, field12, v290)};
+												const f64 v292 = element291.at[0];
+												const f64 v293 = element291.at[1];
+												const i64 v294 = (i64)((u64)i280 * (u64)v177);
+												const i64 v295 = (i64)((u64)v205 + (u64)v294);
+												const i64 v296 = (i64)(i64)p.arg25 & 7;
+												const i64 v297 = (i64)((u64)1 << (u64)v296);
+												const i64 v298 = (i64)((u64)v295 * (u64)v297);
+												const i64 v299 = (i64)((u64)v298 + (u64)i201);
+												const f64 v300 = v287 * v292;
+												const f64 v301 = v288 * v293;
+												const f64 v302 = v300 - v301;
+												const f64 v303 = v287 * v293;
+												const f64 v304 = v288 * v292;
+												const f64 v305 = v303 + v304;
+												const i64 v306 = (i64)v299 & 255;
+												const i64 v307 = (i64)((u64)v306 * (u64)8);
+												const i64 v308 = (i64)((u64)v307 + (u64)v175);
+												const i64 v309 = (i64)((u64)v307 + (u64)2392);
+												const i64 v310 = (i64)((u64)v309 + (u64)v175);
+												(w76 + v308 * 1)[0] = v302;
+												(w76 + v310 * 1)[0] = v305;
+											}
 										} else {
-											const bool v189 = (i64)p.arg16 == 4;
-											if (v189) {
-												const f64 v190 = *(const f64 *)at4(p, field4, v169, v174);
-												w42 = v190;
-											} else {
-												const f64 v191 = *(const f64 *)at3(p, field3, v174);
-												w42 = v191;
+											const bool v311 = (i64)p.arg11 == 2;
+											if (v311) {
+#pragma unroll 4
+												for (i64 i312 = 0; i312 < v210; i312++) {
+													const i64 v314 = (i64)((u64)i312 * (u64)v239);
+													const i64 v315 = (i64)((u64)v226 + (u64)v314);
+													const i64 v316 = (i64)((u64)i312 * (u64)v240);
+													const i64 v317 = (i64)((u64)v232 + (u64)v316);
+													const i64 v318 = (i64)((u64)i312 * (u64)v241);
+													const i64 v319 = (i64)((u64)v238 + (u64)v318);
+													const struct { const f64 *at; } element320 = {(const f64 *)at2(p, field2, v315, v317, v319)};
+													const f64 v321 = element320.at[0];
+													const f64 v322 = element320.at[1];
+													const i64 v323 = (i64)((u64)i312 * (u64)v248);
+													const i64 v324 = (i64)((u64)v247 + (u64)v323);
+													const struct { const f64 *at; } element325 = {(const f64 *)at12(p, field12, v324)};
+													const f64 v326 = element325.at[0];
+													const f64 v327 = element325.at[1];
+													const i64 v328 = (i64)((u64)i312 * (u64)v177);
+													const i64 v329 = (i64)((u64)v205 + (u64)v328);
+													const i64 v330 = (i64)(i64)p.arg25 & 7;
+													const i64 v331 = (i64)((u64)1 << (u64)v330);
+													const i64 v332 = (i64)((u64)v329 * (u64)v331);
+													const i64 v333 = (i64)((u64)v332 + (u64)i201);
+													const f64 v334 = v321 * v326;
+													const f64 v335 = v322 * v327;
+													const f64 v336 = v334 - v335;
+													const f64 v337 = v321 * v327;
+													const f64 v338 = v322 * v326;
+													const f64 v339 = v337 + v338;
+													const i64 v340 = (i64)v333 & 255;
+													const i64 v341 = (i64)((u64)v340 * (u64)8);
+													const i64 v342 = (i64)((u64)v341 + (u64)v175);
+													const i64 v343 = (i64)((u64)v341 + (u64)2392);
+													const i64 v344 = (i64)((u64)v343 + (u64)v175);
+													(w76 + v342 * 1)[0] = v336;
+													(w76 + v344 * 1)[0] = v339;
+												}
+											}
+										}
+									}
+								} else {
+									const bool v345 = (i64)p.arg11 == 0;
+									if (v345) {
+#pragma unroll 4
+										for (i64 i346 = 0; i346 < v210; i346++) {
+											const i64 v348 = (i64)((u64)i346 * (u64)v241);
+											const i64 v349 = (i64)((u64)v238 + (u64)v348);
+											const struct { const f64 *at; } element350 = {(const f64 *)at0(p, field0, v349)};
+											const f64 v351 = element350.at[0];
+											const f64 v352 = element350.at[1];
+											const i64 v353 = (i64)((u64)i346 * (u64)v177);
+											const i64 v354 = (i64)((u64)v205 + (u64)v353);
+											const i64 v355 = (i64)(i64)p.arg25 & 7;
+											const i64 v356 = (i64)((u64)1 << (u64)v355);
+											const i64 v357 = (i64)((u64)v354 * (u64)v356);
+											const i64 v358 = (i64)((u64)v357 + (u64)i201);
+											const i64 v359 = (i64)(i64)p.arg12 & 1;
+											const i64 v360 = (i64)((u64)v359 * (u64)2392);
+											const i64 v361 = (i64)v358 & 255;
+											const i64 v362 = (i64)((u64)v361 * (u64)8);
+											const i64 v363 = (i64)((u64)v360 + (u64)v362);
+											const i64 v364 = (i64)((u64)v363 + (u64)v175);
+											const i64 v365 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v366 = (i64)v365 & 1;
+											const i64 v367 = (i64)((u64)v366 * (u64)2392);
+											const i64 v368 = (i64)((u64)v367 + (u64)v362);
+											const i64 v369 = (i64)((u64)v368 + (u64)v175);
+											(w76 + v364 * 1)[0] = v351;
+											(w76 + v369 * 1)[0] = v352;
+										}
+									} else {
+										const bool v370 = (i64)p.arg11 == 1;
+										if (v370) {
+#pragma unroll 4
+											for (i64 i371 = 0; i371 < v210; i371++) {
+												const i64 v373 = (i64)((u64)i371 * (u64)v240);
+												const i64 v374 = (i64)((u64)v232 + (u64)v373);
+												const i64 v375 = (i64)((u64)i371 * (u64)v241);
+												const i64 v376 = (i64)((u64)v238 + (u64)v375);
+												const struct { const f64 *at; } element377 = {(const f64 *)at1(p, field1, v374, v376)};
+												const f64 v378 = element377.at[0];
+												const f64 v379 = element377.at[1];
+												const i64 v380 = (i64)((u64)i371 * (u64)v177);
+												const i64 v381 = (i64)((u64)v205 + (u64)v380);
+												const i64 v382 = (i64)(i64)p.arg25 & 7;
+												const i64 v383 = (i64)((u64)1 << (u64)v382);
+												const i64 v384 = (i64)((u64)v381 * (u64)v383);
+												const i64 v385 = (i64)((u64)v384 + (u64)i201);
+												const i64 v386 = (i64)(i64)p.arg12 & 1;
+												const i64 v387 = (i64)((u64)v386 * (u64)2392);
+												const i64 v388 = (i64)v385 & 255;
+												const i64 v389 = (i64)((u64)v388 * (u64)8);
+												const i64 v390 = (i64)((u64)v387 + (u64)v389);
+												const i64 v391 = (i64)((u64)v390 + (u64)v175);
+												const i64 v392 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v393 = (i64)v392 & 1;
+												const i64 v394 = (i64)((u64)v393 * (u64)2392);
+												const i64 v395 = (i64)((u64)v394 + (u64)v389);
+												const i64 v396 = (i64)((u64)v395 + (u64)v175);
+												(w76 + v391 * 1)[0] = v378;
+												(w76 + v396 * 1)[0] = v379;
+											}
+										} else {
+											const bool v397 = (i64)p.arg11 == 2;
+											if (v397) {
+#pragma unroll 4
+												for (i64 i398 = 0; i398 < v210; i398++) {
+													const i64 v400 = (i64)((u64)i398 * (u64)v239);
+													const i64 v401 = (i64)((u64)v226 + (u64)v400);
+													const i64 v402 = (i64)((u64)i398 * (u64)v240);
+													const i64 v403 = (i64)((u64)v232 + (u64)v402);
+													const i64 v404 = (i64)((u64)i398 * (u64)v241);
+													const i64 v405 = (i64)((u64)v238 + (u64)v404);
+													const struct { const f64 *at; } element406 = {(const f64 *)at2(p, field2, v401, v403, v405)};
+													const f64 v407 = element406.at[0];
+													const f64 v408 = element406.at[1];
+													const i64 v409 = (i64)((u64)i398 * (u64)v177);
+													const i64 v410 = (i64)((u64)v205 + (u64)v409);
+													const i64 v411 = (i64)(i64)p.arg25 & 7;
+													const i64 v412 = (i64)((u64)1 << (u64)v411);
+													const i64 v413 = (i64)((u64)v410 * (u64)v412);
+													const i64 v414 = (i64)((u64)v413 + (u64)i201);
+													const i64 v415 = (i64)(i64)p.arg12 & 1;
+													const i64 v416 = (i64)((u64)v415 * (u64)2392);
+													const i64 v417 = (i64)v414 & 255;
+													const i64 v418 = (i64)((u64)v417 * (u64)8);
+													const i64 v419 = (i64)((u64)v416 + (u64)v418);
+													const i64 v420 = (i64)((u64)v419 + (u64)v175);
+													const i64 v421 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v422 = (i64)v421 & 1;
+													const i64 v423 = (i64)((u64)v422 * (u64)2392);
+													const i64 v424 = (i64)((u64)v423 + (u64)v418);
+													const i64 v425 = (i64)((u64)v424 + (u64)v175);
+													(w76 + v420 * 1)[0] = v407;
+													(w76 + v425 * 1)[0] = v408;
+												}
+											}
+										}
+									}
+									const bool v426 = (i64)p.arg11 == 3;
+									if (v426) {
+#pragma unroll 4
+										for (i64 i427 = 0; i427 < v210; i427++) {
+											const i64 v429 = (i64)((u64)i427 * (u64)v241);
+											const i64 v430 = (i64)((u64)v238 + (u64)v429);
+											const f64 v431 = *(const f64 *)at3(p, field3, v430);
+											const i64 v432 = (i64)((u64)i427 * (u64)v177);
+											const i64 v433 = (i64)((u64)v205 + (u64)v432);
+											const i64 v434 = (i64)(i64)p.arg25 & 7;
+											const i64 v435 = (i64)((u64)1 << (u64)v434);
+											const i64 v436 = (i64)((u64)v433 * (u64)v435);
+											const i64 v437 = (i64)((u64)v436 + (u64)i201);
+											const i64 v438 = (i64)(i64)p.arg12 & 1;
+											const i64 v439 = (i64)((u64)v438 * (u64)2392);
+											const i64 v440 = (i64)v437 & 255;
+											const i64 v441 = (i64)((u64)v440 * (u64)8);
+											const i64 v442 = (i64)((u64)v439 + (u64)v441);
+											const i64 v443 = (i64)((u64)v442 + (u64)v175);
+											const i64 v444 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v445 = (i64)v444 & 1;
+											const i64 v446 = (i64)((u64)v445 * (u64)2392);
+											const i64 v447 = (i64)((u64)v446 + (u64)v441);
+											const i64 v448 = (i64)((u64)v447 + (u64)v175);
+											(w76 + v443 * 1)[0] = v431;
+											(w76 + v448 * 1)[0] = 0x0p+00;
+										}
+									} else {
+										const bool v449 = (i64)p.arg11 == 4;
+										if (v449) {
+#pragma unroll 4
+											for (i64 i450 = 0; i450 < v210; i450++) {
+												const i64 v452 = (i64)((u64)i450 * (u64)v240);
+												const i64 v453 = (i64)((u64)v232 + (u64)v452);
+												const i64 v454 = (i64)((u64)i450 * (u64)v241);
+												const i64 v455 = (i64)((u64)v238 + (u64)v454);
+												const f64 v456 = *(const f64 *)at4(p, field4, v453, v455);
+												const i64 v457 = (i64)((u64)i450 * (u64)v177);
+												const i64 v458 = (i64)((u64)v205 + (u64)v457);
+												const i64 v459 = (i64)(i64)p.arg25 & 7;
+												const i64 v460 = (i64)((u64)1 << (u64)v459);
+												const i64 v461 = (i64)((u64)v458 * (u64)v460);
+												const i64 v462 = (i64)((u64)v461 + (u64)i201);
+												const i64 v463 = (i64)(i64)p.arg12 & 1;
+												const i64 v464 = (i64)((u64)v463 * (u64)2392);
+												const i64 v465 = (i64)v462 & 255;
+												const i64 v466 = (i64)((u64)v465 * (u64)8);
+												const i64 v467 = (i64)((u64)v464 + (u64)v466);
+												const i64 v468 = (i64)((u64)v467 + (u64)v175);
+												const i64 v469 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v470 = (i64)v469 & 1;
+												const i64 v471 = (i64)((u64)v470 * (u64)2392);
+												const i64 v472 = (i64)((u64)v471 + (u64)v466);
+												const i64 v473 = (i64)((u64)v472 + (u64)v175);
+												(w76 + v468 * 1)[0] = v456;
+												(w76 + v473 * 1)[0] = 0x0p+00;
+											}
+										} else {
+											const bool v474 = (i64)p.arg11 == 5;
+											if (v474) {
+#pragma unroll 4
+												for (i64 i475 = 0; i475 < v210; i475++) {
+													const i64 v477 = (i64)((u64)i475 * (u64)v239);
+													const i64 v478 = (i64)((u64)v226 + (u64)v477);
+													const i64 v479 = (i64)((u64)i475 * (u64)v240);
+													const i64 v480 = (i64)((u64)v232 + (u64)v479);
+													const i64 v481 = (i64)((u64)i475 * (u64)v241);
+													const i64 v482 = (i64)((u64)v238 + (u64)v481);
+													const f64 v483 = *(const f64 *)at5(p, field5, v478, v480, v482);
+													const i64 v484 = (i64)((u64)i475 * (u64)v177);
+													const i64 v485 = (i64)((u64)v205 + (u64)v484);
+													const i64 v486 = (i64)(i64)p.arg25 & 7;
+													const i64 v487 = (i64)((u64)1 << (u64)v486);
+													const i64 v488 = (i64)((u64)v485 * (u64)v487);
+													const i64 v489 = (i64)((u64)v488 + (u64)i201);
+													const i64 v490 = (i64)(i64)p.arg12 & 1;
+													const i64 v491 = (i64)((u64)v490 * (u64)2392);
+													const i64 v492 = (i64)v489 & 255;
+													const i64 v493 = (i64)((u64)v492 * (u64)8);
+													const i64 v494 = (i64)((u64)v491 + (u64)v493);
+													const i64 v495 = (i64)((u64)v494 + (u64)v175);
+													const i64 v496 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v497 = (i64)v496 & 1;
+													const i64 v498 = (i64)((u64)v497 * (u64)2392);
+													const i64 v499 = (i64)((u64)v498 + (u64)v493);
+													const i64 v500 = (i64)((u64)v499 + (u64)v175);
+													(w76 + v495 * 1)[0] = v483;
+													(w76 + v500 * 1)[0] = 0x0p+00;
+												}
 											}
 										}
 									}
 								}
 							}
-							const f64 v192 = w42;
-							const f64 v193 = w43;
-							const i64 v194 = (i64)(i64)p.arg17 & 1;
-							const i64 v195 = (i64)((u64)v194 * (u64)2304);
-							const i64 v196 = (i64)v156 & 255;
-							const i64 v197 = (i64)((u64)v196 * (u64)8);
-							const i64 v198 = (i64)((u64)v195 + (u64)v197);
-							const i64 v199 = (i64)((u64)v198 + (u64)v110);
-							const i64 v200 = (i64)((u64)(i64)p.arg17 + (u64)1);
-							const i64 v201 = (i64)v200 & 1;
-							const i64 v202 = (i64)((u64)v201 * (u64)2304);
-							const i64 v203 = (i64)((u64)v202 + (u64)v197);
-							const i64 v204 = (i64)((u64)v203 + (u64)v110);
-							(w63 + v199 * 1)[0] = v192;
-							(w63 + v204 * 1)[0] = v193;
-						}
-						const i64 v205 = (i64)((u64)v141 + (u64)(i64)p.arg7);
-						w41 = v205;
-					}
-					after140:;
-				}
-			}
-		}
-		__syncthreads();
-		for (idx i206 = 0; i206 < 2; i206++) {
-			const i64 v208 = p.arg18[i206];
-			const bool v209 = 0 < v208;
-			if (v209) {
-				{
-					const idx v211 = (idx)(threadIdx.x / 8u);
-					const idx v212 = (idx)(threadIdx.x % 8u);
-					const bool v213 = v211 < (i64)p.arg7;
-					if (v213) {
-						const i64 v214 = p.arg19[i206];
-						const i64 v215 = p.arg20[i206];
-						const i64 v216 = p.arg21[i206];
-						const i64 v217 = p.arg22[i206];
-						const bool v218 = i206 == 1;
-						const i64 v219 = (i64)((u64)v88 * (u64)v215);
-						const i64 v220 = (i64)((u64)v214 + (u64)v219);
-						const i64 v221 = (i64)((u64)v90 * (u64)v216);
-						const i64 v222 = (i64)((u64)v220 + (u64)v221);
-						const i64 v223 = (i64)(i64)p.arg12 & 7;
-						const i64 v224 = (i64)((u64)1 - (u64)v91);
-						const i64 v225 = (i64)((u64)v224 * (u64)v107);
-						const i64 v226 = (i64)((u64)v91 + (u64)v225);
-						const i64 v227 = (i64)((u64)v107 + (u64)7);
-						const i64 v228 = (i64)v227 / 8;
-						for (i64 i229 = 0; i229 < v228; i229++) {
-							const i64 v231 = (i64)((u64)i229 * (u64)8);
-							const i64 v232 = (i64)((u64)v231 + (u64)v212);
-							w44 = v211;
-							for (;;) {
-								const i64 v234 = w44;
-								const bool v235 = v234 < (i64)p.arg8;
-								if (v235) {
-								} else {
-									goto after233;
-								}
-								const i64 v236 = (i64)((u64)v234 * (u64)v217);
-								const i64 v237 = (i64)((u64)v222 + (u64)v236);
-								w45 = v234;
-								if (v218) {
-									const i64 v238 = (i64)v234 & 255;
-									const u32 v239 = p.arg39[v238];
-									const i64 v240 = (i64)v239;
-									w45 = v240;
-								}
-								const i64 v241 = (i64)((u64)v208 - (u64)v237);
-								const i64 v242 = (i64)((u64)v241 * (u64)v226);
-								const bool v243 = v107 < v242;
-								const i64 v244 = v243 ? v107 : v242;
-								const i64 v245 = (i64)((u64)v244 - (u64)v231);
-								const bool v246 = 0 < v245;
-								const i64 v247 = v246 ? v245 : 0;
-								const i32 v248 = (i32)v212;
-								const i32 v249 = (i32)v247;
-								const bool v250 = v248 < v249;
-								if (v250) {
-									const i64 v251 = w45;
-									const i64 v252 = (i64)((u64)v251 << (u64)v223);
-									const i64 v253 = (i64)((u64)v252 + (u64)i229);
-									const i64 v254 = (i64)((u64)v91 * (u64)v216);
-									const i64 v255 = (i64)((u64)v232 * (u64)v254);
-									const i64 v256 = (i64)((u64)v237 + (u64)v255);
-									const i64 v257 = (i64)v253 & 255;
-									const i64 v258 = (i64)((u64)v257 * (u64)8);
-									const i64 v259 = (i64)((u64)v258 + (u64)v212);
-									const i64 v260 = (i64)((u64)v258 + (u64)2304);
-									const i64 v261 = (i64)((u64)v260 + (u64)v212);
-									const f64 v262 = (w63 + v259 * 1)[0];
-									const f64 v263 = (w63 + v261 * 1)[0];
-									const struct { const f64 *at; } element264 = {(const f64 *)at12(p, field12, v256)};
-									const f64 v265 = element264.at[0];
-									const f64 v266 = element264.at[1];
-									const f64 v267 = v262 * v265;
-									const f64 v268 = v263 * v266;
-									const f64 v269 = v267 - v268;
-									const f64 v270 = v262 * v266;
-									const f64 v271 = v263 * v265;
-									const f64 v272 = v270 + v271;
-									(w63 + v259 * 1)[0] = v269;
-									(w63 + v261 * 1)[0] = v272;
-								}
-								const i64 v273 = (i64)((u64)v234 + (u64)(i64)p.arg7);
-								w44 = v273;
-							}
-							after233:;
 						}
 					}
 				}
-				__syncthreads();
 			}
-			const idx v274 = (idx)((calc)1 - (calc)i206);
-			const i64 v275 = (i64)((u64)(i64)p.arg23 * (u64)v274);
-			for (i64 i276 = 0; i276 < v275; i276++) {
-				phase++;
-				{
-					const idx v279 = (idx)(threadIdx.x / 8u);
-					const idx v280 = (idx)(threadIdx.x % 8u);
-					const bool v281 = v279 < (i64)p.arg7;
-					if (v281) {
-						const u64 v282 = (u64)i276;
-						const bool v283 = 5ull <= v282;
-						if (v283) {
-							{ fail(p.h, 1); failed = phase; goto barrier278; }
-						}
-						const i32 v284 = p.arg33[i276];
-						const i32 v285 = p.arg34[i276];
-						const i32 v286 = p.arg35[i276];
-						const i32 v287 = p.arg36[i276];
-						const i32 v288 = p.arg37[i276];
-						const i32 v289 = p.arg38[i276];
-						const bool v290 = v284 == (i32)4u;
-						if (v290) {
-							w46 = v279;
-							for (;;) {
-								const i64 v292 = w46;
-								const idx v293 = (idx)v286;
-								const bool v294 = v292 < v293;
-								if (v294) {
-								} else {
-									goto after291;
+			__syncthreads();
+			for (idx i501 = 0; i501 < 2; i501++) {
+				const i64 v503 = p.arg22[i501];
+				const i64 v504 = p.arg21[i501];
+				const i64 v505 = p.arg23[i501];
+				const i64 v506 = p.arg24[i501];
+				const i64 v507 = p.arg13[i501];
+				const i64 v508 = p.arg14[i501];
+				const i64 v509 = (i64)((u64)v507 + (u64)v508);
+				const bool v510 = v509 == 0;
+				const bool v511 = !v510;
+				const bool v512 = i501 == 1;
+				const bool v513 = !v172;
+				const bool v514 = (bool)v512 | v513;
+				const bool v515 = v510 ? v511 : v514;
+				if (v515) {
+					{
+						const idx v517 = (idx)(threadIdx.x / 8u);
+						const idx v518 = (idx)(threadIdx.x % 8u);
+						const i64 v519 = (i64)(i64)p.arg1 & 7;
+						const i64 v520 = (i64)((u64)1 << (u64)v519);
+						const bool v521 = v517 < v520;
+						if (v521) {
+							const bool v522 = v508 < 1;
+							const i64 v523 = v522 ? v508 : 1;
+							const i64 v524 = (i64)((u64)v523 + (u64)1);
+							for (i64 i525 = 0; i525 < v524; i525++) {
+								const i64 v527 = w56;
+								const bool v528 = i525 == 1;
+								const i64 v529 = w55;
+								const i64 v530 = (i64)((u64)v508 - (u64)v529);
+								const i64 v531 = w57;
+								const i64 v532 = (i64)((u64)1 - (u64)v531);
+								const i64 v533 = (i64)((u64)v532 * (u64)v527);
+								const i64 v534 = (i64)((u64)v531 + (u64)v533);
+								const i64 v535 = (i64)((u64)v530 * (u64)v534);
+								const bool v536 = v527 < v535;
+								const i64 v537 = v536 ? v527 : v535;
+								const i64 v538 = (i64)((u64)v507 + (u64)1);
+								const i64 v539 = v528 ? v507 : 0;
+								const i64 v540 = v528 ? v538 : v507;
+								const i64 v541 = v528 ? v537 : v527;
+								const i64 v542 = (i64)((u64)v541 + (u64)7);
+								const i64 v543 = (i64)v542 / 8;
+								for (i64 i544 = 0; i544 < v543; i544++) {
+									const i64 v546 = (i64)((u64)i544 * (u64)8);
+									const i64 v547 = (i64)((u64)v546 + (u64)v518);
+									const i64 v548 = (i64)((u64)v539 + (u64)v517);
+									const bool v549 = v547 < v541;
+									if (v549) {
+										const i64 v550 = (i64)((u64)v540 - (u64)v548);
+										const i64 v551 = (i64)((u64)v550 + (u64)v520);
+										const i64 v552 = (i64)((u64)v551 + (u64)(-1));
+										const i64 v553 = (i64)v552 >> v519;
+										const i64 v554 = w54;
+										const i64 v555 = (i64)((u64)v554 * (u64)v504);
+										const i64 v556 = (i64)((u64)v503 + (u64)v555);
+										const i64 v557 = (i64)((u64)v547 * (u64)v531);
+										const i64 v558 = (i64)((u64)v529 + (u64)v557);
+										const i64 v559 = (i64)((u64)v558 * (u64)v505);
+										const i64 v560 = (i64)((u64)v556 + (u64)v559);
+										const i64 v561 = (i64)((u64)v548 * (u64)v506);
+										const i64 v562 = (i64)((u64)v560 + (u64)v561);
+										const i64 v563 = (i64)((u64)v520 * (u64)v506);
+#pragma unroll 4
+										for (i64 i564 = 0; i564 < v553; i564++) {
+											const i64 v566 = (i64)((u64)i564 * (u64)v563);
+											const i64 v567 = (i64)((u64)v562 + (u64)v566);
+											const struct { const f64 *at; } element568 = {(const f64 *)at12(p, field12, v567)};
+											const f64 v569 = element568.at[0];
+											const f64 v570 = element568.at[1];
+											const i64 v571 = (i64)((u64)i564 * (u64)v520);
+											const i64 v572 = (i64)((u64)v548 + (u64)v571);
+											w59 = v572;
+											if (v512) {
+												const i64 v573 = (i64)v572 & 255;
+												const u32 v574 = p.arg47[v573];
+												const i64 v575 = (i64)v574;
+												w59 = v575;
+											}
+											const i64 v576 = w59;
+											const i64 v577 = (i64)(i64)p.arg25 & 7;
+											const i64 v578 = (i64)((u64)1 << (u64)v577);
+											const i64 v579 = (i64)((u64)v576 * (u64)v578);
+											const i64 v580 = (i64)((u64)v579 + (u64)i544);
+											const i64 v581 = (i64)v580 & 255;
+											const i64 v582 = (i64)((u64)v581 * (u64)8);
+											const i64 v583 = (i64)((u64)v582 + (u64)v518);
+											const i64 v584 = (i64)((u64)v582 + (u64)2392);
+											const i64 v585 = (i64)((u64)v584 + (u64)v518);
+											const f64 v586 = (w76 + v583 * 1)[0];
+											const f64 v587 = (w76 + v585 * 1)[0];
+											const f64 v588 = v586 * v569;
+											const f64 v589 = v587 * v570;
+											const f64 v590 = v588 - v589;
+											const f64 v591 = v586 * v570;
+											const f64 v592 = v587 * v569;
+											const f64 v593 = v591 + v592;
+											(w76 + v583 * 1)[0] = v590;
+											(w76 + v585 * 1)[0] = v593;
+										}
+									}
 								}
-								const idx v295 = (idx)v285;
-								const idx v296 = (idx)v287;
-								const i64 v297 = (i64)((u64)v292 * (u64)v296);
-								const i64 v298 = (i64)v297 >> 16;
-								const i64 v299 = (i64)((u64)v298 * (u64)v295);
-								const i64 v300 = (i64)((u64)v292 - (u64)v299);
-								const idx v301 = (idx)v284;
-								const i64 v302 = (i64)((u64)v299 * (u64)v301);
-								const i64 v303 = (i64)((u64)v302 + (u64)v300);
-								const i64 v304 = (i64)(i64)p.arg12 & 7;
-								const i64 v305 = (i64)v300 >> v304;
-								const idx v306 = (idx)v288;
-								const i64 v307 = (i64)((u64)v305 * (u64)v306);
-								const i64 v308 = (i64)v303 & 255;
-								const i64 v309 = (i64)((u64)v308 * (u64)8);
-								const i64 v310 = (i64)((u64)v309 + (u64)v280);
-								const f64 v311 = (w63 + v310 * 1)[0];
-								const i64 v312 = (i64)((u64)v295 * (u64)2);
-								const i64 v313 = (i64)((u64)v303 + (u64)v312);
-								const i64 v314 = (i64)v313 & 255;
-								const i64 v315 = (i64)((u64)v314 * (u64)8);
-								const i64 v316 = (i64)((u64)v315 + (u64)v280);
-								const f64 v317 = (w63 + v316 * 1)[0];
-								const f64 v318 = v311 + v317;
-								const f64 v319 = v311 - v317;
-								const i64 v320 = (i64)((u64)v303 + (u64)v295);
-								const i64 v321 = (i64)v320 & 255;
-								const i64 v322 = (i64)((u64)v321 * (u64)8);
-								const i64 v323 = (i64)((u64)v322 + (u64)v280);
-								const f64 v324 = (w63 + v323 * 1)[0];
-								const i64 v325 = (i64)((u64)v295 * (u64)3);
-								const i64 v326 = (i64)((u64)v303 + (u64)v325);
-								const i64 v327 = (i64)v326 & 255;
-								const i64 v328 = (i64)((u64)v327 * (u64)8);
-								const i64 v329 = (i64)((u64)v328 + (u64)v280);
-								const f64 v330 = (w63 + v329 * 1)[0];
-								const f64 v331 = v324 + v330;
-								const f64 v332 = v324 - v330;
-								const f64 v333 = v318 + v331;
-								(w63 + v310 * 1)[0] = v333;
-								const f64 v334 = v318 - v331;
-								const i64 v335 = (i64)((u64)v309 + (u64)2304);
-								const i64 v336 = (i64)((u64)v335 + (u64)v280);
-								const f64 v337 = (w63 + v336 * 1)[0];
-								const i64 v338 = (i64)((u64)v315 + (u64)2304);
-								const i64 v339 = (i64)((u64)v338 + (u64)v280);
-								const f64 v340 = (w63 + v339 * 1)[0];
-								const f64 v341 = v337 + v340;
-								const f64 v342 = v337 - v340;
-								const i64 v343 = (i64)((u64)v322 + (u64)2304);
-								const i64 v344 = (i64)((u64)v343 + (u64)v280);
-								const f64 v345 = (w63 + v344 * 1)[0];
-								const i64 v346 = (i64)((u64)v328 + (u64)2304);
-								const i64 v347 = (i64)((u64)v346 + (u64)v280);
-								const f64 v348 = (w63 + v347 * 1)[0];
-								const f64 v349 = v345 + v348;
-								const f64 v350 = v345 - v348;
-								const f64 v351 = v341 + v349;
-								(w63 + v336 * 1)[0] = v351;
-								const f64 v352 = v341 - v349;
-								const bool v353 = v307 == 0;
-								if (v353) {
-									(w63 + v316 * 1)[0] = v334;
-									(w63 + v339 * 1)[0] = v352;
-									const f64 v354 = v319 + v350;
-									const f64 v355 = v342 - v332;
-									(w63 + v323 * 1)[0] = v354;
-									(w63 + v344 * 1)[0] = v355;
-									const f64 v356 = v319 - v350;
-									const f64 v357 = v342 + v332;
-									(w63 + v329 * 1)[0] = v356;
-									(w63 + v347 * 1)[0] = v357;
-								} else {
-									const i64 v358 = (i64)((u64)v307 * (u64)2);
-									const i64 v359 = (i64)v358 & 255;
-									const i64 v360 = (i64)((u64)v359 + (u64)2048);
-									const i64 v361 = (i64)((u64)v359 + (u64)4352);
-									const f64 v362 = (w63 + v360 * 1)[0];
-									const f64 v363 = (w63 + v361 * 1)[0];
-									const f64 v364 = v334 * v362;
-									const f64 v365 = v352 * v363;
-									const f64 v366 = v364 - v365;
-									const f64 v367 = v334 * v363;
-									const f64 v368 = v352 * v362;
-									const f64 v369 = v367 + v368;
-									(w63 + v316 * 1)[0] = v366;
-									(w63 + v339 * 1)[0] = v369;
-									const f64 v370 = v319 + v350;
-									const f64 v371 = v342 - v332;
-									const i64 v372 = (i64)v307 & 255;
-									const i64 v373 = (i64)((u64)v372 + (u64)2048);
-									const i64 v374 = (i64)((u64)v372 + (u64)4352);
-									const f64 v375 = (w63 + v373 * 1)[0];
-									const f64 v376 = (w63 + v374 * 1)[0];
-									const f64 v377 = v370 * v375;
-									const f64 v378 = v371 * v376;
-									const f64 v379 = v377 - v378;
-									const f64 v380 = v370 * v376;
-									const f64 v381 = v371 * v375;
-									const f64 v382 = v380 + v381;
-									(w63 + v323 * 1)[0] = v379;
-									(w63 + v344 * 1)[0] = v382;
-									const f64 v383 = v319 - v350;
-									const f64 v384 = v342 + v332;
-									const i64 v385 = (i64)((u64)v307 * (u64)3);
-									const i64 v386 = (i64)v385 & 255;
-									const i64 v387 = (i64)((u64)v386 + (u64)2048);
-									const i64 v388 = (i64)((u64)v386 + (u64)4352);
-									const f64 v389 = (w63 + v387 * 1)[0];
-									const f64 v390 = (w63 + v388 * 1)[0];
-									const f64 v391 = v383 * v389;
-									const f64 v392 = v384 * v390;
-									const f64 v393 = v391 - v392;
-									const f64 v394 = v383 * v390;
-									const f64 v395 = v384 * v389;
-									const f64 v396 = v394 + v395;
-									(w63 + v329 * 1)[0] = v393;
-									(w63 + v347 * 1)[0] = v396;
-								}
-								const i64 v397 = (i64)((u64)v292 + (u64)(i64)p.arg7);
-								w46 = v397;
 							}
-							after291:;
-						} else {
-							const bool v398 = v284 == (i32)2u;
-							if (v398) {
-								w47 = v279;
+						}
+					}
+					__syncthreads();
+				}
+				const idx v594 = (idx)((calc)1 - (calc)i501);
+				const i64 v595 = (i64)((u64)(i64)p.arg26 * (u64)v594);
+				for (i64 i596 = 0; i596 < v595; i596++) {
+					phase++;
+					{
+						const idx v599 = (idx)(threadIdx.x / 8u);
+						const idx v600 = (idx)(threadIdx.x % 8u);
+						const i64 v601 = (i64)(i64)p.arg1 & 7;
+						const i64 v602 = (i64)((u64)1 << (u64)v601);
+						const bool v603 = v599 < v602;
+						if (v603) {
+							const u64 v604 = (u64)i596;
+							const bool v605 = 5ull <= v604;
+							if (v605) {
+								{ fail(p.h, 1); failed = phase; goto barrier598; }
+							}
+							const i32 v606 = p.arg39[i596];
+							const i32 v607 = p.arg40[i596];
+							const i32 v608 = p.arg41[i596];
+							const i32 v609 = p.arg42[i596];
+							const i32 v610 = p.arg43[i596];
+							const i32 v611 = p.arg44[i596];
+							const i32 v612 = p.arg45[i596];
+							const i32 v613 = p.arg46[i596];
+							const bool v614 = v606 == (i32)4u;
+							if (v614) {
+								w60 = v599;
 								for (;;) {
-									const i64 v400 = w47;
-									const idx v401 = (idx)v286;
-									const bool v402 = v400 < v401;
-									if (v402) {
+									const i64 v616 = w60;
+									const idx v617 = (idx)v608;
+									const bool v618 = v616 < v617;
+									if (v618) {
 									} else {
-										goto after399;
+										goto after615;
 									}
-									const idx v403 = (idx)v285;
-									const idx v404 = (idx)v287;
-									const i64 v405 = (i64)((u64)v400 * (u64)v404);
-									const i64 v406 = (i64)v405 >> 16;
-									const i64 v407 = (i64)((u64)v406 * (u64)v403);
-									const i64 v408 = (i64)((u64)v400 - (u64)v407);
-									const idx v409 = (idx)v284;
-									const i64 v410 = (i64)((u64)v407 * (u64)v409);
-									const i64 v411 = (i64)((u64)v410 + (u64)v408);
-									const i64 v412 = (i64)(i64)p.arg12 & 7;
-									const i64 v413 = (i64)v408 >> v412;
-									const idx v414 = (idx)v288;
-									const i64 v415 = (i64)((u64)v413 * (u64)v414);
-									const i64 v416 = (i64)v411 & 255;
-									const i64 v417 = (i64)((u64)v416 * (u64)8);
-									const i64 v418 = (i64)((u64)v417 + (u64)v280);
-									const i64 v419 = (i64)((u64)v417 + (u64)2304);
-									const i64 v420 = (i64)((u64)v419 + (u64)v280);
-									const f64 v421 = (w63 + v418 * 1)[0];
-									const f64 v422 = (w63 + v420 * 1)[0];
-									const i64 v423 = (i64)((u64)v411 + (u64)v403);
-									const i64 v424 = (i64)v423 & 255;
-									const i64 v425 = (i64)((u64)v424 * (u64)8);
-									const i64 v426 = (i64)((u64)v425 + (u64)v280);
-									const i64 v427 = (i64)((u64)v425 + (u64)2304);
-									const i64 v428 = (i64)((u64)v427 + (u64)v280);
-									const f64 v429 = (w63 + v426 * 1)[0];
-									const f64 v430 = (w63 + v428 * 1)[0];
-									const f64 v431 = v421 + v429;
-									const f64 v432 = v422 + v430;
-									(w63 + v418 * 1)[0] = v431;
-									(w63 + v420 * 1)[0] = v432;
-									const f64 v433 = v421 - v429;
-									const f64 v434 = v422 - v430;
-									const i64 v435 = (i64)v415 & 255;
-									const i64 v436 = (i64)((u64)v435 + (u64)2048);
-									const i64 v437 = (i64)((u64)v435 + (u64)4352);
-									const f64 v438 = (w63 + v436 * 1)[0];
-									const f64 v439 = (w63 + v437 * 1)[0];
-									const f64 v440 = v433 * v438;
-									const f64 v441 = v434 * v439;
-									const f64 v442 = v440 - v441;
-									const f64 v443 = v433 * v439;
-									const f64 v444 = v434 * v438;
-									const f64 v445 = v443 + v444;
-									(w63 + v426 * 1)[0] = v442;
-									(w63 + v428 * 1)[0] = v445;
-									const i64 v446 = (i64)((u64)v400 + (u64)(i64)p.arg7);
-									w47 = v446;
+									const idx v619 = (idx)v609;
+									const idx v620 = (idx)v610;
+									const i64 v621 = (i64)((u64)v616 * (u64)v620);
+									const i64 v622 = (i64)((u64)v619 + (u64)v621);
+									const idx v623 = (idx)v607;
+									const idx v624 = (idx)v611;
+									const i64 v625 = (i64)((u64)v622 * (u64)v624);
+									const i64 v626 = (i64)v625 >> 16;
+									const i64 v627 = (i64)((u64)v626 * (u64)v623);
+									const i64 v628 = (i64)((u64)v622 - (u64)v627);
+									const idx v629 = (idx)v606;
+									const i64 v630 = (i64)((u64)v627 * (u64)v629);
+									const i64 v631 = (i64)((u64)v630 + (u64)v628);
+									const i64 v632 = (i64)(i64)p.arg25 & 7;
+									const i64 v633 = (i64)v628 >> v632;
+									const idx v634 = (idx)v612;
+									const i64 v635 = (i64)((u64)v633 * (u64)v634);
+									const i64 v636 = (i64)v631 & 255;
+									const i64 v637 = (i64)((u64)v636 * (u64)8);
+									const i64 v638 = (i64)((u64)v637 + (u64)v600);
+									const f64 v639 = (w76 + v638 * 1)[0];
+									const i64 v640 = (i64)((u64)v623 * (u64)2);
+									const i64 v641 = (i64)((u64)v631 + (u64)v640);
+									const i64 v642 = (i64)v641 & 255;
+									const i64 v643 = (i64)((u64)v642 * (u64)8);
+									const i64 v644 = (i64)((u64)v643 + (u64)v600);
+									const f64 v645 = (w76 + v644 * 1)[0];
+									const f64 v646 = v639 + v645;
+									const f64 v647 = v639 - v645;
+									const i64 v648 = (i64)((u64)v631 + (u64)v623);
+									const i64 v649 = (i64)v648 & 255;
+									const i64 v650 = (i64)((u64)v649 * (u64)8);
+									const i64 v651 = (i64)((u64)v650 + (u64)v600);
+									const f64 v652 = (w76 + v651 * 1)[0];
+									const i64 v653 = (i64)((u64)v623 * (u64)3);
+									const i64 v654 = (i64)((u64)v631 + (u64)v653);
+									const i64 v655 = (i64)v654 & 255;
+									const i64 v656 = (i64)((u64)v655 * (u64)8);
+									const i64 v657 = (i64)((u64)v656 + (u64)v600);
+									const f64 v658 = (w76 + v657 * 1)[0];
+									const f64 v659 = v652 + v658;
+									const f64 v660 = v652 - v658;
+									const f64 v661 = v646 + v659;
+									(w76 + v638 * 1)[0] = v661;
+									const f64 v662 = v646 - v659;
+									const i64 v663 = (i64)((u64)v637 + (u64)2392);
+									const i64 v664 = (i64)((u64)v663 + (u64)v600);
+									const f64 v665 = (w76 + v664 * 1)[0];
+									const i64 v666 = (i64)((u64)v643 + (u64)2392);
+									const i64 v667 = (i64)((u64)v666 + (u64)v600);
+									const f64 v668 = (w76 + v667 * 1)[0];
+									const f64 v669 = v665 + v668;
+									const f64 v670 = v665 - v668;
+									const i64 v671 = (i64)((u64)v650 + (u64)2392);
+									const i64 v672 = (i64)((u64)v671 + (u64)v600);
+									const f64 v673 = (w76 + v672 * 1)[0];
+									const i64 v674 = (i64)((u64)v656 + (u64)2392);
+									const i64 v675 = (i64)((u64)v674 + (u64)v600);
+									const f64 v676 = (w76 + v675 * 1)[0];
+									const f64 v677 = v673 + v676;
+									const f64 v678 = v673 - v676;
+									const f64 v679 = v669 + v677;
+									(w76 + v664 * 1)[0] = v679;
+									const f64 v680 = v669 - v677;
+									const bool v681 = v635 == 0;
+									if (v681) {
+										(w76 + v644 * 1)[0] = v662;
+										(w76 + v667 * 1)[0] = v680;
+										const f64 v682 = v647 + v678;
+										const f64 v683 = v670 - v660;
+										(w76 + v651 * 1)[0] = v682;
+										(w76 + v672 * 1)[0] = v683;
+										const f64 v684 = v647 - v678;
+										const f64 v685 = v670 + v660;
+										(w76 + v657 * 1)[0] = v684;
+										(w76 + v675 * 1)[0] = v685;
+									} else {
+										const i64 v686 = (i64)((u64)v635 * (u64)2);
+										const i64 v687 = (i64)v686 & 255;
+										const i64 v688 = (i64)((u64)v687 + (u64)2048);
+										const i64 v689 = (i64)((u64)v687 + (u64)4440);
+										const f64 v690 = (w76 + v688 * 1)[0];
+										const f64 v691 = (w76 + v689 * 1)[0];
+										const f64 v692 = v662 * v690;
+										const f64 v693 = v680 * v691;
+										const f64 v694 = v692 - v693;
+										const f64 v695 = v662 * v691;
+										const f64 v696 = v680 * v690;
+										const f64 v697 = v695 + v696;
+										(w76 + v644 * 1)[0] = v694;
+										(w76 + v667 * 1)[0] = v697;
+										const f64 v698 = v647 + v678;
+										const f64 v699 = v670 - v660;
+										const i64 v700 = (i64)v635 & 255;
+										const i64 v701 = (i64)((u64)v700 + (u64)2048);
+										const i64 v702 = (i64)((u64)v700 + (u64)4440);
+										const f64 v703 = (w76 + v701 * 1)[0];
+										const f64 v704 = (w76 + v702 * 1)[0];
+										const f64 v705 = v698 * v703;
+										const f64 v706 = v699 * v704;
+										const f64 v707 = v705 - v706;
+										const f64 v708 = v698 * v704;
+										const f64 v709 = v699 * v703;
+										const f64 v710 = v708 + v709;
+										(w76 + v651 * 1)[0] = v707;
+										(w76 + v672 * 1)[0] = v710;
+										const f64 v711 = v647 - v678;
+										const f64 v712 = v670 + v660;
+										const i64 v713 = (i64)((u64)v635 * (u64)3);
+										const i64 v714 = (i64)v713 & 255;
+										const i64 v715 = (i64)((u64)v714 + (u64)2048);
+										const i64 v716 = (i64)((u64)v714 + (u64)4440);
+										const f64 v717 = (w76 + v715 * 1)[0];
+										const f64 v718 = (w76 + v716 * 1)[0];
+										const f64 v719 = v711 * v717;
+										const f64 v720 = v712 * v718;
+										const f64 v721 = v719 - v720;
+										const f64 v722 = v711 * v718;
+										const f64 v723 = v712 * v717;
+										const f64 v724 = v722 + v723;
+										(w76 + v657 * 1)[0] = v721;
+										(w76 + v675 * 1)[0] = v724;
+									}
+									const i64 v725 = (i64)((u64)v616 + (u64)v602);
+									w60 = v725;
 								}
-								after399:;
+								after615:;
 							} else {
-								const bool v447 = v284 == (i32)3u;
-								if (v447) {
-									w48 = v279;
+								const bool v726 = v606 == (i32)2u;
+								if (v726) {
+									w61 = v599;
 									for (;;) {
-										const i64 v449 = w48;
-										const idx v450 = (idx)v286;
-										const bool v451 = v449 < v450;
-										if (v451) {
+										const i64 v728 = w61;
+										const idx v729 = (idx)v608;
+										const bool v730 = v728 < v729;
+										if (v730) {
 										} else {
-											goto after448;
+											goto after727;
 										}
-										const idx v452 = (idx)v285;
-										const idx v453 = (idx)v287;
-										const i64 v454 = (i64)((u64)v449 * (u64)v453);
-										const i64 v455 = (i64)v454 >> 16;
-										const i64 v456 = (i64)((u64)v455 * (u64)v452);
-										const i64 v457 = (i64)((u64)v449 - (u64)v456);
-										const idx v458 = (idx)v284;
-										const i64 v459 = (i64)((u64)v456 * (u64)v458);
-										const i64 v460 = (i64)((u64)v459 + (u64)v457);
-										const i64 v461 = (i64)(i64)p.arg12 & 7;
-										const i64 v462 = (i64)v457 >> v461;
-										const idx v463 = (idx)v288;
-										const i64 v464 = (i64)((u64)v462 * (u64)v463);
-										const idx v465 = (idx)v289;
-										const i64 v466 = (i64)v460 & 255;
-										const i64 v467 = (i64)((u64)v466 * (u64)8);
-										const i64 v468 = (i64)((u64)v467 + (u64)v280);
-										const i64 v469 = (i64)((u64)v467 + (u64)2304);
-										const i64 v470 = (i64)((u64)v469 + (u64)v280);
-										const f64 v471 = (w63 + v468 * 1)[0];
-										const f64 v472 = (w63 + v470 * 1)[0];
-										const i64 v473 = (i64)((u64)v460 + (u64)v452);
-										const i64 v474 = (i64)v473 & 255;
-										const i64 v475 = (i64)((u64)v474 * (u64)8);
-										const i64 v476 = (i64)((u64)v475 + (u64)v280);
-										const i64 v477 = (i64)((u64)v475 + (u64)2304);
-										const i64 v478 = (i64)((u64)v477 + (u64)v280);
-										const f64 v479 = (w63 + v476 * 1)[0];
-										const f64 v480 = (w63 + v478 * 1)[0];
-										const i64 v481 = (i64)((u64)v452 * (u64)2);
-										const i64 v482 = (i64)((u64)v460 + (u64)v481);
-										const i64 v483 = (i64)v482 & 255;
-										const i64 v484 = (i64)((u64)v483 * (u64)8);
-										const i64 v485 = (i64)((u64)v484 + (u64)v280);
-										const i64 v486 = (i64)((u64)v484 + (u64)2304);
-										const i64 v487 = (i64)((u64)v486 + (u64)v280);
-										const f64 v488 = (w63 + v485 * 1)[0];
-										const f64 v489 = (w63 + v487 * 1)[0];
-										const f64 v490 = v479 + v488;
-										const f64 v491 = v480 + v489;
-										const f64 v492 = v479 - v488;
-										const f64 v493 = v480 - v489;
-										const f64 v494 = v471 + v490;
-										const f64 v495 = v472 + v491;
-										(w63 + v468 * 1)[0] = v494;
-										(w63 + v470 * 1)[0] = v495;
-										const i64 v496 = (i64)v465 & 255;
-										const i64 v497 = (i64)((u64)v496 + (u64)2048);
-										const i64 v498 = (i64)((u64)v496 + (u64)4352);
-										const f64 v499 = (w63 + v497 * 1)[0];
-										const f64 v500 = (w63 + v498 * 1)[0];
-										const f64 v501 = v490 * v499;
-										const f64 v502 = v491 * v499;
-										const f64 v503 = v471 + v501;
-										const f64 v504 = v472 + v502;
-										const f64 v505 = v492 * v500;
-										const f64 v506 = v493 * v500;
-										const i64 v507 = (i64)v464 & 255;
-										const i64 v508 = (i64)((u64)v507 + (u64)2048);
-										const i64 v509 = (i64)((u64)v507 + (u64)4352);
-										const f64 v510 = (w63 + v508 * 1)[0];
-										const f64 v511 = (w63 + v509 * 1)[0];
-										const f64 v512 = v503 - v506;
-										const f64 v513 = v504 + v505;
-										const f64 v514 = v512 * v510;
-										const f64 v515 = v513 * v511;
-										const f64 v516 = v514 - v515;
-										const f64 v517 = v512 * v511;
-										const f64 v518 = v513 * v510;
-										const f64 v519 = v517 + v518;
-										(w63 + v476 * 1)[0] = v516;
-										(w63 + v478 * 1)[0] = v519;
-										const i64 v520 = (i64)((u64)v464 * (u64)2);
-										const i64 v521 = (i64)v520 & 255;
-										const i64 v522 = (i64)((u64)v521 + (u64)2048);
-										const i64 v523 = (i64)((u64)v521 + (u64)4352);
-										const f64 v524 = (w63 + v522 * 1)[0];
-										const f64 v525 = (w63 + v523 * 1)[0];
-										const f64 v526 = v503 + v506;
-										const f64 v527 = v504 - v505;
-										const f64 v528 = v526 * v524;
-										const f64 v529 = v527 * v525;
-										const f64 v530 = v528 - v529;
-										const f64 v531 = v526 * v525;
-										const f64 v532 = v527 * v524;
-										const f64 v533 = v531 + v532;
-										(w63 + v485 * 1)[0] = v530;
-										(w63 + v487 * 1)[0] = v533;
-										const i64 v534 = (i64)((u64)v449 + (u64)(i64)p.arg7);
-										w48 = v534;
+										const idx v731 = (idx)v609;
+										const idx v732 = (idx)v610;
+										const i64 v733 = (i64)((u64)v728 * (u64)v732);
+										const i64 v734 = (i64)((u64)v731 + (u64)v733);
+										const idx v735 = (idx)v607;
+										const idx v736 = (idx)v611;
+										const i64 v737 = (i64)((u64)v734 * (u64)v736);
+										const i64 v738 = (i64)v737 >> 16;
+										const i64 v739 = (i64)((u64)v738 * (u64)v735);
+										const i64 v740 = (i64)((u64)v734 - (u64)v739);
+										const idx v741 = (idx)v606;
+										const i64 v742 = (i64)((u64)v739 * (u64)v741);
+										const i64 v743 = (i64)((u64)v742 + (u64)v740);
+										const i64 v744 = (i64)(i64)p.arg25 & 7;
+										const i64 v745 = (i64)v740 >> v744;
+										const idx v746 = (idx)v612;
+										const i64 v747 = (i64)((u64)v745 * (u64)v746);
+										const i64 v748 = (i64)v743 & 255;
+										const i64 v749 = (i64)((u64)v748 * (u64)8);
+										const i64 v750 = (i64)((u64)v749 + (u64)v600);
+										const i64 v751 = (i64)((u64)v749 + (u64)2392);
+										const i64 v752 = (i64)((u64)v751 + (u64)v600);
+										const f64 v753 = (w76 + v750 * 1)[0];
+										const f64 v754 = (w76 + v752 * 1)[0];
+										const i64 v755 = (i64)((u64)v743 + (u64)v735);
+										const i64 v756 = (i64)v755 & 255;
+										const i64 v757 = (i64)((u64)v756 * (u64)8);
+										const i64 v758 = (i64)((u64)v757 + (u64)v600);
+										const i64 v759 = (i64)((u64)v757 + (u64)2392);
+										const i64 v760 = (i64)((u64)v759 + (u64)v600);
+										const f64 v761 = (w76 + v758 * 1)[0];
+										const f64 v762 = (w76 + v760 * 1)[0];
+										const f64 v763 = v753 + v761;
+										const f64 v764 = v754 + v762;
+										(w76 + v750 * 1)[0] = v763;
+										(w76 + v752 * 1)[0] = v764;
+										const f64 v765 = v753 - v761;
+										const f64 v766 = v754 - v762;
+										const i64 v767 = (i64)v747 & 255;
+										const i64 v768 = (i64)((u64)v767 + (u64)2048);
+										const i64 v769 = (i64)((u64)v767 + (u64)4440);
+										const f64 v770 = (w76 + v768 * 1)[0];
+										const f64 v771 = (w76 + v769 * 1)[0];
+										const f64 v772 = v765 * v770;
+										const f64 v773 = v766 * v771;
+										const f64 v774 = v772 - v773;
+										const f64 v775 = v765 * v771;
+										const f64 v776 = v766 * v770;
+										const f64 v777 = v775 + v776;
+										(w76 + v758 * 1)[0] = v774;
+										(w76 + v760 * 1)[0] = v777;
+										const i64 v778 = (i64)((u64)v728 + (u64)v602);
+										w61 = v778;
 									}
-									after448:;
+									after727:;
 								} else {
-									const bool v535 = v284 == (i32)5u;
-									if (v535) {
-										w49 = v279;
+									const bool v779 = v606 == (i32)3u;
+									if (v779) {
+										w62 = v599;
 										for (;;) {
-											const i64 v537 = w49;
-											const idx v538 = (idx)v286;
-											const bool v539 = v537 < v538;
-											if (v539) {
+											const i64 v781 = w62;
+											const idx v782 = (idx)v608;
+											const bool v783 = v781 < v782;
+											if (v783) {
 											} else {
-												goto after536;
+												goto after780;
 											}
-											const idx v540 = (idx)v285;
-											const idx v541 = (idx)v287;
-											const i64 v542 = (i64)((u64)v537 * (u64)v541);
-											const i64 v543 = (i64)v542 >> 16;
-											const i64 v544 = (i64)((u64)v543 * (u64)v540);
-											const i64 v545 = (i64)((u64)v537 - (u64)v544);
-											const idx v546 = (idx)v284;
-											const i64 v547 = (i64)((u64)v544 * (u64)v546);
-											const i64 v548 = (i64)((u64)v547 + (u64)v545);
-											const i64 v549 = (i64)(i64)p.arg12 & 7;
-											const i64 v550 = (i64)v545 >> v549;
-											const idx v551 = (idx)v288;
-											const i64 v552 = (i64)((u64)v550 * (u64)v551);
-											const idx v553 = (idx)v289;
-											const i64 v554 = (i64)v548 & 255;
-											const i64 v555 = (i64)((u64)v554 * (u64)8);
-											const i64 v556 = (i64)((u64)v555 + (u64)v280);
-											const i64 v557 = (i64)((u64)v555 + (u64)2304);
-											const i64 v558 = (i64)((u64)v557 + (u64)v280);
-											const f64 v559 = (w63 + v556 * 1)[0];
-											const f64 v560 = (w63 + v558 * 1)[0];
-											const i64 v561 = (i64)((u64)v548 + (u64)v540);
-											const i64 v562 = (i64)v561 & 255;
-											const i64 v563 = (i64)((u64)v562 * (u64)8);
-											const i64 v564 = (i64)((u64)v563 + (u64)v280);
-											const i64 v565 = (i64)((u64)v563 + (u64)2304);
-											const i64 v566 = (i64)((u64)v565 + (u64)v280);
-											const f64 v567 = (w63 + v564 * 1)[0];
-											const f64 v568 = (w63 + v566 * 1)[0];
-											const i64 v569 = (i64)((u64)v540 * (u64)4);
-											const i64 v570 = (i64)((u64)v548 + (u64)v569);
-											const i64 v571 = (i64)v570 & 255;
-											const i64 v572 = (i64)((u64)v571 * (u64)8);
-											const i64 v573 = (i64)((u64)v572 + (u64)v280);
-											const i64 v574 = (i64)((u64)v572 + (u64)2304);
-											const i64 v575 = (i64)((u64)v574 + (u64)v280);
-											const f64 v576 = (w63 + v573 * 1)[0];
-											const f64 v577 = (w63 + v575 * 1)[0];
-											const f64 v578 = v567 + v576;
-											const f64 v579 = v568 + v577;
-											const f64 v580 = v567 - v576;
-											const f64 v581 = v568 - v577;
-											const f64 v582 = v559 + v578;
-											const f64 v583 = v560 + v579;
-											const i64 v584 = (i64)((u64)v540 * (u64)2);
-											const i64 v585 = (i64)((u64)v548 + (u64)v584);
-											const i64 v586 = (i64)v585 & 255;
-											const i64 v587 = (i64)((u64)v586 * (u64)8);
-											const i64 v588 = (i64)((u64)v587 + (u64)v280);
-											const i64 v589 = (i64)((u64)v587 + (u64)2304);
-											const i64 v590 = (i64)((u64)v589 + (u64)v280);
-											const f64 v591 = (w63 + v588 * 1)[0];
-											const f64 v592 = (w63 + v590 * 1)[0];
-											const i64 v593 = (i64)((u64)v540 * (u64)3);
-											const i64 v594 = (i64)((u64)v548 + (u64)v593);
-											const i64 v595 = (i64)v594 & 255;
-											const i64 v596 = (i64)((u64)v595 * (u64)8);
-											const i64 v597 = (i64)((u64)v596 + (u64)v280);
-											const i64 v598 = (i64)((u64)v596 + (u64)2304);
-											const i64 v599 = (i64)((u64)v598 + (u64)v280);
-											const f64 v600 = (w63 + v597 * 1)[0];
-											const f64 v601 = (w63 + v599 * 1)[0];
-											const f64 v602 = v591 + v600;
-											const f64 v603 = v592 + v601;
-											const f64 v604 = v591 - v600;
-											const f64 v605 = v592 - v601;
-											const f64 v606 = v582 + v602;
-											const f64 v607 = v583 + v603;
-											(w63 + v556 * 1)[0] = v606;
-											(w63 + v558 * 1)[0] = v607;
-											const i64 v608 = (i64)v553 & 255;
-											const i64 v609 = (i64)((u64)v608 + (u64)2048);
-											const i64 v610 = (i64)((u64)v608 + (u64)4352);
-											const f64 v611 = (w63 + v609 * 1)[0];
-											const f64 v612 = (w63 + v610 * 1)[0];
-											const f64 v613 = v578 * v611;
-											const f64 v614 = v579 * v611;
-											const f64 v615 = v559 + v613;
-											const f64 v616 = v560 + v614;
-											const f64 v617 = v580 * v612;
-											const f64 v618 = v581 * v612;
-											const i64 v619 = (i64)((u64)v553 * (u64)2);
-											const i64 v620 = (i64)v619 & 255;
-											const i64 v621 = (i64)((u64)v620 + (u64)2048);
-											const i64 v622 = (i64)((u64)v620 + (u64)4352);
-											const f64 v623 = (w63 + v621 * 1)[0];
-											const f64 v624 = (w63 + v622 * 1)[0];
-											const f64 v625 = v602 * v623;
-											const f64 v626 = v603 * v623;
-											const f64 v627 = v615 + v625;
-											const f64 v628 = v616 + v626;
-											const f64 v629 = v604 * v624;
-											const f64 v630 = v605 * v624;
-											const f64 v631 = v617 + v629;
-											const f64 v632 = v618 + v630;
-											const i64 v633 = (i64)v552 & 255;
-											const i64 v634 = (i64)((u64)v633 + (u64)2048);
-											const i64 v635 = (i64)((u64)v633 + (u64)4352);
-											const f64 v636 = (w63 + v634 * 1)[0];
-											const f64 v637 = (w63 + v635 * 1)[0];
-											const f64 v638 = v627 - v632;
-											const f64 v639 = v628 + v631;
-											const f64 v640 = v638 * v636;
-											const f64 v641 = v639 * v637;
-											const f64 v642 = v640 - v641;
-											const f64 v643 = v638 * v637;
-											const f64 v644 = v639 * v636;
-											const f64 v645 = v643 + v644;
-											(w63 + v564 * 1)[0] = v642;
-											(w63 + v566 * 1)[0] = v645;
-											const i64 v646 = (i64)((u64)v552 * (u64)4);
-											const i64 v647 = (i64)v646 & 255;
-											const i64 v648 = (i64)((u64)v647 + (u64)2048);
-											const i64 v649 = (i64)((u64)v647 + (u64)4352);
-											const f64 v650 = (w63 + v648 * 1)[0];
-											const f64 v651 = (w63 + v649 * 1)[0];
-											const f64 v652 = v627 + v632;
-											const f64 v653 = v628 - v631;
-											const f64 v654 = v652 * v650;
-											const f64 v655 = v653 * v651;
-											const f64 v656 = v654 - v655;
-											const f64 v657 = v652 * v651;
-											const f64 v658 = v653 * v650;
-											const f64 v659 = v657 + v658;
-											(w63 + v573 * 1)[0] = v656;
-											(w63 + v575 * 1)[0] = v659;
-											const f64 v660 = (w63 + v621 * 1)[0];
-											const f64 v661 = (w63 + v622 * 1)[0];
-											const f64 v662 = v578 * v660;
-											const f64 v663 = v579 * v660;
-											const f64 v664 = v559 + v662;
-											const f64 v665 = v560 + v663;
-											const f64 v666 = v580 * v661;
-											const f64 v667 = v581 * v661;
-											const i64 v668 = (i64)((u64)v553 * (u64)4);
-											const i64 v669 = (i64)v668 & 255;
-											const i64 v670 = (i64)((u64)v669 + (u64)2048);
-											const i64 v671 = (i64)((u64)v669 + (u64)4352);
-											const f64 v672 = (w63 + v670 * 1)[0];
-											const f64 v673 = (w63 + v671 * 1)[0];
-											const f64 v674 = v602 * v672;
-											const f64 v675 = v603 * v672;
-											const f64 v676 = v664 + v674;
-											const f64 v677 = v665 + v675;
-											const f64 v678 = v604 * v673;
-											const f64 v679 = v605 * v673;
-											const f64 v680 = v666 + v678;
-											const f64 v681 = v667 + v679;
-											const i64 v682 = (i64)((u64)v552 * (u64)2);
-											const i64 v683 = (i64)v682 & 255;
-											const i64 v684 = (i64)((u64)v683 + (u64)2048);
-											const i64 v685 = (i64)((u64)v683 + (u64)4352);
-											const f64 v686 = (w63 + v684 * 1)[0];
-											const f64 v687 = (w63 + v685 * 1)[0];
-											const f64 v688 = v676 - v681;
-											const f64 v689 = v677 + v680;
-											const f64 v690 = v688 * v686;
-											const f64 v691 = v689 * v687;
-											const f64 v692 = v690 - v691;
-											const f64 v693 = v688 * v687;
-											const f64 v694 = v689 * v686;
-											const f64 v695 = v693 + v694;
-											(w63 + v588 * 1)[0] = v692;
-											(w63 + v590 * 1)[0] = v695;
-											const i64 v696 = (i64)((u64)v552 * (u64)3);
-											const i64 v697 = (i64)v696 & 255;
-											const i64 v698 = (i64)((u64)v697 + (u64)2048);
-											const i64 v699 = (i64)((u64)v697 + (u64)4352);
-											const f64 v700 = (w63 + v698 * 1)[0];
-											const f64 v701 = (w63 + v699 * 1)[0];
-											const f64 v702 = v676 + v681;
-											const f64 v703 = v677 - v680;
-											const f64 v704 = v702 * v700;
-											const f64 v705 = v703 * v701;
-											const f64 v706 = v704 - v705;
-											const f64 v707 = v702 * v701;
-											const f64 v708 = v703 * v700;
-											const f64 v709 = v707 + v708;
-											(w63 + v597 * 1)[0] = v706;
-											(w63 + v599 * 1)[0] = v709;
-											const i64 v710 = (i64)((u64)v537 + (u64)(i64)p.arg7);
-											w49 = v710;
+											const idx v784 = (idx)v609;
+											const idx v785 = (idx)v610;
+											const i64 v786 = (i64)((u64)v781 * (u64)v785);
+											const i64 v787 = (i64)((u64)v784 + (u64)v786);
+											const idx v788 = (idx)v607;
+											const idx v789 = (idx)v611;
+											const i64 v790 = (i64)((u64)v787 * (u64)v789);
+											const i64 v791 = (i64)v790 >> 16;
+											const i64 v792 = (i64)((u64)v791 * (u64)v788);
+											const i64 v793 = (i64)((u64)v787 - (u64)v792);
+											const idx v794 = (idx)v606;
+											const i64 v795 = (i64)((u64)v792 * (u64)v794);
+											const i64 v796 = (i64)((u64)v795 + (u64)v793);
+											const i64 v797 = (i64)(i64)p.arg25 & 7;
+											const i64 v798 = (i64)v793 >> v797;
+											const idx v799 = (idx)v612;
+											const i64 v800 = (i64)((u64)v798 * (u64)v799);
+											const idx v801 = (idx)v613;
+											const i64 v802 = (i64)v796 & 255;
+											const i64 v803 = (i64)((u64)v802 * (u64)8);
+											const i64 v804 = (i64)((u64)v803 + (u64)v600);
+											const i64 v805 = (i64)((u64)v803 + (u64)2392);
+											const i64 v806 = (i64)((u64)v805 + (u64)v600);
+											const f64 v807 = (w76 + v804 * 1)[0];
+											const f64 v808 = (w76 + v806 * 1)[0];
+											const i64 v809 = (i64)((u64)v796 + (u64)v788);
+											const i64 v810 = (i64)v809 & 255;
+											const i64 v811 = (i64)((u64)v810 * (u64)8);
+											const i64 v812 = (i64)((u64)v811 + (u64)v600);
+											const i64 v813 = (i64)((u64)v811 + (u64)2392);
+											const i64 v814 = (i64)((u64)v813 + (u64)v600);
+											const f64 v815 = (w76 + v812 * 1)[0];
+											const f64 v816 = (w76 + v814 * 1)[0];
+											const i64 v817 = (i64)((u64)v788 * (u64)2);
+											const i64 v818 = (i64)((u64)v796 + (u64)v817);
+											const i64 v819 = (i64)v818 & 255;
+											const i64 v820 = (i64)((u64)v819 * (u64)8);
+											const i64 v821 = (i64)((u64)v820 + (u64)v600);
+											const i64 v822 = (i64)((u64)v820 + (u64)2392);
+											const i64 v823 = (i64)((u64)v822 + (u64)v600);
+											const f64 v824 = (w76 + v821 * 1)[0];
+											const f64 v825 = (w76 + v823 * 1)[0];
+											const f64 v826 = v815 + v824;
+											const f64 v827 = v816 + v825;
+											const f64 v828 = v815 - v824;
+											const f64 v829 = v816 - v825;
+											const f64 v830 = v807 + v826;
+											const f64 v831 = v808 + v827;
+											(w76 + v804 * 1)[0] = v830;
+											(w76 + v806 * 1)[0] = v831;
+											const i64 v832 = (i64)v801 & 255;
+											const i64 v833 = (i64)((u64)v832 + (u64)2048);
+											const i64 v834 = (i64)((u64)v832 + (u64)4440);
+											const f64 v835 = (w76 + v833 * 1)[0];
+											const f64 v836 = (w76 + v834 * 1)[0];
+											const f64 v837 = v826 * v835;
+											const f64 v838 = v827 * v835;
+											const f64 v839 = v807 + v837;
+											const f64 v840 = v808 + v838;
+											const f64 v841 = v828 * v836;
+											const f64 v842 = v829 * v836;
+											const i64 v843 = (i64)v800 & 255;
+											const i64 v844 = (i64)((u64)v843 + (u64)2048);
+											const i64 v845 = (i64)((u64)v843 + (u64)4440);
+											const f64 v846 = (w76 + v844 * 1)[0];
+											const f64 v847 = (w76 + v845 * 1)[0];
+											const f64 v848 = v839 - v842;
+											const f64 v849 = v840 + v841;
+											const f64 v850 = v848 * v846;
+											const f64 v851 = v849 * v847;
+											const f64 v852 = v850 - v851;
+											const f64 v853 = v848 * v847;
+											const f64 v854 = v849 * v846;
+											const f64 v855 = v853 + v854;
+											(w76 + v812 * 1)[0] = v852;
+											(w76 + v814 * 1)[0] = v855;
+											const i64 v856 = (i64)((u64)v800 * (u64)2);
+											const i64 v857 = (i64)v856 & 255;
+											const i64 v858 = (i64)((u64)v857 + (u64)2048);
+											const i64 v859 = (i64)((u64)v857 + (u64)4440);
+											const f64 v860 = (w76 + v858 * 1)[0];
+											const f64 v861 = (w76 + v859 * 1)[0];
+											const f64 v862 = v839 + v842;
+											const f64 v863 = v840 - v841;
+											const f64 v864 = v862 * v860;
+											const f64 v865 = v863 * v861;
+											const f64 v866 = v864 - v865;
+											const f64 v867 = v862 * v861;
+											const f64 v868 = v863 * v860;
+											const f64 v869 = v867 + v868;
+											(w76 + v821 * 1)[0] = v866;
+											(w76 + v823 * 1)[0] = v869;
+											const i64 v870 = (i64)((u64)v781 + (u64)v602);
+											w62 = v870;
 										}
-										after536:;
+										after780:;
 									} else {
-										const idx v711 = (idx)v284;
-										w50[0] = 0x0p+00;
-										w50[1] = 0x0p+00;
-										w50[2] = 0x0p+00;
-										w50[3] = 0x0p+00;
-										w50[4] = 0x0p+00;
-										w50[5] = 0x0p+00;
-										w50[6] = 0x0p+00;
-										w50[7] = 0x0p+00;
-										w50[8] = 0x0p+00;
-										w50[9] = 0x0p+00;
-										w50[10] = 0x0p+00;
-										w50[11] = 0x0p+00;
-										w50[12] = 0x0p+00;
-										w50[13] = 0x0p+00;
-										w50[14] = 0x0p+00;
-										w51[0] = 0x0p+00;
-										w51[1] = 0x0p+00;
-										w51[2] = 0x0p+00;
-										w51[3] = 0x0p+00;
-										w51[4] = 0x0p+00;
-										w51[5] = 0x0p+00;
-										w51[6] = 0x0p+00;
-										w51[7] = 0x0p+00;
-										w51[8] = 0x0p+00;
-										w51[9] = 0x0p+00;
-										w51[10] = 0x0p+00;
-										w51[11] = 0x0p+00;
-										w51[12] = 0x0p+00;
-										w51[13] = 0x0p+00;
-										w51[14] = 0x0p+00;
-										w52[0] = 0x0p+00;
-										w52[1] = 0x0p+00;
-										w52[2] = 0x0p+00;
-										w52[3] = 0x0p+00;
-										w52[4] = 0x0p+00;
-										w52[5] = 0x0p+00;
-										w52[6] = 0x0p+00;
-										w52[7] = 0x0p+00;
-										w52[8] = 0x0p+00;
-										w52[9] = 0x0p+00;
-										w52[10] = 0x0p+00;
-										w52[11] = 0x0p+00;
-										w52[12] = 0x0p+00;
-										w52[13] = 0x0p+00;
-										w52[14] = 0x0p+00;
-										w53[0] = 0x0p+00;
-										w53[1] = 0x0p+00;
-										w53[2] = 0x0p+00;
-										w53[3] = 0x0p+00;
-										w53[4] = 0x0p+00;
-										w53[5] = 0x0p+00;
-										w53[6] = 0x0p+00;
-										w53[7] = 0x0p+00;
-										w53[8] = 0x0p+00;
-										w53[9] = 0x0p+00;
-										w53[10] = 0x0p+00;
-										w53[11] = 0x0p+00;
-										w53[12] = 0x0p+00;
-										w53[13] = 0x0p+00;
-										w53[14] = 0x0p+00;
-										w54 = v279;
-										for (;;) {
-											const i64 v713 = w54;
-											const idx v714 = (idx)v286;
-											const bool v715 = v713 < v714;
-											if (v715) {
-											} else {
-												goto after712;
+										const bool v871 = v606 == (i32)5u;
+										if (v871) {
+											w63 = v599;
+											for (;;) {
+												const i64 v873 = w63;
+												const idx v874 = (idx)v608;
+												const bool v875 = v873 < v874;
+												if (v875) {
+												} else {
+													goto after872;
+												}
+												const idx v876 = (idx)v609;
+												const idx v877 = (idx)v610;
+												const i64 v878 = (i64)((u64)v873 * (u64)v877);
+												const i64 v879 = (i64)((u64)v876 + (u64)v878);
+												const idx v880 = (idx)v607;
+												const idx v881 = (idx)v611;
+												const i64 v882 = (i64)((u64)v879 * (u64)v881);
+												const i64 v883 = (i64)v882 >> 16;
+												const i64 v884 = (i64)((u64)v883 * (u64)v880);
+												const i64 v885 = (i64)((u64)v879 - (u64)v884);
+												const idx v886 = (idx)v606;
+												const i64 v887 = (i64)((u64)v884 * (u64)v886);
+												const i64 v888 = (i64)((u64)v887 + (u64)v885);
+												const i64 v889 = (i64)(i64)p.arg25 & 7;
+												const i64 v890 = (i64)v885 >> v889;
+												const idx v891 = (idx)v612;
+												const i64 v892 = (i64)((u64)v890 * (u64)v891);
+												const idx v893 = (idx)v613;
+												const i64 v894 = (i64)v888 & 255;
+												const i64 v895 = (i64)((u64)v894 * (u64)8);
+												const i64 v896 = (i64)((u64)v895 + (u64)v600);
+												const i64 v897 = (i64)((u64)v895 + (u64)2392);
+												const i64 v898 = (i64)((u64)v897 + (u64)v600);
+												const f64 v899 = (w76 + v896 * 1)[0];
+												const f64 v900 = (w76 + v898 * 1)[0];
+												const i64 v901 = (i64)((u64)v888 + (u64)v880);
+												const i64 v902 = (i64)v901 & 255;
+												const i64 v903 = (i64)((u64)v902 * (u64)8);
+												const i64 v904 = (i64)((u64)v903 + (u64)v600);
+												const i64 v905 = (i64)((u64)v903 + (u64)2392);
+												const i64 v906 = (i64)((u64)v905 + (u64)v600);
+												const f64 v907 = (w76 + v904 * 1)[0];
+												const f64 v908 = (w76 + v906 * 1)[0];
+												const i64 v909 = (i64)((u64)v880 * (u64)4);
+												const i64 v910 = (i64)((u64)v888 + (u64)v909);
+												const i64 v911 = (i64)v910 & 255;
+												const i64 v912 = (i64)((u64)v911 * (u64)8);
+												const i64 v913 = (i64)((u64)v912 + (u64)v600);
+												const i64 v914 = (i64)((u64)v912 + (u64)2392);
+												const i64 v915 = (i64)((u64)v914 + (u64)v600);
+												const f64 v916 = (w76 + v913 * 1)[0];
+												const f64 v917 = (w76 + v915 * 1)[0];
+												const f64 v918 = v907 + v916;
+												const f64 v919 = v908 + v917;
+												const f64 v920 = v907 - v916;
+												const f64 v921 = v908 - v917;
+												const f64 v922 = v899 + v918;
+												const f64 v923 = v900 + v919;
+												const i64 v924 = (i64)((u64)v880 * (u64)2);
+												const i64 v925 = (i64)((u64)v888 + (u64)v924);
+												const i64 v926 = (i64)v925 & 255;
+												const i64 v927 = (i64)((u64)v926 * (u64)8);
+												const i64 v928 = (i64)((u64)v927 + (u64)v600);
+												const i64 v929 = (i64)((u64)v927 + (u64)2392);
+												const i64 v930 = (i64)((u64)v929 + (u64)v600);
+												const f64 v931 = (w76 + v928 * 1)[0];
+												const f64 v932 = (w76 + v930 * 1)[0];
+												const i64 v933 = (i64)((u64)v880 * (u64)3);
+												const i64 v934 = (i64)((u64)v888 + (u64)v933);
+												const i64 v935 = (i64)v934 & 255;
+												const i64 v936 = (i64)((u64)v935 * (u64)8);
+												const i64 v937 = (i64)((u64)v936 + (u64)v600);
+												const i64 v938 = (i64)((u64)v936 + (u64)2392);
+												const i64 v939 = (i64)((u64)v938 + (u64)v600);
+												const f64 v940 = (w76 + v937 * 1)[0];
+												const f64 v941 = (w76 + v939 * 1)[0];
+												const f64 v942 = v931 + v940;
+												const f64 v943 = v932 + v941;
+												const f64 v944 = v931 - v940;
+												const f64 v945 = v932 - v941;
+												const f64 v946 = v922 + v942;
+												const f64 v947 = v923 + v943;
+												(w76 + v896 * 1)[0] = v946;
+												(w76 + v898 * 1)[0] = v947;
+												const i64 v948 = (i64)v893 & 255;
+												const i64 v949 = (i64)((u64)v948 + (u64)2048);
+												const i64 v950 = (i64)((u64)v948 + (u64)4440);
+												const f64 v951 = (w76 + v949 * 1)[0];
+												const f64 v952 = (w76 + v950 * 1)[0];
+												const f64 v953 = v918 * v951;
+												const f64 v954 = v919 * v951;
+												const f64 v955 = v899 + v953;
+												const f64 v956 = v900 + v954;
+												const f64 v957 = v920 * v952;
+												const f64 v958 = v921 * v952;
+												const i64 v959 = (i64)((u64)v893 * (u64)2);
+												const i64 v960 = (i64)v959 & 255;
+												const i64 v961 = (i64)((u64)v960 + (u64)2048);
+												const i64 v962 = (i64)((u64)v960 + (u64)4440);
+												const f64 v963 = (w76 + v961 * 1)[0];
+												const f64 v964 = (w76 + v962 * 1)[0];
+												const f64 v965 = v942 * v963;
+												const f64 v966 = v943 * v963;
+												const f64 v967 = v955 + v965;
+												const f64 v968 = v956 + v966;
+												const f64 v969 = v944 * v964;
+												const f64 v970 = v945 * v964;
+												const f64 v971 = v957 + v969;
+												const f64 v972 = v958 + v970;
+												const i64 v973 = (i64)v892 & 255;
+												const i64 v974 = (i64)((u64)v973 + (u64)2048);
+												const i64 v975 = (i64)((u64)v973 + (u64)4440);
+												const f64 v976 = (w76 + v974 * 1)[0];
+												const f64 v977 = (w76 + v975 * 1)[0];
+												const f64 v978 = v967 - v972;
+												const f64 v979 = v968 + v971;
+												const f64 v980 = v978 * v976;
+												const f64 v981 = v979 * v977;
+												const f64 v982 = v980 - v981;
+												const f64 v983 = v978 * v977;
+												const f64 v984 = v979 * v976;
+												const f64 v985 = v983 + v984;
+												(w76 + v904 * 1)[0] = v982;
+												(w76 + v906 * 1)[0] = v985;
+												const i64 v986 = (i64)((u64)v892 * (u64)4);
+												const i64 v987 = (i64)v986 & 255;
+												const i64 v988 = (i64)((u64)v987 + (u64)2048);
+												const i64 v989 = (i64)((u64)v987 + (u64)4440);
+												const f64 v990 = (w76 + v988 * 1)[0];
+												const f64 v991 = (w76 + v989 * 1)[0];
+												const f64 v992 = v967 + v972;
+												const f64 v993 = v968 - v971;
+												const f64 v994 = v992 * v990;
+												const f64 v995 = v993 * v991;
+												const f64 v996 = v994 - v995;
+												const f64 v997 = v992 * v991;
+												const f64 v998 = v993 * v990;
+												const f64 v999 = v997 + v998;
+												(w76 + v913 * 1)[0] = v996;
+												(w76 + v915 * 1)[0] = v999;
+												const f64 v1000 = (w76 + v961 * 1)[0];
+												const f64 v1001 = (w76 + v962 * 1)[0];
+												const f64 v1002 = v918 * v1000;
+												const f64 v1003 = v919 * v1000;
+												const f64 v1004 = v899 + v1002;
+												const f64 v1005 = v900 + v1003;
+												const f64 v1006 = v920 * v1001;
+												const f64 v1007 = v921 * v1001;
+												const i64 v1008 = (i64)((u64)v893 * (u64)4);
+												const i64 v1009 = (i64)v1008 & 255;
+												const i64 v1010 = (i64)((u64)v1009 + (u64)2048);
+												const i64 v1011 = (i64)((u64)v1009 + (u64)4440);
+												const f64 v1012 = (w76 + v1010 * 1)[0];
+												const f64 v1013 = (w76 + v1011 * 1)[0];
+												const f64 v1014 = v942 * v1012;
+												const f64 v1015 = v943 * v1012;
+												const f64 v1016 = v1004 + v1014;
+												const f64 v1017 = v1005 + v1015;
+												const f64 v1018 = v944 * v1013;
+												const f64 v1019 = v945 * v1013;
+												const f64 v1020 = v1006 + v1018;
+												const f64 v1021 = v1007 + v1019;
+												const i64 v1022 = (i64)((u64)v892 * (u64)2);
+												const i64 v1023 = (i64)v1022 & 255;
+												const i64 v1024 = (i64)((u64)v1023 + (u64)2048);
+												const i64 v1025 = (i64)((u64)v1023 + (u64)4440);
+												const f64 v1026 = (w76 + v1024 * 1)[0];
+												const f64 v1027 = (w76 + v1025 * 1)[0];
+												const f64 v1028 = v1016 - v1021;
+												const f64 v1029 = v1017 + v1020;
+												const f64 v1030 = v1028 * v1026;
+												const f64 v1031 = v1029 * v1027;
+												const f64 v1032 = v1030 - v1031;
+												const f64 v1033 = v1028 * v1027;
+												const f64 v1034 = v1029 * v1026;
+												const f64 v1035 = v1033 + v1034;
+												(w76 + v928 * 1)[0] = v1032;
+												(w76 + v930 * 1)[0] = v1035;
+												const i64 v1036 = (i64)((u64)v892 * (u64)3);
+												const i64 v1037 = (i64)v1036 & 255;
+												const i64 v1038 = (i64)((u64)v1037 + (u64)2048);
+												const i64 v1039 = (i64)((u64)v1037 + (u64)4440);
+												const f64 v1040 = (w76 + v1038 * 1)[0];
+												const f64 v1041 = (w76 + v1039 * 1)[0];
+												const f64 v1042 = v1016 + v1021;
+												const f64 v1043 = v1017 - v1020;
+												const f64 v1044 = v1042 * v1040;
+												const f64 v1045 = v1043 * v1041;
+												const f64 v1046 = v1044 - v1045;
+												const f64 v1047 = v1042 * v1041;
+												const f64 v1048 = v1043 * v1040;
+												const f64 v1049 = v1047 + v1048;
+												(w76 + v937 * 1)[0] = v1046;
+												(w76 + v939 * 1)[0] = v1049;
+												const i64 v1050 = (i64)((u64)v873 + (u64)v602);
+												w63 = v1050;
 											}
-											const idx v716 = (idx)v285;
-											const idx v717 = (idx)v287;
-											const i64 v718 = (i64)((u64)v713 * (u64)v717);
-											const i64 v719 = (i64)v718 >> 16;
-											const i64 v720 = (i64)((u64)v719 * (u64)v716);
-											const i64 v721 = (i64)((u64)v713 - (u64)v720);
-											const i64 v722 = (i64)((u64)v720 * (u64)v711);
-											const i64 v723 = (i64)((u64)v722 + (u64)v721);
-											const i64 v724 = (i64)(i64)p.arg12 & 7;
-											const i64 v725 = (i64)v721 >> v724;
-											const idx v726 = (idx)v288;
-											const i64 v727 = (i64)((u64)v725 * (u64)v726);
-											const idx v728 = (idx)v289;
-											const i64 v729 = (i64)v723 & 255;
-											const i64 v730 = (i64)((u64)v729 * (u64)8);
-											const i64 v731 = (i64)((u64)v730 + (u64)v280);
-											const i64 v732 = (i64)((u64)v730 + (u64)2304);
-											const i64 v733 = (i64)((u64)v732 + (u64)v280);
-											const f64 v734 = (w63 + v731 * 1)[0];
-											const f64 v735 = (w63 + v733 * 1)[0];
-											w55 = v734;
-											w56 = v735;
-											const i64 v736 = (i64)v711 / 2;
-											for (i64 i737 = 0; i737 < v736; i737++) {
-												const i64 v739 = (i64)((u64)i737 + (u64)1);
-												const i64 v740 = (i64)((u64)v739 * (u64)v716);
-												const i64 v741 = (i64)((u64)v723 + (u64)v740);
-												const i64 v742 = (i64)v741 & 255;
-												const i64 v743 = (i64)((u64)v742 * (u64)8);
-												const i64 v744 = (i64)((u64)v743 + (u64)v280);
-												const i64 v745 = (i64)((u64)v743 + (u64)2304);
-												const i64 v746 = (i64)((u64)v745 + (u64)v280);
-												const f64 v747 = (w63 + v744 * 1)[0];
-												const f64 v748 = (w63 + v746 * 1)[0];
-												const i64 v749 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v750 = (i64)((u64)v749 - (u64)i737);
-												const i64 v751 = (i64)((u64)v750 * (u64)v716);
-												const i64 v752 = (i64)((u64)v723 + (u64)v751);
-												const i64 v753 = (i64)v752 & 255;
-												const i64 v754 = (i64)((u64)v753 * (u64)8);
-												const i64 v755 = (i64)((u64)v754 + (u64)v280);
-												const i64 v756 = (i64)((u64)v754 + (u64)2304);
-												const i64 v757 = (i64)((u64)v756 + (u64)v280);
-												const f64 v758 = (w63 + v755 * 1)[0];
-												const f64 v759 = (w63 + v757 * 1)[0];
-												const f64 v760 = v747 + v758;
-												const f64 v761 = v748 + v759;
-												const f64 v762 = v747 - v758;
-												const f64 v763 = v748 - v759;
-												const u64 v764 = (u64)i737;
-												const bool v765 = 15ull <= v764;
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
+											after872:;
+										} else {
+											const idx v1051 = (idx)v606;
+											w64[0] = 0x0p+00;
+											w64[1] = 0x0p+00;
+											w64[2] = 0x0p+00;
+											w64[3] = 0x0p+00;
+											w64[4] = 0x0p+00;
+											w64[5] = 0x0p+00;
+											w64[6] = 0x0p+00;
+											w64[7] = 0x0p+00;
+											w64[8] = 0x0p+00;
+											w64[9] = 0x0p+00;
+											w64[10] = 0x0p+00;
+											w64[11] = 0x0p+00;
+											w64[12] = 0x0p+00;
+											w64[13] = 0x0p+00;
+											w64[14] = 0x0p+00;
+											w65[0] = 0x0p+00;
+											w65[1] = 0x0p+00;
+											w65[2] = 0x0p+00;
+											w65[3] = 0x0p+00;
+											w65[4] = 0x0p+00;
+											w65[5] = 0x0p+00;
+											w65[6] = 0x0p+00;
+											w65[7] = 0x0p+00;
+											w65[8] = 0x0p+00;
+											w65[9] = 0x0p+00;
+											w65[10] = 0x0p+00;
+											w65[11] = 0x0p+00;
+											w65[12] = 0x0p+00;
+											w65[13] = 0x0p+00;
+											w65[14] = 0x0p+00;
+											w66[0] = 0x0p+00;
+											w66[1] = 0x0p+00;
+											w66[2] = 0x0p+00;
+											w66[3] = 0x0p+00;
+											w66[4] = 0x0p+00;
+											w66[5] = 0x0p+00;
+											w66[6] = 0x0p+00;
+											w66[7] = 0x0p+00;
+											w66[8] = 0x0p+00;
+											w66[9] = 0x0p+00;
+											w66[10] = 0x0p+00;
+											w66[11] = 0x0p+00;
+											w66[12] = 0x0p+00;
+											w66[13] = 0x0p+00;
+											w66[14] = 0x0p+00;
+											w67[0] = 0x0p+00;
+											w67[1] = 0x0p+00;
+											w67[2] = 0x0p+00;
+											w67[3] = 0x0p+00;
+											w67[4] = 0x0p+00;
+											w67[5] = 0x0p+00;
+											w67[6] = 0x0p+00;
+											w67[7] = 0x0p+00;
+											w67[8] = 0x0p+00;
+											w67[9] = 0x0p+00;
+											w67[10] = 0x0p+00;
+											w67[11] = 0x0p+00;
+											w67[12] = 0x0p+00;
+											w67[13] = 0x0p+00;
+											w67[14] = 0x0p+00;
+											w68 = v599;
+											for (;;) {
+												const i64 v1053 = w68;
+												const idx v1054 = (idx)v608;
+												const bool v1055 = v1053 < v1054;
+												if (v1055) {
+												} else {
+													goto after1052;
 												}
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
-												}
-												w50[i737] = v760;
-												w51[i737] = v761;
-												w52[i737] = v762;
-												w53[i737] = v763;
-												const f64 v766 = w55;
-												const f64 v767 = w56;
-												if (v765) {
-													{ fail(p.h, 3); failed = phase; goto barrier278; }
-												}
-												const f64 v768 = w50[i737];
-												const f64 v769 = w51[i737];
-												const f64 v770 = v766 + v768;
-												const f64 v771 = v767 + v769;
-												w55 = v770;
-												w56 = v771;
-											}
-											const f64 v772 = w55;
-											const f64 v773 = w56;
-											(w63 + v731 * 1)[0] = v772;
-											(w63 + v733 * 1)[0] = v773;
-											for (i64 i774 = 0; i774 < v736; i774++) {
-												const i64 v776 = (i64)((u64)i774 + (u64)1);
-												w57 = v776;
-												const i64 v777 = (i64)((u64)v776 * (u64)v728);
-												const i64 v778 = (i64)v777 & 255;
-												const i64 v779 = (i64)((u64)v778 + (u64)2048);
-												const i64 v780 = (i64)((u64)v778 + (u64)4352);
-												const f64 v781 = (w63 + v779 * 1)[0];
-												const f64 v782 = (w63 + v780 * 1)[0];
-												const f64 v783 = w50[0];
-												const f64 v784 = w51[0];
-												const f64 v785 = v783 * v781;
-												const f64 v786 = v784 * v781;
-												const f64 v787 = v734 + v785;
-												const f64 v788 = v735 + v786;
-												const f64 v789 = w52[0];
-												const f64 v790 = w53[0];
-												const f64 v791 = v789 * v782;
-												const f64 v792 = v790 * v782;
-												w58 = v787;
-												w59 = v788;
-												w60 = v791;
-												w61 = v792;
-												for (i64 i793 = 1; i793 < v736; i793++) {
-													const i64 v795 = w57;
-													const i64 v796 = (i64)((u64)v795 + (u64)v776);
-													w57 = v796;
-													const bool v797 = v711 <= v796;
-													const i64 v798 = (i64)((u64)v796 - (u64)v711);
-													const i64 v799 = v797 ? v798 : v796;
-													w57 = v799;
-													const i64 v800 = (i64)((u64)v799 * (u64)v728);
-													const i64 v801 = (i64)v800 & 255;
-													const i64 v802 = (i64)((u64)v801 + (u64)2048);
-													const i64 v803 = (i64)((u64)v801 + (u64)4352);
-													const f64 v804 = (w63 + v802 * 1)[0];
-													const f64 v805 = (w63 + v803 * 1)[0];
-													const u64 v806 = (u64)i793;
-													const bool v807 = 15ull <= v806;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+												const idx v1056 = (idx)v609;
+												const idx v1057 = (idx)v610;
+												const i64 v1058 = (i64)((u64)v1053 * (u64)v1057);
+												const i64 v1059 = (i64)((u64)v1056 + (u64)v1058);
+												const idx v1060 = (idx)v607;
+												const idx v1061 = (idx)v611;
+												const i64 v1062 = (i64)((u64)v1059 * (u64)v1061);
+												const i64 v1063 = (i64)v1062 >> 16;
+												const i64 v1064 = (i64)((u64)v1063 * (u64)v1060);
+												const i64 v1065 = (i64)((u64)v1059 - (u64)v1064);
+												const i64 v1066 = (i64)((u64)v1064 * (u64)v1051);
+												const i64 v1067 = (i64)((u64)v1066 + (u64)v1065);
+												const i64 v1068 = (i64)(i64)p.arg25 & 7;
+												const i64 v1069 = (i64)v1065 >> v1068;
+												const idx v1070 = (idx)v612;
+												const i64 v1071 = (i64)((u64)v1069 * (u64)v1070);
+												const idx v1072 = (idx)v613;
+												const i64 v1073 = (i64)v1067 & 255;
+												const i64 v1074 = (i64)((u64)v1073 * (u64)8);
+												const i64 v1075 = (i64)((u64)v1074 + (u64)v600);
+												const i64 v1076 = (i64)((u64)v1074 + (u64)2392);
+												const i64 v1077 = (i64)((u64)v1076 + (u64)v600);
+												const f64 v1078 = (w76 + v1075 * 1)[0];
+												const f64 v1079 = (w76 + v1077 * 1)[0];
+												w69 = v1078;
+												w70 = v1079;
+												const i64 v1080 = (i64)v1051 / 2;
+												for (i64 i1081 = 0; i1081 < v1080; i1081++) {
+													const i64 v1083 = (i64)((u64)i1081 + (u64)1);
+													const i64 v1084 = (i64)((u64)v1083 * (u64)v1060);
+													const i64 v1085 = (i64)((u64)v1067 + (u64)v1084);
+													const i64 v1086 = (i64)v1085 & 255;
+													const i64 v1087 = (i64)((u64)v1086 * (u64)8);
+													const i64 v1088 = (i64)((u64)v1087 + (u64)v600);
+													const i64 v1089 = (i64)((u64)v1087 + (u64)2392);
+													const i64 v1090 = (i64)((u64)v1089 + (u64)v600);
+													const f64 v1091 = (w76 + v1088 * 1)[0];
+													const f64 v1092 = (w76 + v1090 * 1)[0];
+													const i64 v1093 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1094 = (i64)((u64)v1093 - (u64)i1081);
+													const i64 v1095 = (i64)((u64)v1094 * (u64)v1060);
+													const i64 v1096 = (i64)((u64)v1067 + (u64)v1095);
+													const i64 v1097 = (i64)v1096 & 255;
+													const i64 v1098 = (i64)((u64)v1097 * (u64)8);
+													const i64 v1099 = (i64)((u64)v1098 + (u64)v600);
+													const i64 v1100 = (i64)((u64)v1098 + (u64)2392);
+													const i64 v1101 = (i64)((u64)v1100 + (u64)v600);
+													const f64 v1102 = (w76 + v1099 * 1)[0];
+													const f64 v1103 = (w76 + v1101 * 1)[0];
+													const f64 v1104 = v1091 + v1102;
+													const f64 v1105 = v1092 + v1103;
+													const f64 v1106 = v1091 - v1102;
+													const f64 v1107 = v1092 - v1103;
+													const u64 v1108 = (u64)i1081;
+													const bool v1109 = 15ull <= v1108;
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f64 v808 = w50[i793];
-													const f64 v809 = w51[i793];
-													const f64 v810 = v808 * v804;
-													const f64 v811 = v809 * v804;
-													const f64 v812 = w58;
-													const f64 v813 = w59;
-													const f64 v814 = v812 + v810;
-													const f64 v815 = v813 + v811;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f64 v816 = w52[i793];
-													const f64 v817 = w53[i793];
-													const f64 v818 = v816 * v805;
-													const f64 v819 = v817 * v805;
-													const f64 v820 = w60;
-													const f64 v821 = w61;
-													const f64 v822 = v820 + v818;
-													const f64 v823 = v821 + v819;
-													w58 = v814;
-													w59 = v815;
-													w60 = v822;
-													w61 = v823;
+													w64[i1081] = v1104;
+													w65[i1081] = v1105;
+													w66[i1081] = v1106;
+													w67[i1081] = v1107;
+													const f64 v1110 = w69;
+													const f64 v1111 = w70;
+													if (v1109) {
+														{ fail(p.h, 3); failed = phase; goto barrier598; }
+													}
+													const f64 v1112 = w64[i1081];
+													const f64 v1113 = w65[i1081];
+													const f64 v1114 = v1110 + v1112;
+													const f64 v1115 = v1111 + v1113;
+													w69 = v1114;
+													w70 = v1115;
 												}
-												const i64 v824 = (i64)((u64)v776 * (u64)v727);
-												const i64 v825 = (i64)v824 & 255;
-												const i64 v826 = (i64)((u64)v825 + (u64)2048);
-												const i64 v827 = (i64)((u64)v825 + (u64)4352);
-												const f64 v828 = (w63 + v826 * 1)[0];
-												const f64 v829 = (w63 + v827 * 1)[0];
-												const f64 v830 = w58;
-												const f64 v831 = w61;
-												const f64 v832 = v830 - v831;
-												const f64 v833 = w59;
-												const f64 v834 = w60;
-												const f64 v835 = v833 + v834;
-												const f64 v836 = v832 * v828;
-												const f64 v837 = v835 * v829;
-												const f64 v838 = v836 - v837;
-												const f64 v839 = v832 * v829;
-												const f64 v840 = v835 * v828;
-												const f64 v841 = v839 + v840;
-												const i64 v842 = (i64)((u64)v776 * (u64)v716);
-												const i64 v843 = (i64)((u64)v723 + (u64)v842);
-												const i64 v844 = (i64)v843 & 255;
-												const i64 v845 = (i64)((u64)v844 * (u64)8);
-												const i64 v846 = (i64)((u64)v845 + (u64)v280);
-												const i64 v847 = (i64)((u64)v845 + (u64)2304);
-												const i64 v848 = (i64)((u64)v847 + (u64)v280);
-												(w63 + v846 * 1)[0] = v838;
-												(w63 + v848 * 1)[0] = v841;
-												const i64 v849 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v850 = (i64)((u64)v849 - (u64)i774);
-												const i64 v851 = (i64)((u64)v850 * (u64)v727);
-												const i64 v852 = (i64)v851 & 255;
-												const i64 v853 = (i64)((u64)v852 + (u64)2048);
-												const i64 v854 = (i64)((u64)v852 + (u64)4352);
-												const f64 v855 = (w63 + v853 * 1)[0];
-												const f64 v856 = (w63 + v854 * 1)[0];
-												const f64 v857 = v830 + v831;
-												const f64 v858 = v833 - v834;
-												const f64 v859 = v857 * v855;
-												const f64 v860 = v858 * v856;
-												const f64 v861 = v859 - v860;
-												const f64 v862 = v857 * v856;
-												const f64 v863 = v858 * v855;
-												const f64 v864 = v862 + v863;
-												const i64 v865 = (i64)((u64)v850 * (u64)v716);
-												const i64 v866 = (i64)((u64)v723 + (u64)v865);
-												const i64 v867 = (i64)v866 & 255;
-												const i64 v868 = (i64)((u64)v867 * (u64)8);
-												const i64 v869 = (i64)((u64)v868 + (u64)v280);
-												const i64 v870 = (i64)((u64)v868 + (u64)2304);
-												const i64 v871 = (i64)((u64)v870 + (u64)v280);
-												(w63 + v869 * 1)[0] = v861;
-												(w63 + v871 * 1)[0] = v864;
+												const f64 v1116 = w69;
+												const f64 v1117 = w70;
+												(w76 + v1075 * 1)[0] = v1116;
+												(w76 + v1077 * 1)[0] = v1117;
+												for (i64 i1118 = 0; i1118 < v1080; i1118++) {
+													const i64 v1120 = (i64)((u64)i1118 + (u64)1);
+													w71 = v1120;
+													const i64 v1121 = (i64)((u64)v1120 * (u64)v1072);
+													const i64 v1122 = (i64)v1121 & 255;
+													const i64 v1123 = (i64)((u64)v1122 + (u64)2048);
+													const i64 v1124 = (i64)((u64)v1122 + (u64)4440);
+													const f64 v1125 = (w76 + v1123 * 1)[0];
+													const f64 v1126 = (w76 + v1124 * 1)[0];
+													const f64 v1127 = w64[0];
+													const f64 v1128 = w65[0];
+													const f64 v1129 = v1127 * v1125;
+													const f64 v1130 = v1128 * v1125;
+													const f64 v1131 = v1078 + v1129;
+													const f64 v1132 = v1079 + v1130;
+													const f64 v1133 = w66[0];
+													const f64 v1134 = w67[0];
+													const f64 v1135 = v1133 * v1126;
+													const f64 v1136 = v1134 * v1126;
+													w72 = v1131;
+													w73 = v1132;
+													w74 = v1135;
+													w75 = v1136;
+													for (i64 i1137 = 1; i1137 < v1080; i1137++) {
+														const i64 v1139 = w71;
+														const i64 v1140 = (i64)((u64)v1139 + (u64)v1120);
+														w71 = v1140;
+														const bool v1141 = v1051 <= v1140;
+														const i64 v1142 = (i64)((u64)v1140 - (u64)v1051);
+														const i64 v1143 = v1141 ? v1142 : v1140;
+														w71 = v1143;
+														const i64 v1144 = (i64)((u64)v1143 * (u64)v1072);
+														const i64 v1145 = (i64)v1144 & 255;
+														const i64 v1146 = (i64)((u64)v1145 + (u64)2048);
+														const i64 v1147 = (i64)((u64)v1145 + (u64)4440);
+														const f64 v1148 = (w76 + v1146 * 1)[0];
+														const f64 v1149 = (w76 + v1147 * 1)[0];
+														const u64 v1150 = (u64)i1137;
+														const bool v1151 = 15ull <= v1150;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f64 v1152 = w64[i1137];
+														const f64 v1153 = w65[i1137];
+														const f64 v1154 = v1152 * v1148;
+														const f64 v1155 = v1153 * v1148;
+														const f64 v1156 = w72;
+														const f64 v1157 = w73;
+														const f64 v1158 = v1156 + v1154;
+														const f64 v1159 = v1157 + v1155;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f64 v1160 = w66[i1137];
+														const f64 v1161 = w67[i1137];
+														const f64 v1162 = v1160 * v1149;
+														const f64 v1163 = v1161 * v1149;
+														const f64 v1164 = w74;
+														const f64 v1165 = w75;
+														const f64 v1166 = v1164 + v1162;
+														const f64 v1167 = v1165 + v1163;
+														w72 = v1158;
+														w73 = v1159;
+														w74 = v1166;
+														w75 = v1167;
+													}
+													const i64 v1168 = (i64)((u64)v1120 * (u64)v1071);
+													const i64 v1169 = (i64)v1168 & 255;
+													const i64 v1170 = (i64)((u64)v1169 + (u64)2048);
+													const i64 v1171 = (i64)((u64)v1169 + (u64)4440);
+													const f64 v1172 = (w76 + v1170 * 1)[0];
+													const f64 v1173 = (w76 + v1171 * 1)[0];
+													const f64 v1174 = w72;
+													const f64 v1175 = w75;
+													const f64 v1176 = v1174 - v1175;
+													const f64 v1177 = w73;
+													const f64 v1178 = w74;
+													const f64 v1179 = v1177 + v1178;
+													const f64 v1180 = v1176 * v1172;
+													const f64 v1181 = v1179 * v1173;
+													const f64 v1182 = v1180 - v1181;
+													const f64 v1183 = v1176 * v1173;
+													const f64 v1184 = v1179 * v1172;
+													const f64 v1185 = v1183 + v1184;
+													const i64 v1186 = (i64)((u64)v1120 * (u64)v1060);
+													const i64 v1187 = (i64)((u64)v1067 + (u64)v1186);
+													const i64 v1188 = (i64)v1187 & 255;
+													const i64 v1189 = (i64)((u64)v1188 * (u64)8);
+													const i64 v1190 = (i64)((u64)v1189 + (u64)v600);
+													const i64 v1191 = (i64)((u64)v1189 + (u64)2392);
+													const i64 v1192 = (i64)((u64)v1191 + (u64)v600);
+													(w76 + v1190 * 1)[0] = v1182;
+													(w76 + v1192 * 1)[0] = v1185;
+													const i64 v1193 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1194 = (i64)((u64)v1193 - (u64)i1118);
+													const i64 v1195 = (i64)((u64)v1194 * (u64)v1071);
+													const i64 v1196 = (i64)v1195 & 255;
+													const i64 v1197 = (i64)((u64)v1196 + (u64)2048);
+													const i64 v1198 = (i64)((u64)v1196 + (u64)4440);
+													const f64 v1199 = (w76 + v1197 * 1)[0];
+													const f64 v1200 = (w76 + v1198 * 1)[0];
+													const f64 v1201 = v1174 + v1175;
+													const f64 v1202 = v1177 - v1178;
+													const f64 v1203 = v1201 * v1199;
+													const f64 v1204 = v1202 * v1200;
+													const f64 v1205 = v1203 - v1204;
+													const f64 v1206 = v1201 * v1200;
+													const f64 v1207 = v1202 * v1199;
+													const f64 v1208 = v1206 + v1207;
+													const i64 v1209 = (i64)((u64)v1194 * (u64)v1060);
+													const i64 v1210 = (i64)((u64)v1067 + (u64)v1209);
+													const i64 v1211 = (i64)v1210 & 255;
+													const i64 v1212 = (i64)((u64)v1211 * (u64)8);
+													const i64 v1213 = (i64)((u64)v1212 + (u64)v600);
+													const i64 v1214 = (i64)((u64)v1212 + (u64)2392);
+													const i64 v1215 = (i64)((u64)v1214 + (u64)v600);
+													(w76 + v1213 * 1)[0] = v1205;
+													(w76 + v1215 * 1)[0] = v1208;
+												}
+												const i64 v1216 = (i64)((u64)v1053 + (u64)v602);
+												w68 = v1216;
 											}
-											const i64 v872 = (i64)((u64)v713 + (u64)(i64)p.arg7);
-											w54 = v872;
+											after1052:;
 										}
-										after712:;
+									}
+								}
+							}
+						}
+					}
+					barrier598:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+			}
+			{
+				const idx v1218 = (idx)(threadIdx.x / 8u);
+				const idx v1219 = (idx)(threadIdx.x % 8u);
+				const i64 v1220 = (i64)(i64)p.arg1 & 7;
+				const i64 v1221 = (i64)((u64)1 << (u64)v1220);
+				const bool v1222 = v1218 < v1221;
+				if (v1222) {
+					const bool v1223 = (idx)p.arg27 < 1;
+					const idx v1224 = v1223 ? (idx)p.arg27 : 1;
+					const idx v1225 = (idx)((calc)v1224 + (calc)1);
+					for (idx i1226 = 0; i1226 < v1225; i1226++) {
+						const i64 v1228 = w56;
+						const bool v1229 = i1226 == 1;
+						const i64 v1230 = w55;
+						const i64 v1231 = (i64)((u64)(idx)p.arg27 - (u64)v1230);
+						const i64 v1232 = w57;
+						const i64 v1233 = (i64)((u64)1 - (u64)v1232);
+						const i64 v1234 = (i64)((u64)v1233 * (u64)v1228);
+						const i64 v1235 = (i64)((u64)v1232 + (u64)v1234);
+						const i64 v1236 = (i64)((u64)v1231 * (u64)v1235);
+						const bool v1237 = v1228 < v1236;
+						const i64 v1238 = v1237 ? v1228 : v1236;
+						const i64 v1239 = (i64)((u64)(i64)p.arg28 + (u64)1);
+						const i64 v1240 = v1229 ? (i64)p.arg28 : 0;
+						const i64 v1241 = v1229 ? v1239 : (i64)p.arg28;
+						const i64 v1242 = v1229 ? v1238 : v1228;
+						const i64 v1243 = (i64)((u64)v1242 + (u64)7);
+						const i64 v1244 = (i64)v1243 / 8;
+						for (i64 i1245 = 0; i1245 < v1244; i1245++) {
+							const i64 v1247 = (i64)((u64)i1245 * (u64)8);
+							const i64 v1248 = (i64)((u64)v1247 + (u64)v1219);
+							const i64 v1249 = (i64)((u64)v1240 + (u64)v1218);
+							const bool v1250 = v1248 < v1242;
+							if (v1250) {
+								const i64 v1251 = (i64)((u64)v1241 - (u64)v1249);
+								const i64 v1252 = (i64)((u64)v1251 + (u64)v1221);
+								const i64 v1253 = (i64)((u64)v1252 + (u64)(-1));
+								const i64 v1254 = (i64)v1253 >> v1220;
+								const i64 v1255 = w54;
+								const i64 v1256 = (i64)((u64)v1255 * (u64)(i64)p.arg29);
+								const i64 v1257 = (i64)((u64)(i64)p.arg30 + (u64)v1256);
+								const i64 v1258 = (i64)((u64)v1248 * (u64)v1232);
+								const i64 v1259 = (i64)((u64)v1230 + (u64)v1258);
+								const i64 v1260 = (i64)((u64)v1259 * (u64)(i64)p.arg31);
+								const i64 v1261 = (i64)((u64)v1257 + (u64)v1260);
+								const i64 v1262 = (i64)((u64)v1249 * (u64)(i64)p.arg32);
+								const i64 v1263 = (i64)((u64)v1261 + (u64)v1262);
+								const i64 v1264 = (i64)((u64)v1221 * (u64)(i64)p.arg32);
+								const i64 v1265 = w51;
+								const i64 v1266 = (i64)((u64)v1265 - (u64)(i64)p.arg33[0]);
+								const i64 v1267 = (i64)((u64)v1248 * (u64)(i64)p.arg4[0]);
+								const i64 v1268 = (i64)((u64)v1266 + (u64)v1267);
+								const i64 v1269 = (i64)((u64)v1263 * (u64)(i64)p.arg3[0]);
+								const i64 v1270 = (i64)((u64)v1268 + (u64)v1269);
+								const i64 v1271 = w52;
+								const i64 v1272 = (i64)((u64)v1271 - (u64)(i64)p.arg33[1]);
+								const i64 v1273 = (i64)((u64)v1248 * (u64)(i64)p.arg4[1]);
+								const i64 v1274 = (i64)((u64)v1272 + (u64)v1273);
+								const i64 v1275 = (i64)((u64)v1263 * (u64)(i64)p.arg3[1]);
+								const i64 v1276 = (i64)((u64)v1274 + (u64)v1275);
+								const i64 v1277 = w53;
+								const i64 v1278 = (i64)((u64)v1277 - (u64)(i64)p.arg33[2]);
+								const i64 v1279 = (i64)((u64)v1248 * (u64)(i64)p.arg4[2]);
+								const i64 v1280 = (i64)((u64)v1278 + (u64)v1279);
+								const i64 v1281 = (i64)((u64)v1263 * (u64)(i64)p.arg3[2]);
+								const i64 v1282 = (i64)((u64)v1280 + (u64)v1281);
+								const i64 v1283 = (i64)((u64)v1264 * (u64)(i64)p.arg3[0]);
+								const i64 v1284 = (i64)((u64)v1264 * (u64)(i64)p.arg3[1]);
+								const i64 v1285 = (i64)((u64)v1264 * (u64)(i64)p.arg3[2]);
+								const bool v1286 = (i64)p.arg34 == 0;
+								if (v1286) {
+									for (i64 i1287 = 0; i1287 < v1254; i1287++) {
+										const i64 v1289 = (i64)((u64)i1287 * (u64)v1221);
+										const i64 v1290 = (i64)((u64)v1249 + (u64)v1289);
+										const i64 v1291 = (i64)v1290 & 255;
+										const u32 v1292 = p.arg47[v1291];
+										const i64 v1293 = (i64)v1292;
+										const i64 v1294 = (i64)(i64)p.arg25 & 7;
+										const i64 v1295 = (i64)((u64)1 << (u64)v1294);
+										const i64 v1296 = (i64)((u64)v1293 * (u64)v1295);
+										const i64 v1297 = (i64)((u64)v1296 + (u64)i1245);
+										const i64 v1298 = (i64)(i64)p.arg35 & 1;
+										const i64 v1299 = (i64)((u64)v1298 * (u64)2392);
+										const i64 v1300 = (i64)v1297 & 255;
+										const i64 v1301 = (i64)((u64)v1300 * (u64)8);
+										const i64 v1302 = (i64)((u64)v1299 + (u64)v1301);
+										const i64 v1303 = (i64)((u64)v1302 + (u64)v1219);
+										const i64 v1304 = (i64)((u64)(i64)p.arg35 + (u64)1);
+										const i64 v1305 = (i64)v1304 & 1;
+										const i64 v1306 = (i64)((u64)v1305 * (u64)2392);
+										const i64 v1307 = (i64)((u64)v1306 + (u64)v1301);
+										const i64 v1308 = (i64)((u64)v1307 + (u64)v1219);
+										const f64 v1309 = (w76 + v1303 * 1)[0];
+										const f64 v1310 = (w76 + v1308 * 1)[0];
+										const f64 v1311 = v1309 * (f64)p.arg36;
+										const f64 v1312 = v1310 * (f64)p.arg36;
+										const i64 v1313 = (i64)((u64)i1287 * (u64)v1285);
+										const i64 v1314 = (i64)((u64)v1282 + (u64)v1313);
+										*(Element<f64, 2> *)at6(p, field6, v1314) = {{(f64)v1311, (f64)v1312}};
+									}
+								} else {
+									const bool v1315 = (i64)p.arg34 == 1;
+									if (v1315) {
+										for (i64 i1316 = 0; i1316 < v1254; i1316++) {
+											const i64 v1318 = (i64)((u64)i1316 * (u64)v1221);
+											const i64 v1319 = (i64)((u64)v1249 + (u64)v1318);
+											const i64 v1320 = (i64)v1319 & 255;
+											const u32 v1321 = p.arg47[v1320];
+											const i64 v1322 = (i64)v1321;
+											const i64 v1323 = (i64)(i64)p.arg25 & 7;
+											const i64 v1324 = (i64)((u64)1 << (u64)v1323);
+											const i64 v1325 = (i64)((u64)v1322 * (u64)v1324);
+											const i64 v1326 = (i64)((u64)v1325 + (u64)i1245);
+											const i64 v1327 = (i64)(i64)p.arg35 & 1;
+											const i64 v1328 = (i64)((u64)v1327 * (u64)2392);
+											const i64 v1329 = (i64)v1326 & 255;
+											const i64 v1330 = (i64)((u64)v1329 * (u64)8);
+											const i64 v1331 = (i64)((u64)v1328 + (u64)v1330);
+											const i64 v1332 = (i64)((u64)v1331 + (u64)v1219);
+											const i64 v1333 = (i64)((u64)(i64)p.arg35 + (u64)1);
+											const i64 v1334 = (i64)v1333 & 1;
+											const i64 v1335 = (i64)((u64)v1334 * (u64)2392);
+											const i64 v1336 = (i64)((u64)v1335 + (u64)v1330);
+											const i64 v1337 = (i64)((u64)v1336 + (u64)v1219);
+											const f64 v1338 = (w76 + v1332 * 1)[0];
+											const f64 v1339 = (w76 + v1337 * 1)[0];
+											const f64 v1340 = v1338 * (f64)p.arg36;
+											const f64 v1341 = v1339 * (f64)p.arg36;
+											const i64 v1342 = (i64)((u64)i1316 * (u64)v1284);
+											const i64 v1343 = (i64)((u64)v1276 + (u64)v1342);
+											const i64 v1344 = (i64)((u64)i1316 * (u64)v1285);
+											const i64 v1345 = (i64)((u64)v1282 + (u64)v1344);
+											*(Element<f64, 2> *)at7(p, field7, v1343, v1345) = {{(f64)v1340, (f64)v1341}};
+										}
+									} else {
+										const bool v1346 = (i64)p.arg34 == 2;
+										if (v1346) {
+											for (i64 i1347 = 0; i1347 < v1254; i1347++) {
+												const i64 v1349 = (i64)((u64)i1347 * (u64)v1221);
+												const i64 v1350 = (i64)((u64)v1249 + (u64)v1349);
+												const i64 v1351 = (i64)v1350 & 255;
+												const u32 v1352 = p.arg47[v1351];
+												const i64 v1353 = (i64)v1352;
+												const i64 v1354 = (i64)(i64)p.arg25 & 7;
+												const i64 v1355 = (i64)((u64)1 << (u64)v1354);
+												const i64 v1356 = (i64)((u64)v1353 * (u64)v1355);
+												const i64 v1357 = (i64)((u64)v1356 + (u64)i1245);
+												const i64 v1358 = (i64)(i64)p.arg35 & 1;
+												const i64 v1359 = (i64)((u64)v1358 * (u64)2392);
+												const i64 v1360 = (i64)v1357 & 255;
+												const i64 v1361 = (i64)((u64)v1360 * (u64)8);
+												const i64 v1362 = (i64)((u64)v1359 + (u64)v1361);
+												const i64 v1363 = (i64)((u64)v1362 + (u64)v1219);
+												const i64 v1364 = (i64)((u64)(i64)p.arg35 + (u64)1);
+												const i64 v1365 = (i64)v1364 & 1;
+												const i64 v1366 = (i64)((u64)v1365 * (u64)2392);
+												const i64 v1367 = (i64)((u64)v1366 + (u64)v1361);
+												const i64 v1368 = (i64)((u64)v1367 + (u64)v1219);
+												const f64 v1369 = (w76 + v1363 * 1)[0];
+												const f64 v1370 = (w76 + v1368 * 1)[0];
+												const f64 v1371 = v1369 * (f64)p.arg36;
+												const f64 v1372 = v1370 * (f64)p.arg36;
+												const i64 v1373 = (i64)((u64)i1347 * (u64)v1283);
+												const i64 v1374 = (i64)((u64)v1270 + (u64)v1373);
+												const i64 v1375 = (i64)((u64)i1347 * (u64)v1284);
+												const i64 v1376 = (i64)((u64)v1276 + (u64)v1375);
+												const i64 v1377 = (i64)((u64)i1347 * (u64)v1285);
+												const i64 v1378 = (i64)((u64)v1282 + (u64)v1377);
+												*(Element<f64, 2> *)at8(p, field8, v1374, v1376, v1378) = {{(f64)v1371, (f64)v1372}};
+											}
+										} else {
+											const bool v1379 = (i64)p.arg34 == 3;
+											if (v1379) {
+												for (i64 i1380 = 0; i1380 < v1254; i1380++) {
+													const i64 v1382 = (i64)((u64)i1380 * (u64)v1221);
+													const i64 v1383 = (i64)((u64)v1249 + (u64)v1382);
+													const i64 v1384 = (i64)v1383 & 255;
+													const u32 v1385 = p.arg47[v1384];
+													const i64 v1386 = (i64)v1385;
+													const i64 v1387 = (i64)(i64)p.arg25 & 7;
+													const i64 v1388 = (i64)((u64)1 << (u64)v1387);
+													const i64 v1389 = (i64)((u64)v1386 * (u64)v1388);
+													const i64 v1390 = (i64)((u64)v1389 + (u64)i1245);
+													const i64 v1391 = (i64)(i64)p.arg35 & 1;
+													const i64 v1392 = (i64)((u64)v1391 * (u64)2392);
+													const i64 v1393 = (i64)v1390 & 255;
+													const i64 v1394 = (i64)((u64)v1393 * (u64)8);
+													const i64 v1395 = (i64)((u64)v1392 + (u64)v1394);
+													const i64 v1396 = (i64)((u64)v1395 + (u64)v1219);
+													const f64 v1397 = (w76 + v1396 * 1)[0];
+													const f64 v1398 = v1397 * (f64)p.arg36;
+													const i64 v1399 = (i64)((u64)i1380 * (u64)v1285);
+													const i64 v1400 = (i64)((u64)v1282 + (u64)v1399);
+													*(f64 *)at9(p, field9, v1400) = (f64)v1398;
+												}
+											} else {
+												const bool v1401 = (i64)p.arg34 == 4;
+												if (v1401) {
+													for (i64 i1402 = 0; i1402 < v1254; i1402++) {
+														const i64 v1404 = (i64)((u64)i1402 * (u64)v1221);
+														const i64 v1405 = (i64)((u64)v1249 + (u64)v1404);
+														const i64 v1406 = (i64)v1405 & 255;
+														const u32 v1407 = p.arg47[v1406];
+														const i64 v1408 = (i64)v1407;
+														const i64 v1409 = (i64)(i64)p.arg25 & 7;
+														const i64 v1410 = (i64)((u64)1 << (u64)v1409);
+														const i64 v1411 = (i64)((u64)v1408 * (u64)v1410);
+														const i64 v1412 = (i64)((u64)v1411 + (u64)i1245);
+														const i64 v1413 = (i64)(i64)p.arg35 & 1;
+														const i64 v1414 = (i64)((u64)v1413 * (u64)2392);
+														const i64 v1415 = (i64)v1412 & 255;
+														const i64 v1416 = (i64)((u64)v1415 * (u64)8);
+														const i64 v1417 = (i64)((u64)v1414 + (u64)v1416);
+														const i64 v1418 = (i64)((u64)v1417 + (u64)v1219);
+														const f64 v1419 = (w76 + v1418 * 1)[0];
+														const f64 v1420 = v1419 * (f64)p.arg36;
+														const i64 v1421 = (i64)((u64)i1402 * (u64)v1284);
+														const i64 v1422 = (i64)((u64)v1276 + (u64)v1421);
+														const i64 v1423 = (i64)((u64)i1402 * (u64)v1285);
+														const i64 v1424 = (i64)((u64)v1282 + (u64)v1423);
+														*(f64 *)at10(p, field10, v1422, v1424) = (f64)v1420;
+													}
+												} else {
+													const bool v1425 = (i64)p.arg34 == 5;
+													if (v1425) {
+														for (i64 i1426 = 0; i1426 < v1254; i1426++) {
+															const i64 v1428 = (i64)((u64)i1426 * (u64)v1221);
+															const i64 v1429 = (i64)((u64)v1249 + (u64)v1428);
+															const i64 v1430 = (i64)v1429 & 255;
+															const u32 v1431 = p.arg47[v1430];
+															const i64 v1432 = (i64)v1431;
+															const i64 v1433 = (i64)(i64)p.arg25 & 7;
+															const i64 v1434 = (i64)((u64)1 << (u64)v1433);
+															const i64 v1435 = (i64)((u64)v1432 * (u64)v1434);
+															const i64 v1436 = (i64)((u64)v1435 + (u64)i1245);
+															const i64 v1437 = (i64)(i64)p.arg35 & 1;
+															const i64 v1438 = (i64)((u64)v1437 * (u64)2392);
+															const i64 v1439 = (i64)v1436 & 255;
+															const i64 v1440 = (i64)((u64)v1439 * (u64)8);
+															const i64 v1441 = (i64)((u64)v1438 + (u64)v1440);
+															const i64 v1442 = (i64)((u64)v1441 + (u64)v1219);
+															const f64 v1443 = (w76 + v1442 * 1)[0];
+															const f64 v1444 = v1443 * (f64)p.arg36;
+															const i64 v1445 = (i64)((u64)i1426 * (u64)v1283);
+															const i64 v1446 = (i64)((u64)v1270 + (u64)v1445);
+															const i64 v1447 = (i64)((u64)i1426 * (u64)v1284);
+															const i64 v1448 = (i64)((u64)v1276 + (u64)v1447);
+															const i64 v1449 = (i64)((u64)i1426 * (u64)v1285);
+															const i64 v1450 = (i64)((u64)v1282 + (u64)v1449);
+															*(f64 *)at11(p, field11, v1446, v1448, v1450) = (f64)v1444;
+														}
+													}
+												}
+											}
+										}
 									}
 								}
 							}
 						}
 					}
 				}
-				barrier278:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-		}
-		{
-			const idx v874 = (idx)(threadIdx.x / 8u);
-			const idx v875 = (idx)(threadIdx.x % 8u);
-			const bool v876 = v874 < (i64)p.arg7;
-			if (v876) {
-				const i64 v877 = (i64)((u64)v88 * (u64)(i64)p.arg24);
-				const i64 v878 = (i64)((u64)(i64)p.arg25 + (u64)v877);
-				const i64 v879 = (i64)((u64)v90 * (u64)(i64)p.arg26);
-				const i64 v880 = (i64)((u64)v878 + (u64)v879);
-				const i64 v881 = (i64)(i64)p.arg12 & 7;
-				const i64 v882 = (i64)((u64)1 - (u64)v91);
-				const i64 v883 = (i64)((u64)v882 * (u64)v107);
-				const i64 v884 = (i64)((u64)v91 + (u64)v883);
-				const i64 v885 = (i64)((u64)v107 + (u64)7);
-				const i64 v886 = (i64)v885 / 8;
-				for (i64 i887 = 0; i887 < v886; i887++) {
-					const i64 v889 = (i64)((u64)i887 * (u64)8);
-					const i64 v890 = (i64)((u64)v889 + (u64)v875);
-					w62 = v874;
-					for (;;) {
-						const i64 v892 = w62;
-						const bool v893 = v892 < (i64)p.arg8;
-						if (v893) {
-						} else {
-							goto after891;
-						}
-						const i64 v894 = (i64)((u64)v892 * (u64)(i64)p.arg27);
-						const i64 v895 = (i64)((u64)v880 + (u64)v894);
-						const i64 v896 = (i64)v892 & 255;
-						const u32 v897 = p.arg39[v896];
-						const i64 v898 = (i64)v897;
-						const i64 v899 = (i64)((u64)(i64)p.arg28 - (u64)v895);
-						const i64 v900 = (i64)((u64)v899 * (u64)v884);
-						const bool v901 = v107 < v900;
-						const i64 v902 = v901 ? v107 : v900;
-						const i64 v903 = (i64)((u64)v902 - (u64)v889);
-						const bool v904 = 0 < v903;
-						const i64 v905 = v904 ? v903 : 0;
-						const i32 v906 = (i32)v875;
-						const i32 v907 = (i32)v905;
-						const bool v908 = v906 < v907;
-						if (v908) {
-							const i64 v909 = (i64)((u64)v898 << (u64)v881);
-							const i64 v910 = (i64)((u64)v909 + (u64)i887);
-							const i64 v911 = (i64)((u64)v91 * (u64)(i64)p.arg26);
-							const i64 v912 = (i64)((u64)v890 * (u64)v911);
-							const i64 v913 = (i64)((u64)v895 + (u64)v912);
-							const i64 v914 = (i64)(i64)p.arg29 & 1;
-							const i64 v915 = (i64)((u64)v914 * (u64)2304);
-							const i64 v916 = (i64)v910 & 255;
-							const i64 v917 = (i64)((u64)v916 * (u64)8);
-							const i64 v918 = (i64)((u64)v915 + (u64)v917);
-							const i64 v919 = (i64)((u64)v918 + (u64)v875);
-							const i64 v920 = (i64)((u64)(i64)p.arg29 + (u64)1);
-							const i64 v921 = (i64)v920 & 1;
-							const i64 v922 = (i64)((u64)v921 * (u64)2304);
-							const i64 v923 = (i64)((u64)v922 + (u64)v917);
-							const i64 v924 = (i64)((u64)v923 + (u64)v875);
-							const f64 v925 = (w63 + v919 * 1)[0];
-							const f64 v926 = (w63 + v924 * 1)[0];
-							const i64 v927 = (i64)((u64)v93 - (u64)(i64)p.arg30[0]);
-							const i64 v928 = (i64)((u64)v890 * (u64)(i64)p.arg2[0]);
-							const i64 v929 = (i64)((u64)v927 + (u64)v928);
-							const i64 v930 = (i64)((u64)v913 * (u64)(i64)p.arg1[0]);
-							const i64 v931 = (i64)((u64)v929 + (u64)v930);
-							const i64 v932 = (i64)((u64)v95 - (u64)(i64)p.arg30[1]);
-							const i64 v933 = (i64)((u64)v890 * (u64)(i64)p.arg2[1]);
-							const i64 v934 = (i64)((u64)v932 + (u64)v933);
-							const i64 v935 = (i64)((u64)v913 * (u64)(i64)p.arg1[1]);
-							const i64 v936 = (i64)((u64)v934 + (u64)v935);
-							const i64 v937 = (i64)((u64)v97 - (u64)(i64)p.arg30[2]);
-							const i64 v938 = (i64)((u64)v890 * (u64)(i64)p.arg2[2]);
-							const i64 v939 = (i64)((u64)v937 + (u64)v938);
-							const i64 v940 = (i64)((u64)v913 * (u64)(i64)p.arg1[2]);
-							const i64 v941 = (i64)((u64)v939 + (u64)v940);
-							const f64 v942 = v925 * (f64)p.arg31;
-							const f64 v943 = v926 * (f64)p.arg31;
-							const bool v944 = (i64)p.arg32 == 2;
-							if (v944) {
-								*(Element<f64, 2> *)at8(p, field8, v931, v936, v941) = {{(f64)v942, (f64)v943}};
-							} else {
-								const bool v945 = (i64)p.arg32 == 1;
-								if (v945) {
-									*(Element<f64, 2> *)at7(p, field7, v936, v941) = {{(f64)v942, (f64)v943}};
-								} else {
-									const bool v946 = (i64)p.arg32 == 0;
-									if (v946) {
-										*(Element<f64, 2> *)at6(p, field6, v941) = {{(f64)v942, (f64)v943}};
-									} else {
-										const bool v947 = (i64)p.arg32 == 5;
-										if (v947) {
-											*(f64 *)at11(p, field11, v931, v936, v941) = (f64)v942;
-										} else {
-											const bool v948 = (i64)p.arg32 == 4;
-											if (v948) {
-												*(f64 *)at10(p, field10, v936, v941) = (f64)v942;
-											} else {
-												*(f64 *)at9(p, field9, v941) = (f64)v942;
-											}
-										}
-									}
-								}
-							}
-						}
-						const i64 v949 = (i64)((u64)v892 + (u64)(i64)p.arg7);
-						w62 = v949;
-					}
-					after891:;
-				}
+			__syncthreads();
+			const i64 v1451 = w48;
+			const i64 v1452 = (i64)((u64)(i64)p.arg37[0] + (u64)v1451);
+			const i64 v1453 = w49;
+			const i64 v1454 = (i64)((u64)(i64)p.arg37[1] + (u64)v1453);
+			const i64 v1455 = w50;
+			const i64 v1456 = (i64)((u64)(i64)p.arg37[2] + (u64)v1455);
+			w48 = v1452;
+			w49 = v1454;
+			w50 = v1456;
+			const bool v1457 = (i64)p.arg38[0] <= v1452;
+			const bool v1458 = (i64)p.arg38[1] <= v1454;
+			const bool v1459 = (bool)v1457 | v1458;
+			const bool v1460 = (i64)p.arg38[2] <= v1456;
+			const bool v1461 = (bool)v1459 | v1460;
+			if (v1461) {
+				goto after149;
 			}
+			const i64 v1462 = (i64)((u64)v1452 * (u64)(i64)p.arg3[0]);
+			const i64 v1463 = (i64)((u64)v1454 * (u64)(i64)p.arg3[1]);
+			const i64 v1464 = (i64)((u64)v1462 + (u64)v1463);
+			const i64 v1465 = (i64)((u64)v1456 * (u64)(i64)p.arg3[2]);
+			const i64 v1466 = (i64)((u64)v1464 + (u64)v1465);
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1467 = (i64)v1466 / v125;
+			const i64 v1468 = (i64)(0 - (u64)v1466);
+			const i64 v1469 = v124 ? v1468 : v1467;
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1470 = (i64)v1466 % v125;
+			const i64 v1471 = (i64)((u64)v1470 * (u64)(i64)p.arg6);
+			const i64 v1472 = (i64)((u64)v1466 * (u64)(i64)p.arg3[0]);
+			const i64 v1473 = (i64)((u64)v1452 - (u64)v1472);
+			const i64 v1474 = (i64)((u64)v1466 * (u64)(i64)p.arg3[1]);
+			const i64 v1475 = (i64)((u64)v1454 - (u64)v1474);
+			const i64 v1476 = (i64)((u64)v1466 * (u64)(i64)p.arg3[2]);
+			const i64 v1477 = (i64)((u64)v1456 - (u64)v1476);
+			const i64 v1478 = (i64)((u64)v1452 * (u64)(i64)p.arg4[0]);
+			const i64 v1479 = (i64)((u64)v1454 * (u64)(i64)p.arg4[1]);
+			const i64 v1480 = (i64)((u64)v1478 + (u64)v1479);
+			const i64 v1481 = (i64)((u64)v1456 * (u64)(i64)p.arg4[2]);
+			const i64 v1482 = (i64)((u64)v1480 + (u64)v1481);
+			const i64 v1483 = (i64)((u64)(i64)p.arg7 - (u64)v1482);
+			const i64 v1484 = (i64)((u64)v131 * (u64)v1471);
+			const i64 v1485 = (i64)((u64)v1483 - (u64)v1484);
+			const bool v1486 = (i64)p.arg8 < v1485;
+			const i64 v1487 = v1486 ? (i64)p.arg8 : v1485;
+			w51 = v1473;
+			w52 = v1475;
+			w53 = v1477;
+			w54 = v1469;
+			w55 = v1471;
+			w56 = v1487;
+			w57 = v131;
 		}
-		__syncthreads();
+		after149:;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -1684,10 +2273,10 @@ GROUP_ENTRY(256, 2) kernel_doublePass(const Params p) {
 struct Params {
 	Header h;
 	View view[13];
-	i64 arg1[3];
-	i64 arg2[3];
-	i64 arg3;
-	i64 arg4;
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4[3];
 	i64 arg5;
 	i64 arg6;
 	i64 arg7;
@@ -1696,33 +2285,41 @@ struct Params {
 	i64 arg10;
 	i64 arg11;
 	i64 arg12;
-	i64 arg13;
-	i64 arg14;
-	i64 arg15[3];
+	i64 arg13[2];
+	i64 arg14[2];
+	i64 arg15;
 	i64 arg16;
 	i64 arg17;
-	i64 arg18[2];
-	i64 arg19[2];
-	i64 arg20[2];
+	i64 arg18;
+	i64 arg19;
+	i64 arg20[3];
 	i64 arg21[2];
 	i64 arg22[2];
-	i64 arg23;
-	i64 arg24;
+	i64 arg23[2];
+	i64 arg24[2];
 	i64 arg25;
 	i64 arg26;
 	i64 arg27;
 	i64 arg28;
 	i64 arg29;
-	i64 arg30[3];
-	f64 arg31;
+	i64 arg30;
+	i64 arg31;
 	i64 arg32;
-	i32 arg33[5];
-	i32 arg34[5];
-	i32 arg35[5];
-	i32 arg36[5];
-	i32 arg37[5];
-	i32 arg38[5];
-	u8 arg39[256];
+	i64 arg33[3];
+	i64 arg34;
+	i64 arg35;
+	f64 arg36;
+	i64 arg37[3];
+	i64 arg38[3];
+	i32 arg39[5];
+	i32 arg40[5];
+	i32 arg41[5];
+	i32 arg42[5];
+	i32 arg43[5];
+	i32 arg44[5];
+	i32 arg45[5];
+	i32 arg46[5];
+	u8 arg47[256];
 #if GAPS
 	Gaps gaps[13];
 #endif
@@ -1804,1273 +2401,1863 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *field6, char *field7, char *field8, char *field9, char *field10, char *field11, const char *RESTRICT field12) {
 		const Checker check = checker_of(p, 13, z, y, x);
 		const Quick<1> quick12(check, 12);
-		const Quick<3> quick2(check, 2);
-		const Quick<2> quick1(check, 1);
 		const Quick<1> quick0(check, 0);
-		const Quick<3> quick5(check, 5);
-		const Quick<2> quick4(check, 4);
+		const Quick<2> quick1(check, 1);
+		const Quick<3> quick2(check, 2);
 		const Quick<1> quick3(check, 3);
-		const Quick<3> quick8(check, 8);
-		const Quick<2> quick7(check, 7);
+		const Quick<2> quick4(check, 4);
+		const Quick<3> quick5(check, 5);
 		const Quick<1> quick6(check, 6);
-		const Quick<3> quick11(check, 11);
-		const Quick<2> quick10(check, 10);
+		const Quick<2> quick7(check, 7);
+		const Quick<3> quick8(check, 8);
 		const Quick<1> quick9(check, 9);
-		i64 w40;
-		i64 w41;
-		f64 w42;
-		f64 w43;
-		i64 w44;
-		i64 w45;
-		i64 w46;
-		i64 w47;
+		const Quick<2> quick10(check, 10);
+		const Quick<3> quick11(check, 11);
 		i64 w48;
 		i64 w49;
-		f64 w50[15];
-		f64 w51[15];
-		f64 w52[15];
-		f64 w53[15];
+		i64 w50;
+		i64 w51;
+		i64 w52;
+		i64 w53;
 		i64 w54;
-		f64 w55;
-		f64 w56;
+		i64 w55;
+		i64 w56;
 		i64 w57;
-		f64 w58;
-		f64 w59;
-		f64 w60;
-		f64 w61;
+		i64 w58;
+		i64 w59;
+		i64 w60;
+		i64 w61;
 		i64 w62;
-		alignas(16) __shared__ f64 w63[4608];
+		i64 w63;
+		f64 w64[15];
+		f64 w65[15];
+		f64 w66[15];
+		f64 w67[15];
+		i64 w68;
+		f64 w69;
+		f64 w70;
+		i64 w71;
+		f64 w72;
+		f64 w73;
+		f64 w74;
+		f64 w75;
+		alignas(16) __shared__ f64 w76[4784];
 		__shared__ volatile u64 failed;
 		u64 phase = 0;
 		if (threadIdx.x == 0) failed = 0;
 		__syncthreads();
+		w48 = z;
+		w49 = y;
+		w50 = x;
 		{
-			const idx v65 = (idx)(threadIdx.x / 8u);
-			const idx v66 = (idx)((calc)v65 * (calc)8);
-			const idx v67 = (idx)(threadIdx.x % 8u);
-			const idx v68 = (idx)((calc)v66 + (calc)v67);
+			const idx v78 = (idx)(threadIdx.x / 8u);
+			const idx v79 = (idx)((calc)v78 * (calc)8);
+			const idx v80 = (idx)(threadIdx.x % 8u);
+			const idx v81 = (idx)((calc)v79 + (calc)v80);
 #pragma unroll 16
-			for (idx i69 = 0; i69 < 18; i69++) {
-				const idx v71 = (idx)((calc)i69 * (calc)256);
-				const idx v72 = (idx)((calc)v71 + (calc)v68);
-				(w63 + v65 * 8 + v67 * 1 + i69 * 256)[0] = 0x0p+00;
+			for (idx i82 = 0; i82 < 18; i82++) {
+				const idx v84 = (idx)((calc)i82 * (calc)256);
+				const idx v85 = (idx)((calc)v84 + (calc)v81);
+				(w76 + v78 * 8 + v80 * 1 + i82 * 256)[0] = 0x0p+00;
+			}
+			const bool v86 = v81 < 176;
+			if (v86) {
+				const idx v87 = (idx)((calc)v81 + (calc)4608);
+				(w76 + v78 * 8 + v80 * 1)[4608] = 0x0p+00;
 			}
 		}
 		__syncthreads();
-		const i64 v73 = (i64)((u64)z * (u64)(i64)p.arg1[0]);
-		const i64 v74 = (i64)((u64)y * (u64)(i64)p.arg1[1]);
-		const i64 v75 = (i64)((u64)v73 + (u64)v74);
-		const i64 v76 = (i64)((u64)x * (u64)(i64)p.arg1[2]);
-		const i64 v77 = (i64)((u64)v75 + (u64)v76);
-		const i64 v78 = (i64)((u64)(i64)p.arg2[0] * (u64)(i64)p.arg2[0]);
-		const i64 v79 = (i64)((u64)(i64)p.arg2[1] * (u64)(i64)p.arg2[1]);
-		const i64 v80 = (i64)((u64)v78 + (u64)v79);
-		const i64 v81 = (i64)((u64)(i64)p.arg2[2] * (u64)(i64)p.arg2[2]);
-		const i64 v82 = (i64)((u64)v80 + (u64)v81);
-		const bool v83 = (i64)p.arg3 == 0;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v84 = (i64)p.arg3 == (-1);
-		const i64 v85 = v84 ? 1 : (i64)p.arg3;
-		const i64 v86 = (i64)v77 / v85;
-		const i64 v87 = (i64)(0 - (u64)v77);
-		const i64 v88 = v84 ? v87 : v86;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const i64 v89 = (i64)v77 % v85;
-		const i64 v90 = (i64)((u64)v89 * (u64)(i64)p.arg4);
-		const i64 v91 = (i64)((u64)1 - (u64)v82);
-		const i64 v92 = (i64)((u64)v77 * (u64)(i64)p.arg1[0]);
-		const i64 v93 = (i64)((u64)z - (u64)v92);
-		const i64 v94 = (i64)((u64)v77 * (u64)(i64)p.arg1[1]);
-		const i64 v95 = (i64)((u64)y - (u64)v94);
-		const i64 v96 = (i64)((u64)v77 * (u64)(i64)p.arg1[2]);
-		const i64 v97 = (i64)((u64)x - (u64)v96);
-		const i64 v98 = (i64)((u64)z * (u64)(i64)p.arg2[0]);
-		const i64 v99 = (i64)((u64)y * (u64)(i64)p.arg2[1]);
-		const i64 v100 = (i64)((u64)v98 + (u64)v99);
-		const i64 v101 = (i64)((u64)x * (u64)(i64)p.arg2[2]);
-		const i64 v102 = (i64)((u64)v100 + (u64)v101);
-		const i64 v103 = (i64)((u64)(idx)p.arg5 - (u64)v102);
-		const i64 v104 = (i64)((u64)v91 * (u64)v90);
-		const i64 v105 = (i64)((u64)v103 - (u64)v104);
-		const bool v106 = (idx)p.arg6 < v105;
-		const i64 v107 = v106 ? (idx)p.arg6 : v105;
 		phase++;
 		{
-			const idx v109 = (idx)(threadIdx.x / 8u);
-			const idx v110 = (idx)(threadIdx.x % 8u);
-			const bool v111 = v109 < (i64)p.arg7;
-			if (v111) {
-				const idx v112 = (idx)((calc)v109 * (calc)8);
-				w40 = v112;
-				for (;;) {
-					const i64 v114 = w40;
-					const bool v115 = v114 < (i64)p.arg8;
-					if (v115) {
-					} else {
-						goto after113;
-					}
-					const i64 v116 = (i64)((u64)v114 + (u64)v110);
-					if (unproved(check, 12, 0) && strays(p.h, check, quick12, 12, 0, v116)) { failed = phase; goto barrier108; }
-					const struct { const f64 *at; } element117 = {(const f64 *)at12(p, check, field12, v116)};
-					const f64 v118 = element117.at[0];
-					const f64 v119 = element117.at[1];
-					const i64 v120 = (i64)v114 & 248;
-					const i64 v121 = (i64)((u64)v120 + (u64)v110);
-					const i64 v122 = (i64)((u64)v121 + (u64)2048);
-					const i64 v123 = (i64)((u64)v121 + (u64)4352);
-					(w63 + v122 * 1)[0] = v118;
-					(w63 + v123 * 1)[0] = v119;
-					const i64 v124 = (i64)((u64)(i64)p.arg7 * (u64)8);
-					const i64 v125 = (i64)((u64)v114 + (u64)v124);
-					w40 = v125;
+			const idx v89 = (idx)(threadIdx.x / 8u);
+			const idx v90 = (idx)(threadIdx.x % 8u);
+			const i64 v91 = (i64)(i64)p.arg1 & 7;
+			const i64 v92 = (i64)((u64)1 << (u64)v91);
+			const bool v93 = v89 < v92;
+			if (v93) {
+				const i64 v94 = (i64)((u64)(i64)p.arg2 + (u64)7);
+				const i64 v95 = (i64)v94 / 8;
+				const i64 v96 = (i64)((u64)v95 - (u64)v89);
+				const i64 v97 = (i64)((u64)v96 + (u64)v92);
+				const i64 v98 = (i64)((u64)v97 + (u64)(-1));
+				const i64 v99 = (i64)v98 >> v91;
+#pragma unroll 4
+				for (i64 i100 = 0; i100 < v99; i100++) {
+					const i64 v102 = (i64)((u64)i100 * (u64)v92);
+					const i64 v103 = (i64)((u64)v89 + (u64)v102);
+					const i64 v104 = (i64)((u64)v103 * (u64)8);
+					const i64 v105 = (i64)((u64)v104 + (u64)v90);
+					if (unproved(check, 12, 0) && strays(p.h, check, quick12, 12, 0, v105)) { failed = phase; goto barrier88; }
+					const struct { const f64 *at; } element106 = {(const f64 *)at12(p, check, field12, v105)};
+					const f64 v107 = element106.at[0];
+					const f64 v108 = element106.at[1];
+					const i64 v109 = (i64)v104 & 248;
+					const i64 v110 = (i64)((u64)v109 + (u64)v90);
+					const i64 v111 = (i64)((u64)v110 + (u64)2048);
+					const i64 v112 = (i64)((u64)v110 + (u64)4440);
+					(w76 + v111 * 1)[0] = v107;
+					(w76 + v112 * 1)[0] = v108;
 				}
-				after113:;
-				const i64 v126 = (i64)((u64)v88 * (u64)(i64)p.arg9);
-				const i64 v127 = (i64)((u64)(i64)p.arg10 + (u64)v126);
-				const i64 v128 = (i64)((u64)v90 * (u64)(i64)p.arg11);
-				const i64 v129 = (i64)((u64)v127 + (u64)v128);
-				const i64 v130 = (i64)(i64)p.arg12 & 7;
-				const i64 v131 = (i64)((u64)1 - (u64)v91);
-				const i64 v132 = (i64)((u64)v131 * (u64)v107);
-				const i64 v133 = (i64)((u64)v91 + (u64)v132);
-				const i64 v134 = (i64)((u64)v107 + (u64)7);
-				const i64 v135 = (i64)v134 / 8;
-				for (i64 i136 = 0; i136 < v135; i136++) {
-					const i64 v138 = (i64)((u64)i136 * (u64)8);
-					const i64 v139 = (i64)((u64)v138 + (u64)v110);
-					w41 = v109;
-					for (;;) {
-						const i64 v141 = w41;
-						const bool v142 = v141 < (i64)p.arg8;
-						if (v142) {
-						} else {
-							goto after140;
-						}
-						const i64 v143 = (i64)((u64)v141 * (u64)(i64)p.arg13);
-						const i64 v144 = (i64)((u64)v129 + (u64)v143);
-						const i64 v145 = (i64)((u64)(i64)p.arg14 - (u64)v144);
-						const i64 v146 = (i64)((u64)v145 * (u64)v133);
-						const bool v147 = v107 < v146;
-						const i64 v148 = v147 ? v107 : v146;
-						const i64 v149 = (i64)((u64)v148 - (u64)v138);
-						const bool v150 = 0 < v149;
-						const i64 v151 = v150 ? v149 : 0;
-						const i32 v152 = (i32)v110;
-						const i32 v153 = (i32)v151;
-						const bool v154 = v152 < v153;
-						if (v154) {
-							const i64 v155 = (i64)((u64)v141 << (u64)v130);
-							const i64 v156 = (i64)((u64)v155 + (u64)i136);
-							const i64 v157 = (i64)((u64)v91 * (u64)(i64)p.arg11);
-							const i64 v158 = (i64)((u64)v139 * (u64)v157);
-							const i64 v159 = (i64)((u64)v144 + (u64)v158);
-							const i64 v160 = (i64)((u64)v93 - (u64)(i64)p.arg15[0]);
-							const i64 v161 = (i64)((u64)v139 * (u64)(i64)p.arg2[0]);
-							const i64 v162 = (i64)((u64)v160 + (u64)v161);
-							const i64 v163 = (i64)((u64)v159 * (u64)(i64)p.arg1[0]);
-							const i64 v164 = (i64)((u64)v162 + (u64)v163);
-							const i64 v165 = (i64)((u64)v95 - (u64)(i64)p.arg15[1]);
-							const i64 v166 = (i64)((u64)v139 * (u64)(i64)p.arg2[1]);
-							const i64 v167 = (i64)((u64)v165 + (u64)v166);
-							const i64 v168 = (i64)((u64)v159 * (u64)(i64)p.arg1[1]);
-							const i64 v169 = (i64)((u64)v167 + (u64)v168);
-							const i64 v170 = (i64)((u64)v97 - (u64)(i64)p.arg15[2]);
-							const i64 v171 = (i64)((u64)v139 * (u64)(i64)p.arg2[2]);
-							const i64 v172 = (i64)((u64)v170 + (u64)v171);
-							const i64 v173 = (i64)((u64)v159 * (u64)(i64)p.arg1[2]);
-							const i64 v174 = (i64)((u64)v172 + (u64)v173);
-							w42 = 0x0p+00;
-							w43 = 0x0p+00;
-							const bool v175 = (i64)p.arg16 == 2;
-							if (v175) {
-								if (unproved(check, 2, 1) && strays(p.h, check, quick2, 2, 1, v164, v169, v174)) { failed = phase; goto barrier108; }
-								const struct { const f64 *at; } element176 = {(const f64 *)at2(p, check, field2, v164, v169, v174)};
-								const f64 v177 = element176.at[0];
-								const f64 v178 = element176.at[1];
-								w42 = v177;
-								w43 = v178;
+			}
+		}
+		barrier88:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const i64 v113 = (i64)((u64)z * (u64)(i64)p.arg3[0]);
+		const i64 v114 = (i64)((u64)y * (u64)(i64)p.arg3[1]);
+		const i64 v115 = (i64)((u64)v113 + (u64)v114);
+		const i64 v116 = (i64)((u64)x * (u64)(i64)p.arg3[2]);
+		const i64 v117 = (i64)((u64)v115 + (u64)v116);
+		const i64 v118 = (i64)((u64)(i64)p.arg4[0] * (u64)(i64)p.arg4[0]);
+		const i64 v119 = (i64)((u64)(i64)p.arg4[1] * (u64)(i64)p.arg4[1]);
+		const i64 v120 = (i64)((u64)v118 + (u64)v119);
+		const i64 v121 = (i64)((u64)(i64)p.arg4[2] * (u64)(i64)p.arg4[2]);
+		const i64 v122 = (i64)((u64)v120 + (u64)v121);
+		const bool v123 = (i64)p.arg5 == 0;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v124 = (i64)p.arg5 == (-1);
+		const i64 v125 = v124 ? 1 : (i64)p.arg5;
+		const i64 v126 = (i64)v117 / v125;
+		const i64 v127 = (i64)(0 - (u64)v117);
+		const i64 v128 = v124 ? v127 : v126;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v129 = (i64)v117 % v125;
+		const i64 v130 = (i64)((u64)v129 * (u64)(i64)p.arg6);
+		const i64 v131 = (i64)((u64)1 - (u64)v122);
+		const i64 v132 = (i64)((u64)v117 * (u64)(i64)p.arg3[0]);
+		const i64 v133 = (i64)((u64)z - (u64)v132);
+		const i64 v134 = (i64)((u64)v117 * (u64)(i64)p.arg3[1]);
+		const i64 v135 = (i64)((u64)y - (u64)v134);
+		const i64 v136 = (i64)((u64)v117 * (u64)(i64)p.arg3[2]);
+		const i64 v137 = (i64)((u64)x - (u64)v136);
+		const i64 v138 = (i64)((u64)z * (u64)(i64)p.arg4[0]);
+		const i64 v139 = (i64)((u64)y * (u64)(i64)p.arg4[1]);
+		const i64 v140 = (i64)((u64)v138 + (u64)v139);
+		const i64 v141 = (i64)((u64)x * (u64)(i64)p.arg4[2]);
+		const i64 v142 = (i64)((u64)v140 + (u64)v141);
+		const i64 v143 = (i64)((u64)(i64)p.arg7 - (u64)v142);
+		const i64 v144 = (i64)((u64)v131 * (u64)v130);
+		const i64 v145 = (i64)((u64)v143 - (u64)v144);
+		const bool v146 = (i64)p.arg8 < v145;
+		const i64 v147 = v146 ? (i64)p.arg8 : v145;
+		w51 = v133;
+		w52 = v135;
+		w53 = v137;
+		w54 = v128;
+		w55 = v130;
+		w56 = v147;
+		w57 = v131;
+		for (idx i148 = 0; i148 < (idx)p.arg9; i148++) {
+			const bool v150 = (i64)p.arg10 < (i64)p.arg2;
+			if (v150) {
+				{
+					const idx v152 = (idx)(threadIdx.x / 8u);
+					const idx v153 = (idx)(threadIdx.x % 8u);
+					const i64 v154 = (i64)(i64)p.arg1 & 7;
+					const i64 v155 = (i64)((u64)1 << (u64)v154);
+					const bool v156 = v152 < v155;
+					if (v156) {
+						w58 = v152;
+						for (;;) {
+							const i64 v158 = w58;
+							const bool v159 = v158 < 256;
+							if (v159) {
 							} else {
-								const bool v179 = (i64)p.arg16 == 1;
-								if (v179) {
-									if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v169, v174)) { failed = phase; goto barrier108; }
-									const struct { const f64 *at; } element180 = {(const f64 *)at1(p, check, field1, v169, v174)};
-									const f64 v181 = element180.at[0];
-									const f64 v182 = element180.at[1];
-									w42 = v181;
-									w43 = v182;
-								} else {
-									const bool v183 = (i64)p.arg16 == 0;
-									if (v183) {
-										if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v174)) { failed = phase; goto barrier108; }
-										const struct { const f64 *at; } element184 = {(const f64 *)at0(p, check, field0, v174)};
-										const f64 v185 = element184.at[0];
-										const f64 v186 = element184.at[1];
-										w42 = v185;
-										w43 = v186;
+								goto after157;
+							}
+							const i64 v160 = (i64)v158 & 255;
+							const i64 v161 = (i64)((u64)v160 * (u64)8);
+							const i64 v162 = (i64)((u64)v161 + (u64)v153);
+							const i64 v163 = (i64)((u64)v161 + (u64)2392);
+							const i64 v164 = (i64)((u64)v163 + (u64)v153);
+							(w76 + v162 * 1)[0] = 0x0p+00;
+							(w76 + v164 * 1)[0] = 0x0p+00;
+							const i64 v165 = (i64)((u64)v158 + (u64)v155);
+							w58 = v165;
+						}
+						after157:;
+					}
+				}
+				__syncthreads();
+			}
+			const bool v166 = (i64)p.arg11 <= 2;
+			const bool v167 = (i64)p.arg12 == 0;
+			const bool v168 = (bool)v166 & v167;
+			const i64 v169 = (i64)((u64)(i64)p.arg13[0] + (u64)(i64)p.arg14[0]);
+			const bool v170 = v169 == 0;
+			const bool v171 = !v170;
+			const bool v172 = (bool)v168 & v171;
+			phase++;
+			{
+				const idx v174 = (idx)(threadIdx.x / 8u);
+				const idx v175 = (idx)(threadIdx.x % 8u);
+				const i64 v176 = (i64)(i64)p.arg1 & 7;
+				const i64 v177 = (i64)((u64)1 << (u64)v176);
+				const bool v178 = v174 < v177;
+				if (v178) {
+					const bool v179 = (idx)p.arg15 < 1;
+					const idx v180 = v179 ? (idx)p.arg15 : 1;
+					const idx v181 = (idx)((calc)v180 + (calc)1);
+					for (idx i182 = 0; i182 < v181; i182++) {
+						const i64 v184 = w56;
+						const bool v185 = i182 == 1;
+						const i64 v186 = w55;
+						const i64 v187 = (i64)((u64)(idx)p.arg15 - (u64)v186);
+						const i64 v188 = w57;
+						const i64 v189 = (i64)((u64)1 - (u64)v188);
+						const i64 v190 = (i64)((u64)v189 * (u64)v184);
+						const i64 v191 = (i64)((u64)v188 + (u64)v190);
+						const i64 v192 = (i64)((u64)v187 * (u64)v191);
+						const bool v193 = v184 < v192;
+						const i64 v194 = v193 ? v184 : v192;
+						const i64 v195 = (i64)((u64)(i64)p.arg10 + (u64)1);
+						const i64 v196 = v185 ? (i64)p.arg10 : 0;
+						const i64 v197 = v185 ? v195 : (i64)p.arg10;
+						const i64 v198 = v185 ? v194 : v184;
+						const i64 v199 = (i64)((u64)v198 + (u64)7);
+						const i64 v200 = (i64)v199 / 8;
+						for (i64 i201 = 0; i201 < v200; i201++) {
+							const i64 v203 = (i64)((u64)i201 * (u64)8);
+							const i64 v204 = (i64)((u64)v203 + (u64)v175);
+							const i64 v205 = (i64)((u64)v196 + (u64)v174);
+							const bool v206 = v204 < v198;
+							if (v206) {
+								const i64 v207 = (i64)((u64)v197 - (u64)v205);
+								const i64 v208 = (i64)((u64)v207 + (u64)v177);
+								const i64 v209 = (i64)((u64)v208 + (u64)(-1));
+								const i64 v210 = (i64)v209 >> v176;
+								const i64 v211 = w54;
+								const i64 v212 = (i64)((u64)v211 * (u64)(i64)p.arg16);
+								const i64 v213 = (i64)((u64)(i64)p.arg17 + (u64)v212);
+								const i64 v214 = (i64)((u64)v204 * (u64)v188);
+								const i64 v215 = (i64)((u64)v186 + (u64)v214);
+								const i64 v216 = (i64)((u64)v215 * (u64)(i64)p.arg18);
+								const i64 v217 = (i64)((u64)v213 + (u64)v216);
+								const i64 v218 = (i64)((u64)v205 * (u64)(i64)p.arg19);
+								const i64 v219 = (i64)((u64)v217 + (u64)v218);
+								const i64 v220 = (i64)((u64)v177 * (u64)(i64)p.arg19);
+								const i64 v221 = w51;
+								const i64 v222 = (i64)((u64)v221 - (u64)(i64)p.arg20[0]);
+								const i64 v223 = (i64)((u64)v204 * (u64)(i64)p.arg4[0]);
+								const i64 v224 = (i64)((u64)v222 + (u64)v223);
+								const i64 v225 = (i64)((u64)v219 * (u64)(i64)p.arg3[0]);
+								const i64 v226 = (i64)((u64)v224 + (u64)v225);
+								const i64 v227 = w52;
+								const i64 v228 = (i64)((u64)v227 - (u64)(i64)p.arg20[1]);
+								const i64 v229 = (i64)((u64)v204 * (u64)(i64)p.arg4[1]);
+								const i64 v230 = (i64)((u64)v228 + (u64)v229);
+								const i64 v231 = (i64)((u64)v219 * (u64)(i64)p.arg3[1]);
+								const i64 v232 = (i64)((u64)v230 + (u64)v231);
+								const i64 v233 = w53;
+								const i64 v234 = (i64)((u64)v233 - (u64)(i64)p.arg20[2]);
+								const i64 v235 = (i64)((u64)v204 * (u64)(i64)p.arg4[2]);
+								const i64 v236 = (i64)((u64)v234 + (u64)v235);
+								const i64 v237 = (i64)((u64)v219 * (u64)(i64)p.arg3[2]);
+								const i64 v238 = (i64)((u64)v236 + (u64)v237);
+								const i64 v239 = (i64)((u64)v220 * (u64)(i64)p.arg3[0]);
+								const i64 v240 = (i64)((u64)v220 * (u64)(i64)p.arg3[1]);
+								const i64 v241 = (i64)((u64)v220 * (u64)(i64)p.arg3[2]);
+								if (v172) {
+									const i64 v242 = (i64)((u64)v211 * (u64)(i64)p.arg21[0]);
+									const i64 v243 = (i64)((u64)(i64)p.arg22[0] + (u64)v242);
+									const i64 v244 = (i64)((u64)v215 * (u64)(i64)p.arg23[0]);
+									const i64 v245 = (i64)((u64)v243 + (u64)v244);
+									const i64 v246 = (i64)((u64)v205 * (u64)(i64)p.arg24[0]);
+									const i64 v247 = (i64)((u64)v245 + (u64)v246);
+									const i64 v248 = (i64)((u64)v177 * (u64)(i64)p.arg24[0]);
+									const bool v249 = (i64)p.arg11 == 0;
+									if (v249) {
+#pragma unroll 4
+										for (i64 i250 = 0; i250 < v210; i250++) {
+											const i64 v252 = (i64)((u64)i250 * (u64)v241);
+											const i64 v253 = (i64)((u64)v238 + (u64)v252);
+											if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, v253)) { failed = phase; goto barrier173; }
+											const struct { const f64 *at; } element254 = {(const f64 *)at0(p, check, field0, v253)};
+											const f64 v255 = element254.at[0];
+											const f64 v256 = element254.at[1];
+											const i64 v257 = (i64)((u64)i250 * (u64)v248);
+											const i64 v258 = (i64)((u64)v247 + (u64)v257);
+											if (unproved(check, 12, 8) && strays(p.h, check, quick12, 12, 8, v258)) { failed = phase; goto barrier173; }
+											const struct { const f64 *at; } element259 = {(const f64 *)at12(p, check, field12, v258)};
+											const f64 v260 = element259.at[0];
+											const f64 v261 = element259.at[1];
+											const i64 v262 = (i64)((u64)i250 * (u64)v177);
+											const i64 v263 = (i64)((u64)v205 + (u64)v262);
+											const i64 v264 = (i64)(i64)p.arg25 & 7;
+											const i64 v265 = (i64)((u64)1 << (u64)v264);
+											const i64 v266 = (i64)((u64)v263 * (u64)v265);
+											const i64 v267 = (i64)((u64)v266 + (u64)i201);
+											const f64 v268 = v255 * v260;
+											const f64 v269 = v256 * v261;
+											const f64 v270 = v268 - v269;
+											const f64 v271 = v255 * v261;
+											const f64 v272 = v256 * v260;
+											const f64 v273 = v271 + v272;
+											const i64 v274 = (i64)v267 & 255;
+											const i64 v275 = (i64)((u64)v274 * (u64)8);
+											const i64 v276 = (i64)((u64)v275 + (u64)v175);
+											const i64 v277 = (i64)((u64)v275 + (u64)2392);
+											const i64 v278 = (i64)((u64)v277 + (u64)v175);
+											(w76 + v276 * 1)[0] = v270;
+											(w76 + v278 * 1)[0] = v273;
+										}
 									} else {
-										const bool v187 = (i64)p.arg16 == 5;
-										if (v187) {
-											if (unproved(check, 5, 4) && strays(p.h, check, quick5, 5, 4, v164, v169, v174)) { failed = phase; goto barrier108; }
-											const f64 v188 = *(const f64 *)at5(p, check, field5, v164, v169, v174);
-											w42 = v188;
+										const bool v279 = (i64)p.arg11 == 1;
+										if (v279) {
+#pragma unroll 4
+											for (i64 i280 = 0; i280 < v210; i280++) {
+												const i64 v282 = (i64)((u64)i280 * (u64)v240);
+												const i64 v283 = (i64)((u64)v232 + (u64)v282);
+												const i64 v284 = (i64)((u64)i280 * (u64)v241);
+												const i64 v285 = (i64)((u64)v238 + (u64)v284);
+												if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v283, v285)) { failed = phase; goto barrier173; }
+												const struct { const f64 *at; } element286 = {(const f64 *)at1(p, check, field1, v283, v285)};
+												const f64 v287 = element286.at[0];
+												const f64 v288 = element286.at[1];
+												const i64 v289 = (i64)((u64)i280 * (u64)v248);
+												const i64 v290 = (i64)((u64)v247 + (u64)v289);
+												if (unproved(check, 12, 10) && strays(p.h, check, quick12, 12, 10, v290)) { failed = phase; goto barrier173; }
+												const struct { const f64 *at; } element291 = {(const f64 *)at12(p, check, field12, v290)};
+												const f64 v292 = element291.at[0];
+												const f64 v293 = element291.at[1];
+												const i64 v294 = (i64)((u64)i280 * (u64)v177);
+												const i64 v295 = (i64)((u64)v205 + (u64)v294);
+												const i64 v296 = (i64)(i64)p.arg25 & 7;
+												const i64 v297 = (i64)((u64)1 << (u64)v296);
+												const i64 v298 = (i64)((u64)v295 * (u64)v297);
+												const i64 v299 = (i64)((u64)v298 + (u64)i201);
+												const f64 v300 = v287 * v292;
+												const f64 v301 = v288 * v293;
+												const f64 v302 = v300 - v301;
+												const f64 v303 = v287 * v293;
+												const f64 v304 = v288 * v292;
+												const f64 v305 = v303 + v304;
+												const i64 v306 = (i64)v299 & 255;
+												const i64 v307 = (i64)((u64)v306 * (u64)8);
+												const i64 v308 = (i64)((u64)v307 + (u64)v175);
+												const i64 v309 = (i64)((u64)v307 + (u64)2392);
+												const i64 v310 = (i64)((u64)v309 + (u64)v175);
+												(w76 + v308 * 1)[0] = v302;
+												(w76 + v310 * 1)[0] = v305;
+											}
 										} else {
-											const bool v189 = (i64)p.arg16 == 4;
-											if (v189) {
-												if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v169, v174)) { failed = phase; goto barrier108; }
-												const f64 v190 = *(const f64 *)at4(p, check, field4, v169, v174);
-												w42 = v190;
-											} else {
-												if (unproved(check, 3, 6) && strays(p.h, check, quick3, 3, 6, v174)) { failed = phase; goto barrier108; }
-												const f64 v191 = *(const f64 *)at3(p, check, field3, v174);
-												w42 = v191;
+											const bool v311 = (i64)p.arg11 == 2;
+											if (v311) {
+#pragma unroll 4
+												for (i64 i312 = 0; i312 < v210; i312++) {
+													const i64 v314 = (i64)((u64)i312 * (u64)v239);
+													const i64 v315 = (i64)((u64)v226 + (u64)v314);
+													const i64 v316 = (i64)((u64)i312 * (u64)v240);
+													const i64 v317 = (i64)((u64)v232 + (u64)v316);
+													const i64 v318 = (i64)((u64)i312 * (u64)v241);
+													const i64 v319 = (i64)((u64)v238 + (u64)v318);
+													if (unproved(check, 2, 11) && strays(p.h, check, quick2, 2, 11, v315, v317, v319)) { failed = phase; goto barrier173; }
+													const struct { const f64 *at; } element320 = {(const f64 *)at2(p, check, field2, v315, v317, v319)};
+													const f64 v321 = element320.at[0];
+													const f64 v322 = element320.at[1];
+													const i64 v323 = (i64)((u64)i312 * (u64)v248);
+													const i64 v324 = (i64)((u64)v247 + (u64)v323);
+													if (unproved(check, 12, 12) && strays(p.h, check, quick12, 12, 12, v324)) { failed = phase; goto barrier173; }
+													const struct { const f64 *at; } element325 = {(const f64 *)at12(p, check, field12, v324)};
+													const f64 v326 = element325.at[0];
+													const f64 v327 = element325.at[1];
+													const i64 v328 = (i64)((u64)i312 * (u64)v177);
+													const i64 v329 = (i64)((u64)v205 + (u64)v328);
+													const i64 v330 = (i64)(i64)p.arg25 & 7;
+													const i64 v331 = (i64)((u64)1 << (u64)v330);
+													const i64 v332 = (i64)((u64)v329 * (u64)v331);
+													const i64 v333 = (i64)((u64)v332 + (u64)i201);
+													const f64 v334 = v321 * v326;
+													const f64 v335 = v322 * v327;
+													const f64 v336 = v334 - v335;
+													const f64 v337 = v321 * v327;
+													const f64 v338 = v322 * v326;
+													const f64 v339 = v337 + v338;
+													const i64 v340 = (i64)v333 & 255;
+													const i64 v341 = (i64)((u64)v340 * (u64)8);
+													const i64 v342 = (i64)((u64)v341 + (u64)v175);
+													const i64 v343 = (i64)((u64)v341 + (u64)2392);
+													const i64 v344 = (i64)((u64)v343 + (u64)v175);
+													(w76 + v342 * 1)[0] = v336;
+													(w76 + v344 * 1)[0] = v339;
+												}
+											}
+										}
+									}
+								} else {
+									const bool v345 = (i64)p.arg11 == 0;
+									if (v345) {
+#pragma unroll 4
+										for (i64 i346 = 0; i346 < v210; i346++) {
+											const i64 v348 = (i64)((u64)i346 * (u64)v241);
+											const i64 v349 = (i64)((u64)v238 + (u64)v348);
+											if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v349)) { failed = phase; goto barrier173; }
+											const struct { const f64 *at; } element350 = {(const f64 *)at0(p, check, field0, v349)};
+											const f64 v351 = element350.at[0];
+											const f64 v352 = element350.at[1];
+											const i64 v353 = (i64)((u64)i346 * (u64)v177);
+											const i64 v354 = (i64)((u64)v205 + (u64)v353);
+											const i64 v355 = (i64)(i64)p.arg25 & 7;
+											const i64 v356 = (i64)((u64)1 << (u64)v355);
+											const i64 v357 = (i64)((u64)v354 * (u64)v356);
+											const i64 v358 = (i64)((u64)v357 + (u64)i201);
+											const i64 v359 = (i64)(i64)p.arg12 & 1;
+											const i64 v360 = (i64)((u64)v359 * (u64)2392);
+											const i64 v361 = (i64)v358 & 255;
+											const i64 v362 = (i64)((u64)v361 * (u64)8);
+											const i64 v363 = (i64)((u64)v360 + (u64)v362);
+											const i64 v364 = (i64)((u64)v363 + (u64)v175);
+											const i64 v365 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v366 = (i64)v365 & 1;
+											const i64 v367 = (i64)((u64)v366 * (u64)2392);
+											const i64 v368 = (i64)((u64)v367 + (u64)v362);
+											const i64 v369 = (i64)((u64)v368 + (u64)v175);
+											(w76 + v364 * 1)[0] = v351;
+											(w76 + v369 * 1)[0] = v352;
+										}
+									} else {
+										const bool v370 = (i64)p.arg11 == 1;
+										if (v370) {
+#pragma unroll 4
+											for (i64 i371 = 0; i371 < v210; i371++) {
+												const i64 v373 = (i64)((u64)i371 * (u64)v240);
+												const i64 v374 = (i64)((u64)v232 + (u64)v373);
+												const i64 v375 = (i64)((u64)i371 * (u64)v241);
+												const i64 v376 = (i64)((u64)v238 + (u64)v375);
+												if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v374, v376)) { failed = phase; goto barrier173; }
+												const struct { const f64 *at; } element377 = {(const f64 *)at1(p, check, field1, v374, v376)};
+												const f64 v378 = element377.at[0];
+												const f64 v379 = element377.at[1];
+												const i64 v380 = (i64)((u64)i371 * (u64)v177);
+												const i64 v381 = (i64)((u64)v205 + (u64)v380);
+												const i64 v382 = (i64)(i64)p.arg25 & 7;
+												const i64 v383 = (i64)((u64)1 << (u64)v382);
+												const i64 v384 = (i64)((u64)v381 * (u64)v383);
+												const i64 v385 = (i64)((u64)v384 + (u64)i201);
+												const i64 v386 = (i64)(i64)p.arg12 & 1;
+												const i64 v387 = (i64)((u64)v386 * (u64)2392);
+												const i64 v388 = (i64)v385 & 255;
+												const i64 v389 = (i64)((u64)v388 * (u64)8);
+												const i64 v390 = (i64)((u64)v387 + (u64)v389);
+												const i64 v391 = (i64)((u64)v390 + (u64)v175);
+												const i64 v392 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v393 = (i64)v392 & 1;
+												const i64 v394 = (i64)((u64)v393 * (u64)2392);
+												const i64 v395 = (i64)((u64)v394 + (u64)v389);
+												const i64 v396 = (i64)((u64)v395 + (u64)v175);
+												(w76 + v391 * 1)[0] = v378;
+												(w76 + v396 * 1)[0] = v379;
+											}
+										} else {
+											const bool v397 = (i64)p.arg11 == 2;
+											if (v397) {
+#pragma unroll 4
+												for (i64 i398 = 0; i398 < v210; i398++) {
+													const i64 v400 = (i64)((u64)i398 * (u64)v239);
+													const i64 v401 = (i64)((u64)v226 + (u64)v400);
+													const i64 v402 = (i64)((u64)i398 * (u64)v240);
+													const i64 v403 = (i64)((u64)v232 + (u64)v402);
+													const i64 v404 = (i64)((u64)i398 * (u64)v241);
+													const i64 v405 = (i64)((u64)v238 + (u64)v404);
+													if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v401, v403, v405)) { failed = phase; goto barrier173; }
+													const struct { const f64 *at; } element406 = {(const f64 *)at2(p, check, field2, v401, v403, v405)};
+													const f64 v407 = element406.at[0];
+													const f64 v408 = element406.at[1];
+													const i64 v409 = (i64)((u64)i398 * (u64)v177);
+													const i64 v410 = (i64)((u64)v205 + (u64)v409);
+													const i64 v411 = (i64)(i64)p.arg25 & 7;
+													const i64 v412 = (i64)((u64)1 << (u64)v411);
+													const i64 v413 = (i64)((u64)v410 * (u64)v412);
+													const i64 v414 = (i64)((u64)v413 + (u64)i201);
+													const i64 v415 = (i64)(i64)p.arg12 & 1;
+													const i64 v416 = (i64)((u64)v415 * (u64)2392);
+													const i64 v417 = (i64)v414 & 255;
+													const i64 v418 = (i64)((u64)v417 * (u64)8);
+													const i64 v419 = (i64)((u64)v416 + (u64)v418);
+													const i64 v420 = (i64)((u64)v419 + (u64)v175);
+													const i64 v421 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v422 = (i64)v421 & 1;
+													const i64 v423 = (i64)((u64)v422 * (u64)2392);
+													const i64 v424 = (i64)((u64)v423 + (u64)v418);
+													const i64 v425 = (i64)((u64)v424 + (u64)v175);
+													(w76 + v420 * 1)[0] = v407;
+													(w76 + v425 * 1)[0] = v408;
+												}
+											}
+										}
+									}
+									const bool v426 = (i64)p.arg11 == 3;
+									if (v426) {
+#pragma unroll 4
+										for (i64 i427 = 0; i427 < v210; i427++) {
+											const i64 v429 = (i64)((u64)i427 * (u64)v241);
+											const i64 v430 = (i64)((u64)v238 + (u64)v429);
+											if (unproved(check, 3, 4) && strays(p.h, check, quick3, 3, 4, v430)) { failed = phase; goto barrier173; }
+											const f64 v431 = *(const f64 *)at3(p, check, field3, v430);
+											const i64 v432 = (i64)((u64)i427 * (u64)v177);
+											const i64 v433 = (i64)((u64)v205 + (u64)v432);
+											const i64 v434 = (i64)(i64)p.arg25 & 7;
+											const i64 v435 = (i64)((u64)1 << (u64)v434);
+											const i64 v436 = (i64)((u64)v433 * (u64)v435);
+											const i64 v437 = (i64)((u64)v436 + (u64)i201);
+											const i64 v438 = (i64)(i64)p.arg12 & 1;
+											const i64 v439 = (i64)((u64)v438 * (u64)2392);
+											const i64 v440 = (i64)v437 & 255;
+											const i64 v441 = (i64)((u64)v440 * (u64)8);
+											const i64 v442 = (i64)((u64)v439 + (u64)v441);
+											const i64 v443 = (i64)((u64)v442 + (u64)v175);
+											const i64 v444 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v445 = (i64)v444 & 1;
+											const i64 v446 = (i64)((u64)v445 * (u64)2392);
+											const i64 v447 = (i64)((u64)v446 + (u64)v441);
+											const i64 v448 = (i64)((u64)v447 + (u64)v175);
+											(w76 + v443 * 1)[0] = v431;
+											(w76 + v448 * 1)[0] = 0x0p+00;
+										}
+									} else {
+										const bool v449 = (i64)p.arg11 == 4;
+										if (v449) {
+#pragma unroll 4
+											for (i64 i450 = 0; i450 < v210; i450++) {
+												const i64 v452 = (i64)((u64)i450 * (u64)v240);
+												const i64 v453 = (i64)((u64)v232 + (u64)v452);
+												const i64 v454 = (i64)((u64)i450 * (u64)v241);
+												const i64 v455 = (i64)((u64)v238 + (u64)v454);
+												if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v453, v455)) { failed = phase; goto barrier173; }
+												const f64 v456 = *(const f64 *)at4(p, check, field4, v453, v455);
+												const i64 v457 = (i64)((u64)i450 * (u64)v177);
+												const i64 v458 = (i64)((u64)v205 + (u64)v457);
+												const i64 v459 = (i64)(i64)p.arg25 & 7;
+												const i64 v460 = (i64)((u64)1 << (u64)v459);
+												const i64 v461 = (i64)((u64)v458 * (u64)v460);
+												const i64 v462 = (i64)((u64)v461 + (u64)i201);
+												const i64 v463 = (i64)(i64)p.arg12 & 1;
+												const i64 v464 = (i64)((u64)v463 * (u64)2392);
+												const i64 v465 = (i64)v462 & 255;
+												const i64 v466 = (i64)((u64)v465 * (u64)8);
+												const i64 v467 = (i64)((u64)v464 + (u64)v466);
+												const i64 v468 = (i64)((u64)v467 + (u64)v175);
+												const i64 v469 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v470 = (i64)v469 & 1;
+												const i64 v471 = (i64)((u64)v470 * (u64)2392);
+												const i64 v472 = (i64)((u64)v471 + (u64)v466);
+												const i64 v473 = (i64)((u64)v472 + (u64)v175);
+												(w76 + v468 * 1)[0] = v456;
+												(w76 + v473 * 1)[0] = 0x0p+00;
+											}
+										} else {
+											const bool v474 = (i64)p.arg11 == 5;
+											if (v474) {
+#pragma unroll 4
+												for (i64 i475 = 0; i475 < v210; i475++) {
+													const i64 v477 = (i64)((u64)i475 * (u64)v239);
+													const i64 v478 = (i64)((u64)v226 + (u64)v477);
+													const i64 v479 = (i64)((u64)i475 * (u64)v240);
+													const i64 v480 = (i64)((u64)v232 + (u64)v479);
+													const i64 v481 = (i64)((u64)i475 * (u64)v241);
+													const i64 v482 = (i64)((u64)v238 + (u64)v481);
+													if (unproved(check, 5, 6) && strays(p.h, check, quick5, 5, 6, v478, v480, v482)) { failed = phase; goto barrier173; }
+													const f64 v483 = *(const f64 *)at5(p, check, field5, v478, v480, v482);
+													const i64 v484 = (i64)((u64)i475 * (u64)v177);
+													const i64 v485 = (i64)((u64)v205 + (u64)v484);
+													const i64 v486 = (i64)(i64)p.arg25 & 7;
+													const i64 v487 = (i64)((u64)1 << (u64)v486);
+													const i64 v488 = (i64)((u64)v485 * (u64)v487);
+													const i64 v489 = (i64)((u64)v488 + (u64)i201);
+													const i64 v490 = (i64)(i64)p.arg12 & 1;
+													const i64 v491 = (i64)((u64)v490 * (u64)2392);
+													const i64 v492 = (i64)v489 & 255;
+													const i64 v493 = (i64)((u64)v492 * (u64)8);
+													const i64 v494 = (i64)((u64)v491 + (u64)v493);
+													const i64 v495 = (i64)((u64)v494 + (u64)v175);
+													const i64 v496 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v497 = (i64)v496 & 1;
+													const i64 v498 = (i64)((u64)v497 * (u64)2392);
+													const i64 v499 = (i64)((u64)v498 + (u64)v493);
+													const i64 v500 = (i64)((u64)v499 + (u64)v175);
+													(w76 + v495 * 1)[0] = v483;
+													(w76 + v500 * 1)[0] = 0x0p+00;
+												}
 											}
 										}
 									}
 								}
 							}
-							const f64 v192 = w42;
-							const f64 v193 = w43;
-							const i64 v194 = (i64)(i64)p.arg17 & 1;
-							const i64 v195 = (i64)((u64)v194 * (u64)2304);
-							const i64 v196 = (i64)v156 & 255;
-							const i64 v197 = (i64)((u64)v196 * (u64)8);
-							const i64 v198 = (i64)((u64)v195 + (u64)v197);
-							const i64 v199 = (i64)((u64)v198 + (u64)v110);
-							const i64 v200 = (i64)((u64)(i64)p.arg17 + (u64)1);
-							const i64 v201 = (i64)v200 & 1;
-							const i64 v202 = (i64)((u64)v201 * (u64)2304);
-							const i64 v203 = (i64)((u64)v202 + (u64)v197);
-							const i64 v204 = (i64)((u64)v203 + (u64)v110);
-							(w63 + v199 * 1)[0] = v192;
-							(w63 + v204 * 1)[0] = v193;
-						}
-						const i64 v205 = (i64)((u64)v141 + (u64)(i64)p.arg7);
-						w41 = v205;
-					}
-					after140:;
-				}
-			}
-		}
-		barrier108:;
-		__syncthreads();
-		if (failed == phase) return __syncthreads();
-		for (idx i206 = 0; i206 < 2; i206++) {
-			const i64 v208 = p.arg18[i206];
-			const bool v209 = 0 < v208;
-			if (v209) {
-				phase++;
-				{
-					const idx v211 = (idx)(threadIdx.x / 8u);
-					const idx v212 = (idx)(threadIdx.x % 8u);
-					const bool v213 = v211 < (i64)p.arg7;
-					if (v213) {
-						const i64 v214 = p.arg19[i206];
-						const i64 v215 = p.arg20[i206];
-						const i64 v216 = p.arg21[i206];
-						const i64 v217 = p.arg22[i206];
-						const bool v218 = i206 == 1;
-						const i64 v219 = (i64)((u64)v88 * (u64)v215);
-						const i64 v220 = (i64)((u64)v214 + (u64)v219);
-						const i64 v221 = (i64)((u64)v90 * (u64)v216);
-						const i64 v222 = (i64)((u64)v220 + (u64)v221);
-						const i64 v223 = (i64)(i64)p.arg12 & 7;
-						const i64 v224 = (i64)((u64)1 - (u64)v91);
-						const i64 v225 = (i64)((u64)v224 * (u64)v107);
-						const i64 v226 = (i64)((u64)v91 + (u64)v225);
-						const i64 v227 = (i64)((u64)v107 + (u64)7);
-						const i64 v228 = (i64)v227 / 8;
-						for (i64 i229 = 0; i229 < v228; i229++) {
-							const i64 v231 = (i64)((u64)i229 * (u64)8);
-							const i64 v232 = (i64)((u64)v231 + (u64)v212);
-							w44 = v211;
-							for (;;) {
-								const i64 v234 = w44;
-								const bool v235 = v234 < (i64)p.arg8;
-								if (v235) {
-								} else {
-									goto after233;
-								}
-								const i64 v236 = (i64)((u64)v234 * (u64)v217);
-								const i64 v237 = (i64)((u64)v222 + (u64)v236);
-								w45 = v234;
-								if (v218) {
-									const i64 v238 = (i64)v234 & 255;
-									const u32 v239 = p.arg39[v238];
-									const i64 v240 = (i64)v239;
-									w45 = v240;
-								}
-								const i64 v241 = (i64)((u64)v208 - (u64)v237);
-								const i64 v242 = (i64)((u64)v241 * (u64)v226);
-								const bool v243 = v107 < v242;
-								const i64 v244 = v243 ? v107 : v242;
-								const i64 v245 = (i64)((u64)v244 - (u64)v231);
-								const bool v246 = 0 < v245;
-								const i64 v247 = v246 ? v245 : 0;
-								const i32 v248 = (i32)v212;
-								const i32 v249 = (i32)v247;
-								const bool v250 = v248 < v249;
-								if (v250) {
-									const i64 v251 = w45;
-									const i64 v252 = (i64)((u64)v251 << (u64)v223);
-									const i64 v253 = (i64)((u64)v252 + (u64)i229);
-									const i64 v254 = (i64)((u64)v91 * (u64)v216);
-									const i64 v255 = (i64)((u64)v232 * (u64)v254);
-									const i64 v256 = (i64)((u64)v237 + (u64)v255);
-									const i64 v257 = (i64)v253 & 255;
-									const i64 v258 = (i64)((u64)v257 * (u64)8);
-									const i64 v259 = (i64)((u64)v258 + (u64)v212);
-									const i64 v260 = (i64)((u64)v258 + (u64)2304);
-									const i64 v261 = (i64)((u64)v260 + (u64)v212);
-									const f64 v262 = (w63 + v259 * 1)[0];
-									const f64 v263 = (w63 + v261 * 1)[0];
-									if (unproved(check, 12, 7) && strays(p.h, check, quick12, 12, 7, v256)) { failed = phase; goto barrier210; }
-									const struct { const f64 *at; } element264 = {(const f64 *)at12(p, check, field12, v256)};
-									const f64 v265 = element264.at[0];
-									const f64 v266 = element264.at[1];
-									const f64 v267 = v262 * v265;
-									const f64 v268 = v263 * v266;
-									const f64 v269 = v267 - v268;
-									const f64 v270 = v262 * v266;
-									const f64 v271 = v263 * v265;
-									const f64 v272 = v270 + v271;
-									(w63 + v259 * 1)[0] = v269;
-									(w63 + v261 * 1)[0] = v272;
-								}
-								const i64 v273 = (i64)((u64)v234 + (u64)(i64)p.arg7);
-								w44 = v273;
-							}
-							after233:;
 						}
 					}
 				}
-				barrier210:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-			const idx v274 = (idx)((calc)1 - (calc)i206);
-			const i64 v275 = (i64)((u64)(i64)p.arg23 * (u64)v274);
-			for (i64 i276 = 0; i276 < v275; i276++) {
-				phase++;
-				{
-					const idx v279 = (idx)(threadIdx.x / 8u);
-					const idx v280 = (idx)(threadIdx.x % 8u);
-					const bool v281 = v279 < (i64)p.arg7;
-					if (v281) {
-						const u64 v282 = (u64)i276;
-						const bool v283 = 5ull <= v282;
-						if (v283) {
-							{ fail(p.h, 1); failed = phase; goto barrier278; }
-						}
-						const i32 v284 = p.arg33[i276];
-						const i32 v285 = p.arg34[i276];
-						const i32 v286 = p.arg35[i276];
-						const i32 v287 = p.arg36[i276];
-						const i32 v288 = p.arg37[i276];
-						const i32 v289 = p.arg38[i276];
-						const bool v290 = v284 == (i32)4u;
-						if (v290) {
-							w46 = v279;
-							for (;;) {
-								const i64 v292 = w46;
-								const idx v293 = (idx)v286;
-								const bool v294 = v292 < v293;
-								if (v294) {
-								} else {
-									goto after291;
+			barrier173:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			for (idx i501 = 0; i501 < 2; i501++) {
+				const i64 v503 = p.arg22[i501];
+				const i64 v504 = p.arg21[i501];
+				const i64 v505 = p.arg23[i501];
+				const i64 v506 = p.arg24[i501];
+				const i64 v507 = p.arg13[i501];
+				const i64 v508 = p.arg14[i501];
+				const i64 v509 = (i64)((u64)v507 + (u64)v508);
+				const bool v510 = v509 == 0;
+				const bool v511 = !v510;
+				const bool v512 = i501 == 1;
+				const bool v513 = !v172;
+				const bool v514 = (bool)v512 | v513;
+				const bool v515 = v510 ? v511 : v514;
+				if (v515) {
+					phase++;
+					{
+						const idx v517 = (idx)(threadIdx.x / 8u);
+						const idx v518 = (idx)(threadIdx.x % 8u);
+						const i64 v519 = (i64)(i64)p.arg1 & 7;
+						const i64 v520 = (i64)((u64)1 << (u64)v519);
+						const bool v521 = v517 < v520;
+						if (v521) {
+							const bool v522 = v508 < 1;
+							const i64 v523 = v522 ? v508 : 1;
+							const i64 v524 = (i64)((u64)v523 + (u64)1);
+							for (i64 i525 = 0; i525 < v524; i525++) {
+								const i64 v527 = w56;
+								const bool v528 = i525 == 1;
+								const i64 v529 = w55;
+								const i64 v530 = (i64)((u64)v508 - (u64)v529);
+								const i64 v531 = w57;
+								const i64 v532 = (i64)((u64)1 - (u64)v531);
+								const i64 v533 = (i64)((u64)v532 * (u64)v527);
+								const i64 v534 = (i64)((u64)v531 + (u64)v533);
+								const i64 v535 = (i64)((u64)v530 * (u64)v534);
+								const bool v536 = v527 < v535;
+								const i64 v537 = v536 ? v527 : v535;
+								const i64 v538 = (i64)((u64)v507 + (u64)1);
+								const i64 v539 = v528 ? v507 : 0;
+								const i64 v540 = v528 ? v538 : v507;
+								const i64 v541 = v528 ? v537 : v527;
+								const i64 v542 = (i64)((u64)v541 + (u64)7);
+								const i64 v543 = (i64)v542 / 8;
+								for (i64 i544 = 0; i544 < v543; i544++) {
+									const i64 v546 = (i64)((u64)i544 * (u64)8);
+									const i64 v547 = (i64)((u64)v546 + (u64)v518);
+									const i64 v548 = (i64)((u64)v539 + (u64)v517);
+									const bool v549 = v547 < v541;
+									if (v549) {
+										const i64 v550 = (i64)((u64)v540 - (u64)v548);
+										const i64 v551 = (i64)((u64)v550 + (u64)v520);
+										const i64 v552 = (i64)((u64)v551 + (u64)(-1));
+										const i64 v553 = (i64)v552 >> v519;
+										const i64 v554 = w54;
+										const i64 v555 = (i64)((u64)v554 * (u64)v504);
+										const i64 v556 = (i64)((u64)v503 + (u64)v555);
+										const i64 v557 = (i64)((u64)v547 * (u64)v531);
+										const i64 v558 = (i64)((u64)v529 + (u64)v557);
+										const i64 v559 = (i64)((u64)v558 * (u64)v505);
+										const i64 v560 = (i64)((u64)v556 + (u64)v559);
+										const i64 v561 = (i64)((u64)v548 * (u64)v506);
+										const i64 v562 = (i64)((u64)v560 + (u64)v561);
+										const i64 v563 = (i64)((u64)v520 * (u64)v506);
+#pragma unroll 4
+										for (i64 i564 = 0; i564 < v553; i564++) {
+											const i64 v566 = (i64)((u64)i564 * (u64)v563);
+											const i64 v567 = (i64)((u64)v562 + (u64)v566);
+											if (unproved(check, 12, 13) && strays(p.h, check, quick12, 12, 13, v567)) { failed = phase; goto barrier516; }
+											const struct { const f64 *at; } element568 = {(const f64 *)at12(p, check, field12, v567)};
+											const f64 v569 = element568.at[0];
+											const f64 v570 = element568.at[1];
+											const i64 v571 = (i64)((u64)i564 * (u64)v520);
+											const i64 v572 = (i64)((u64)v548 + (u64)v571);
+											w59 = v572;
+											if (v512) {
+												const i64 v573 = (i64)v572 & 255;
+												const u32 v574 = p.arg47[v573];
+												const i64 v575 = (i64)v574;
+												w59 = v575;
+											}
+											const i64 v576 = w59;
+											const i64 v577 = (i64)(i64)p.arg25 & 7;
+											const i64 v578 = (i64)((u64)1 << (u64)v577);
+											const i64 v579 = (i64)((u64)v576 * (u64)v578);
+											const i64 v580 = (i64)((u64)v579 + (u64)i544);
+											const i64 v581 = (i64)v580 & 255;
+											const i64 v582 = (i64)((u64)v581 * (u64)8);
+											const i64 v583 = (i64)((u64)v582 + (u64)v518);
+											const i64 v584 = (i64)((u64)v582 + (u64)2392);
+											const i64 v585 = (i64)((u64)v584 + (u64)v518);
+											const f64 v586 = (w76 + v583 * 1)[0];
+											const f64 v587 = (w76 + v585 * 1)[0];
+											const f64 v588 = v586 * v569;
+											const f64 v589 = v587 * v570;
+											const f64 v590 = v588 - v589;
+											const f64 v591 = v586 * v570;
+											const f64 v592 = v587 * v569;
+											const f64 v593 = v591 + v592;
+											(w76 + v583 * 1)[0] = v590;
+											(w76 + v585 * 1)[0] = v593;
+										}
+									}
 								}
-								const idx v295 = (idx)v285;
-								const idx v296 = (idx)v287;
-								const i64 v297 = (i64)((u64)v292 * (u64)v296);
-								const i64 v298 = (i64)v297 >> 16;
-								const i64 v299 = (i64)((u64)v298 * (u64)v295);
-								const i64 v300 = (i64)((u64)v292 - (u64)v299);
-								const idx v301 = (idx)v284;
-								const i64 v302 = (i64)((u64)v299 * (u64)v301);
-								const i64 v303 = (i64)((u64)v302 + (u64)v300);
-								const i64 v304 = (i64)(i64)p.arg12 & 7;
-								const i64 v305 = (i64)v300 >> v304;
-								const idx v306 = (idx)v288;
-								const i64 v307 = (i64)((u64)v305 * (u64)v306);
-								const i64 v308 = (i64)v303 & 255;
-								const i64 v309 = (i64)((u64)v308 * (u64)8);
-								const i64 v310 = (i64)((u64)v309 + (u64)v280);
-								const f64 v311 = (w63 + v310 * 1)[0];
-								const i64 v312 = (i64)((u64)v295 * (u64)2);
-								const i64 v313 = (i64)((u64)v303 + (u64)v312);
-								const i64 v314 = (i64)v313 & 255;
-								const i64 v315 = (i64)((u64)v314 * (u64)8);
-								const i64 v316 = (i64)((u64)v315 + (u64)v280);
-								const f64 v317 = (w63 + v316 * 1)[0];
-								const f64 v318 = v311 + v317;
-								const f64 v319 = v311 - v317;
-								const i64 v320 = (i64)((u64)v303 + (u64)v295);
-								const i64 v321 = (i64)v320 & 255;
-								const i64 v322 = (i64)((u64)v321 * (u64)8);
-								const i64 v323 = (i64)((u64)v322 + (u64)v280);
-								const f64 v324 = (w63 + v323 * 1)[0];
-								const i64 v325 = (i64)((u64)v295 * (u64)3);
-								const i64 v326 = (i64)((u64)v303 + (u64)v325);
-								const i64 v327 = (i64)v326 & 255;
-								const i64 v328 = (i64)((u64)v327 * (u64)8);
-								const i64 v329 = (i64)((u64)v328 + (u64)v280);
-								const f64 v330 = (w63 + v329 * 1)[0];
-								const f64 v331 = v324 + v330;
-								const f64 v332 = v324 - v330;
-								const f64 v333 = v318 + v331;
-								(w63 + v310 * 1)[0] = v333;
-								const f64 v334 = v318 - v331;
-								const i64 v335 = (i64)((u64)v309 + (u64)2304);
-								const i64 v336 = (i64)((u64)v335 + (u64)v280);
-								const f64 v337 = (w63 + v336 * 1)[0];
-								const i64 v338 = (i64)((u64)v315 + (u64)2304);
-								const i64 v339 = (i64)((u64)v338 + (u64)v280);
-								const f64 v340 = (w63 + v339 * 1)[0];
-								const f64 v341 = v337 + v340;
-								const f64 v342 = v337 - v340;
-								const i64 v343 = (i64)((u64)v322 + (u64)2304);
-								const i64 v344 = (i64)((u64)v343 + (u64)v280);
-								const f64 v345 = (w63 + v344 * 1)[0];
-								const i64 v346 = (i64)((u64)v328 + (u64)2304);
-								const i64 v347 = (i64)((u64)v346 + (u64)v280);
-								const f64 v348 = (w63 + v347 * 1)[0];
-								const f64 v349 = v345 + v348;
-								const f64 v350 = v345 - v348;
-								const f64 v351 = v341 + v349;
-								(w63 + v336 * 1)[0] = v351;
-								const f64 v352 = v341 - v349;
-								const bool v353 = v307 == 0;
-								if (v353) {
-									(w63 + v316 * 1)[0] = v334;
-									(w63 + v339 * 1)[0] = v352;
-									const f64 v354 = v319 + v350;
-									const f64 v355 = v342 - v332;
-									(w63 + v323 * 1)[0] = v354;
-									(w63 + v344 * 1)[0] = v355;
-									const f64 v356 = v319 - v350;
-									const f64 v357 = v342 + v332;
-									(w63 + v329 * 1)[0] = v356;
-									(w63 + v347 * 1)[0] = v357;
-								} else {
-									const i64 v358 = (i64)((u64)v307 * (u64)2);
-									const i64 v359 = (i64)v358 & 255;
-									const i64 v360 = (i64)((u64)v359 + (u64)2048);
-									const i64 v361 = (i64)((u64)v359 + (u64)4352);
-									const f64 v362 = (w63 + v360 * 1)[0];
-									const f64 v363 = (w63 + v361 * 1)[0];
-									const f64 v364 = v334 * v362;
-									const f64 v365 = v352 * v363;
-									const f64 v366 = v364 - v365;
-									const f64 v367 = v334 * v363;
-									const f64 v368 = v352 * v362;
-									const f64 v369 = v367 + v368;
-									(w63 + v316 * 1)[0] = v366;
-									(w63 + v339 * 1)[0] = v369;
-									const f64 v370 = v319 + v350;
-									const f64 v371 = v342 - v332;
-									const i64 v372 = (i64)v307 & 255;
-									const i64 v373 = (i64)((u64)v372 + (u64)2048);
-									const i64 v374 = (i64)((u64)v372 + (u64)4352);
-									const f64 v375 = (w63 + v373 * 1)[0];
-									const f64 v376 = (w63 + v374 * 1)[0];
-									const f64 v377 = v370 * v375;
-									const f64 v378 = v371 * v376;
-									const f64 v379 = v377 - v378;
-									const f64 v380 = v370 * v376;
-									const f64 v381 = v371 * v375;
-									const f64 v382 = v380 + v381;
-									(w63 + v323 * 1)[0] = v379;
-									(w63 + v344 * 1)[0] = v382;
-									const f64 v383 = v319 - v350;
-									const f64 v384 = v342 + v332;
-									const i64 v385 = (i64)((u64)v307 * (u64)3);
-									const i64 v386 = (i64)v385 & 255;
-									const i64 v387 = (i64)((u64)v386 + (u64)2048);
-									const i64 v388 = (i64)((u64)v386 + (u64)4352);
-									const f64 v389 = (w63 + v387 * 1)[0];
-									const f64 v390 = (w63 + v388 * 1)[0];
-									const f64 v391 = v383 * v389;
-									const f64 v392 = v384 * v390;
-									const f64 v393 = v391 - v392;
-									const f64 v394 = v383 * v390;
-									const f64 v395 = v384 * v389;
-									const f64 v396 = v394 + v395;
-									(w63 + v329 * 1)[0] = v393;
-									(w63 + v347 * 1)[0] = v396;
-								}
-								const i64 v397 = (i64)((u64)v292 + (u64)(i64)p.arg7);
-								w46 = v397;
 							}
-							after291:;
-						} else {
-							const bool v398 = v284 == (i32)2u;
-							if (v398) {
-								w47 = v279;
+						}
+					}
+					barrier516:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+				const idx v594 = (idx)((calc)1 - (calc)i501);
+				const i64 v595 = (i64)((u64)(i64)p.arg26 * (u64)v594);
+				for (i64 i596 = 0; i596 < v595; i596++) {
+					phase++;
+					{
+						const idx v599 = (idx)(threadIdx.x / 8u);
+						const idx v600 = (idx)(threadIdx.x % 8u);
+						const i64 v601 = (i64)(i64)p.arg1 & 7;
+						const i64 v602 = (i64)((u64)1 << (u64)v601);
+						const bool v603 = v599 < v602;
+						if (v603) {
+							const u64 v604 = (u64)i596;
+							const bool v605 = 5ull <= v604;
+							if (v605) {
+								{ fail(p.h, 1); failed = phase; goto barrier598; }
+							}
+							const i32 v606 = p.arg39[i596];
+							const i32 v607 = p.arg40[i596];
+							const i32 v608 = p.arg41[i596];
+							const i32 v609 = p.arg42[i596];
+							const i32 v610 = p.arg43[i596];
+							const i32 v611 = p.arg44[i596];
+							const i32 v612 = p.arg45[i596];
+							const i32 v613 = p.arg46[i596];
+							const bool v614 = v606 == (i32)4u;
+							if (v614) {
+								w60 = v599;
 								for (;;) {
-									const i64 v400 = w47;
-									const idx v401 = (idx)v286;
-									const bool v402 = v400 < v401;
-									if (v402) {
+									const i64 v616 = w60;
+									const idx v617 = (idx)v608;
+									const bool v618 = v616 < v617;
+									if (v618) {
 									} else {
-										goto after399;
+										goto after615;
 									}
-									const idx v403 = (idx)v285;
-									const idx v404 = (idx)v287;
-									const i64 v405 = (i64)((u64)v400 * (u64)v404);
-									const i64 v406 = (i64)v405 >> 16;
-									const i64 v407 = (i64)((u64)v406 * (u64)v403);
-									const i64 v408 = (i64)((u64)v400 - (u64)v407);
-									const idx v409 = (idx)v284;
-									const i64 v410 = (i64)((u64)v407 * (u64)v409);
-									const i64 v411 = (i64)((u64)v410 + (u64)v408);
-									const i64 v412 = (i64)(i64)p.arg12 & 7;
-									const i64 v413 = (i64)v408 >> v412;
-									const idx v414 = (idx)v288;
-									const i64 v415 = (i64)((u64)v413 * (u64)v414);
-									const i64 v416 = (i64)v411 & 255;
-									const i64 v417 = (i64)((u64)v416 * (u64)8);
-									const i64 v418 = (i64)((u64)v417 + (u64)v280);
-									const i64 v419 = (i64)((u64)v417 + (u64)2304);
-									const i64 v420 = (i64)((u64)v419 + (u64)v280);
-									const f64 v421 = (w63 + v418 * 1)[0];
-									const f64 v422 = (w63 + v420 * 1)[0];
-									const i64 v423 = (i64)((u64)v411 + (u64)v403);
-									const i64 v424 = (i64)v423 & 255;
-									const i64 v425 = (i64)((u64)v424 * (u64)8);
-									const i64 v426 = (i64)((u64)v425 + (u64)v280);
-									const i64 v427 = (i64)((u64)v425 + (u64)2304);
-									const i64 v428 = (i64)((u64)v427 + (u64)v280);
-									const f64 v429 = (w63 + v426 * 1)[0];
-									const f64 v430 = (w63 + v428 * 1)[0];
-									const f64 v431 = v421 + v429;
-									const f64 v432 = v422 + v430;
-									(w63 + v418 * 1)[0] = v431;
-									(w63 + v420 * 1)[0] = v432;
-									const f64 v433 = v421 - v429;
-									const f64 v434 = v422 - v430;
-									const i64 v435 = (i64)v415 & 255;
-									const i64 v436 = (i64)((u64)v435 + (u64)2048);
-									const i64 v437 = (i64)((u64)v435 + (u64)4352);
-									const f64 v438 = (w63 + v436 * 1)[0];
-									const f64 v439 = (w63 + v437 * 1)[0];
-									const f64 v440 = v433 * v438;
-									const f64 v441 = v434 * v439;
-									const f64 v442 = v440 - v441;
-									const f64 v443 = v433 * v439;
-									const f64 v444 = v434 * v438;
-									const f64 v445 = v443 + v444;
-									(w63 + v426 * 1)[0] = v442;
-									(w63 + v428 * 1)[0] = v445;
-									const i64 v446 = (i64)((u64)v400 + (u64)(i64)p.arg7);
-									w47 = v446;
+									const idx v619 = (idx)v609;
+									const idx v620 = (idx)v610;
+									const i64 v621 = (i64)((u64)v616 * (u64)v620);
+									const i64 v622 = (i64)((u64)v619 + (u64)v621);
+									const idx v623 = (idx)v607;
+									const idx v624 = (idx)v611;
+									const i64 v625 = (i64)((u64)v622 * (u64)v624);
+									const i64 v626 = (i64)v625 >> 16;
+									const i64 v627 = (i64)((u64)v626 * (u64)v623);
+									const i64 v628 = (i64)((u64)v622 - (u64)v627);
+									const idx v629 = (idx)v606;
+									const i64 v630 = (i64)((u64)v627 * (u64)v629);
+									const i64 v631 = (i64)((u64)v630 + (u64)v628);
+									const i64 v632 = (i64)(i64)p.arg25 & 7;
+									const i64 v633 = (i64)v628 >> v632;
+									const idx v634 = (idx)v612;
+									const i64 v635 = (i64)((u64)v633 * (u64)v634);
+									const i64 v636 = (i64)v631 & 255;
+									const i64 v637 = (i64)((u64)v636 * (u64)8);
+									const i64 v638 = (i64)((u64)v637 + (u64)v600);
+									const f64 v639 = (w76 + v638 * 1)[0];
+									const i64 v640 = (i64)((u64)v623 * (u64)2);
+									const i64 v641 = (i64)((u64)v631 + (u64)v640);
+									const i64 v642 = (i64)v641 & 255;
+									const i64 v643 = (i64)((u64)v642 * (u64)8);
+									const i64 v644 = (i64)((u64)v643 + (u64)v600);
+									const f64 v645 = (w76 + v644 * 1)[0];
+									const f64 v646 = v639 + v645;
+									const f64 v647 = v639 - v645;
+									const i64 v648 = (i64)((u64)v631 + (u64)v623);
+									const i64 v649 = (i64)v648 & 255;
+									const i64 v650 = (i64)((u64)v649 * (u64)8);
+									const i64 v651 = (i64)((u64)v650 + (u64)v600);
+									const f64 v652 = (w76 + v651 * 1)[0];
+									const i64 v653 = (i64)((u64)v623 * (u64)3);
+									const i64 v654 = (i64)((u64)v631 + (u64)v653);
+									const i64 v655 = (i64)v654 & 255;
+									const i64 v656 = (i64)((u64)v655 * (u64)8);
+									const i64 v657 = (i64)((u64)v656 + (u64)v600);
+									const f64 v658 = (w76 + v657 * 1)[0];
+									const f64 v659 = v652 + v658;
+									const f64 v660 = v652 - v658;
+									const f64 v661 = v646 + v659;
+									(w76 + v638 * 1)[0] = v661;
+									const f64 v662 = v646 - v659;
+									const i64 v663 = (i64)((u64)v637 + (u64)2392);
+									const i64 v664 = (i64)((u64)v663 + (u64)v600);
+									const f64 v665 = (w76 + v664 * 1)[0];
+									const i64 v666 = (i64)((u64)v643 + (u64)2392);
+									const i64 v667 = (i64)((u64)v666 + (u64)v600);
+									const f64 v668 = (w76 + v667 * 1)[0];
+									const f64 v669 = v665 + v668;
+									const f64 v670 = v665 - v668;
+									const i64 v671 = (i64)((u64)v650 + (u64)2392);
+									const i64 v672 = (i64)((u64)v671 + (u64)v600);
+									const f64 v673 = (w76 + v672 * 1)[0];
+									const i64 v674 = (i64)((u64)v656 + (u64)2392);
+									const i64 v675 = (i64)((u64)v674 + (u64)v600);
+									const f64 v676 = (w76 + v675 * 1)[0];
+									const f64 v677 = v673 + v676;
+									const f64 v678 = v673 - v676;
+									const f64 v679 = v669 + v677;
+									(w76 + v664 * 1)[0] = v679;
+									const f64 v680 = v669 - v677;
+									const bool v681 = v635 == 0;
+									if (v681) {
+										(w76 + v644 * 1)[0] = v662;
+										(w76 + v667 * 1)[0] = v680;
+										const f64 v682 = v647 + v678;
+										const f64 v683 = v670 - v660;
+										(w76 + v651 * 1)[0] = v682;
+										(w76 + v672 * 1)[0] = v683;
+										const f64 v684 = v647 - v678;
+										const f64 v685 = v670 + v660;
+										(w76 + v657 * 1)[0] = v684;
+										(w76 + v675 * 1)[0] = v685;
+									} else {
+										const i64 v686 = (i64)((u64)v635 * (u64)2);
+										const i64 v687 = (i64)v686 & 255;
+										const i64 v688 = (i64)((u64)v687 + (u64)2048);
+										const i64 v689 = (i64)((u64)v687 + (u64)4440);
+										const f64 v690 = (w76 + v688 * 1)[0];
+										const f64 v691 = (w76 + v689 * 1)[0];
+										const f64 v692 = v662 * v690;
+										const f64 v693 = v680 * v691;
+										const f64 v694 = v692 - v693;
+										const f64 v695 = v662 * v691;
+										const f64 v696 = v680 * v690;
+										const f64 v697 = v695 + v696;
+										(w76 + v644 * 1)[0] = v694;
+										(w76 + v667 * 1)[0] = v697;
+										const f64 v698 = v647 + v678;
+										const f64 v699 = v670 - v660;
+										const i64 v700 = (i64)v635 & 255;
+										const i64 v701 = (i64)((u64)v700 + (u64)2048);
+										const i64 v702 = (i64)((u64)v700 + (u64)4440);
+										const f64 v703 = (w76 + v701 * 1)[0];
+										const f64 v704 = (w76 + v702 * 1)[0];
+										const f64 v705 = v698 * v703;
+										const f64 v706 = v699 * v704;
+										const f64 v707 = v705 - v706;
+										const f64 v708 = v698 * v704;
+										const f64 v709 = v699 * v703;
+										const f64 v710 = v708 + v709;
+										(w76 + v651 * 1)[0] = v707;
+										(w76 + v672 * 1)[0] = v710;
+										const f64 v711 = v647 - v678;
+										const f64 v712 = v670 + v660;
+										const i64 v713 = (i64)((u64)v635 * (u64)3);
+										const i64 v714 = (i64)v713 & 255;
+										const i64 v715 = (i64)((u64)v714 + (u64)2048);
+										const i64 v716 = (i64)((u64)v714 + (u64)4440);
+										const f64 v717 = (w76 + v715 * 1)[0];
+										const f64 v718 = (w76 + v716 * 1)[0];
+										const f64 v719 = v711 * v717;
+										const f64 v720 = v712 * v718;
+										const f64 v721 = v719 - v720;
+										const f64 v722 = v711 * v718;
+										const f64 v723 = v712 * v717;
+										const f64 v724 = v722 + v723;
+										(w76 + v657 * 1)[0] = v721;
+										(w76 + v675 * 1)[0] = v724;
+									}
+									const i64 v725 = (i64)((u64)v616 + (u64)v602);
+									w60 = v725;
 								}
-								after399:;
+								after615:;
 							} else {
-								const bool v447 = v284 == (i32)3u;
-								if (v447) {
-									w48 = v279;
+								const bool v726 = v606 == (i32)2u;
+								if (v726) {
+									w61 = v599;
 									for (;;) {
-										const i64 v449 = w48;
-										const idx v450 = (idx)v286;
-										const bool v451 = v449 < v450;
-										if (v451) {
+										const i64 v728 = w61;
+										const idx v729 = (idx)v608;
+										const bool v730 = v728 < v729;
+										if (v730) {
 										} else {
-											goto after448;
+											goto after727;
 										}
-										const idx v452 = (idx)v285;
-										const idx v453 = (idx)v287;
-										const i64 v454 = (i64)((u64)v449 * (u64)v453);
-										const i64 v455 = (i64)v454 >> 16;
-										const i64 v456 = (i64)((u64)v455 * (u64)v452);
-										const i64 v457 = (i64)((u64)v449 - (u64)v456);
-										const idx v458 = (idx)v284;
-										const i64 v459 = (i64)((u64)v456 * (u64)v458);
-										const i64 v460 = (i64)((u64)v459 + (u64)v457);
-										const i64 v461 = (i64)(i64)p.arg12 & 7;
-										const i64 v462 = (i64)v457 >> v461;
-										const idx v463 = (idx)v288;
-										const i64 v464 = (i64)((u64)v462 * (u64)v463);
-										const idx v465 = (idx)v289;
-										const i64 v466 = (i64)v460 & 255;
-										const i64 v467 = (i64)((u64)v466 * (u64)8);
-										const i64 v468 = (i64)((u64)v467 + (u64)v280);
-										const i64 v469 = (i64)((u64)v467 + (u64)2304);
-										const i64 v470 = (i64)((u64)v469 + (u64)v280);
-										const f64 v471 = (w63 + v468 * 1)[0];
-										const f64 v472 = (w63 + v470 * 1)[0];
-										const i64 v473 = (i64)((u64)v460 + (u64)v452);
-										const i64 v474 = (i64)v473 & 255;
-										const i64 v475 = (i64)((u64)v474 * (u64)8);
-										const i64 v476 = (i64)((u64)v475 + (u64)v280);
-										const i64 v477 = (i64)((u64)v475 + (u64)2304);
-										const i64 v478 = (i64)((u64)v477 + (u64)v280);
-										const f64 v479 = (w63 + v476 * 1)[0];
-										const f64 v480 = (w63 + v478 * 1)[0];
-										const i64 v481 = (i64)((u64)v452 * (u64)2);
-										const i64 v482 = (i64)((u64)v460 + (u64)v481);
-										const i64 v483 = (i64)v482 & 255;
-										const i64 v484 = (i64)((u64)v483 * (u64)8);
-										const i64 v485 = (i64)((u64)v484 + (u64)v280);
-										const i64 v486 = (i64)((u64)v484 + (u64)2304);
-										const i64 v487 = (i64)((u64)v486 + (u64)v280);
-										const f64 v488 = (w63 + v485 * 1)[0];
-										const f64 v489 = (w63 + v487 * 1)[0];
-										const f64 v490 = v479 + v488;
-										const f64 v491 = v480 + v489;
-										const f64 v492 = v479 - v488;
-										const f64 v493 = v480 - v489;
-										const f64 v494 = v471 + v490;
-										const f64 v495 = v472 + v491;
-										(w63 + v468 * 1)[0] = v494;
-										(w63 + v470 * 1)[0] = v495;
-										const i64 v496 = (i64)v465 & 255;
-										const i64 v497 = (i64)((u64)v496 + (u64)2048);
-										const i64 v498 = (i64)((u64)v496 + (u64)4352);
-										const f64 v499 = (w63 + v497 * 1)[0];
-										const f64 v500 = (w63 + v498 * 1)[0];
-										const f64 v501 = v490 * v499;
-										const f64 v502 = v491 * v499;
-										const f64 v503 = v471 + v501;
-										const f64 v504 = v472 + v502;
-										const f64 v505 = v492 * v500;
-										const f64 v506 = v493 * v500;
-										const i64 v507 = (i64)v464 & 255;
-										const i64 v508 = (i64)((u64)v507 + (u64)2048);
-										const i64 v509 = (i64)((u64)v507 + (u64)4352);
-										const f64 v510 = (w63 + v508 * 1)[0];
-										const f64 v511 = (w63 + v509 * 1)[0];
-										const f64 v512 = v503 - v506;
-										const f64 v513 = v504 + v505;
-										const f64 v514 = v512 * v510;
-										const f64 v515 = v513 * v511;
-										const f64 v516 = v514 - v515;
-										const f64 v517 = v512 * v511;
-										const f64 v518 = v513 * v510;
-										const f64 v519 = v517 + v518;
-										(w63 + v476 * 1)[0] = v516;
-										(w63 + v478 * 1)[0] = v519;
-										const i64 v520 = (i64)((u64)v464 * (u64)2);
-										const i64 v521 = (i64)v520 & 255;
-										const i64 v522 = (i64)((u64)v521 + (u64)2048);
-										const i64 v523 = (i64)((u64)v521 + (u64)4352);
-										const f64 v524 = (w63 + v522 * 1)[0];
-										const f64 v525 = (w63 + v523 * 1)[0];
-										const f64 v526 = v503 + v506;
-										const f64 v527 = v504 - v505;
-										const f64 v528 = v526 * v524;
-										const f64 v529 = v527 * v525;
-										const f64 v530 = v528 - v529;
-										const f64 v531 = v526 * v525;
-										const f64 v532 = v527 * v524;
-										const f64 v533 = v531 + v532;
-										(w63 + v485 * 1)[0] = v530;
-										(w63 + v487 * 1)[0] = v533;
-										const i64 v534 = (i64)((u64)v449 + (u64)(i64)p.arg7);
-										w48 = v534;
+										const idx v731 = (idx)v609;
+										const idx v732 = (idx)v610;
+										const i64 v733 = (i64)((u64)v728 * (u64)v732);
+										const i64 v734 = (i64)((u64)v731 + (u64)v733);
+										const idx v735 = (idx)v607;
+										const idx v736 = (idx)v611;
+										const i64 v737 = (i64)((u64)v734 * (u64)v736);
+										const i64 v738 = (i64)v737 >> 16;
+										const i64 v739 = (i64)((u64)v738 * (u64)v735);
+										const i64 v740 = (i64)((u64)v734 - (u64)v739);
+										const idx v741 = (idx)v606;
+										const i64 v742 = (i64)((u64)v739 * (u64)v741);
+										const i64 v743 = (i64)((u64)v742 + (u64)v740);
+										const i64 v744 = (i64)(i64)p.arg25 & 7;
+										const i64 v745 = (i64)v740 >> v744;
+										const idx v746 = (idx)v612;
+										const i64 v747 = (i64)((u64)v745 * (u64)v746);
+										const i64 v748 = (i64)v743 & 255;
+										const i64 v749 = (i64)((u64)v748 * (u64)8);
+										const i64 v750 = (i64)((u64)v749 + (u64)v600);
+										const i64 v751 = (i64)((u64)v749 + (u64)2392);
+										const i64 v752 = (i64)((u64)v751 + (u64)v600);
+										const f64 v753 = (w76 + v750 * 1)[0];
+										const f64 v754 = (w76 + v752 * 1)[0];
+										const i64 v755 = (i64)((u64)v743 + (u64)v735);
+										const i64 v756 = (i64)v755 & 255;
+										const i64 v757 = (i64)((u64)v756 * (u64)8);
+										const i64 v758 = (i64)((u64)v757 + (u64)v600);
+										const i64 v759 = (i64)((u64)v757 + (u64)2392);
+										const i64 v760 = (i64)((u64)v759 + (u64)v600);
+										const f64 v761 = (w76 + v758 * 1)[0];
+										const f64 v762 = (w76 + v760 * 1)[0];
+										const f64 v763 = v753 + v761;
+										const f64 v764 = v754 + v762;
+										(w76 + v750 * 1)[0] = v763;
+										(w76 + v752 * 1)[0] = v764;
+										const f64 v765 = v753 - v761;
+										const f64 v766 = v754 - v762;
+										const i64 v767 = (i64)v747 & 255;
+										const i64 v768 = (i64)((u64)v767 + (u64)2048);
+										const i64 v769 = (i64)((u64)v767 + (u64)4440);
+										const f64 v770 = (w76 + v768 * 1)[0];
+										const f64 v771 = (w76 + v769 * 1)[0];
+										const f64 v772 = v765 * v770;
+										const f64 v773 = v766 * v771;
+										const f64 v774 = v772 - v773;
+										const f64 v775 = v765 * v771;
+										const f64 v776 = v766 * v770;
+										const f64 v777 = v775 + v776;
+										(w76 + v758 * 1)[0] = v774;
+										(w76 + v760 * 1)[0] = v777;
+										const i64 v778 = (i64)((u64)v728 + (u64)v602);
+										w61 = v778;
 									}
-									after448:;
+									after727:;
 								} else {
-									const bool v535 = v284 == (i32)5u;
-									if (v535) {
-										w49 = v279;
+									const bool v779 = v606 == (i32)3u;
+									if (v779) {
+										w62 = v599;
 										for (;;) {
-											const i64 v537 = w49;
-											const idx v538 = (idx)v286;
-											const bool v539 = v537 < v538;
-											if (v539) {
+											const i64 v781 = w62;
+											const idx v782 = (idx)v608;
+											const bool v783 = v781 < v782;
+											if (v783) {
 											} else {
-												goto after536;
+												goto after780;
 											}
-											const idx v540 = (idx)v285;
-											const idx v541 = (idx)v287;
-											const i64 v542 = (i64)((u64)v537 * (u64)v541);
-											const i64 v543 = (i64)v542 >> 16;
-											const i64 v544 = (i64)((u64)v543 * (u64)v540);
-											const i64 v545 = (i64)((u64)v537 - (u64)v544);
-											const idx v546 = (idx)v284;
-											const i64 v547 = (i64)((u64)v544 * (u64)v546);
-											const i64 v548 = (i64)((u64)v547 + (u64)v545);
-											const i64 v549 = (i64)(i64)p.arg12 & 7;
-											const i64 v550 = (i64)v545 >> v549;
-											const idx v551 = (idx)v288;
-											const i64 v552 = (i64)((u64)v550 * (u64)v551);
-											const idx v553 = (idx)v289;
-											const i64 v554 = (i64)v548 & 255;
-											const i64 v555 = (i64)((u64)v554 * (u64)8);
-											const i64 v556 = (i64)((u64)v555 + (u64)v280);
-											const i64 v557 = (i64)((u64)v555 + (u64)2304);
-											const i64 v558 = (i64)((u64)v557 + (u64)v280);
-											const f64 v559 = (w63 + v556 * 1)[0];
-											const f64 v560 = (w63 + v558 * 1)[0];
-											const i64 v561 = (i64)((u64)v548 + (u64)v540);
-											const i64 v562 = (i64)v561 & 255;
-											const i64 v563 = (i64)((u64)v562 * (u64)8);
-											const i64 v564 = (i64)((u64)v563 + (u64)v280);
-											const i64 v565 = (i64)((u64)v563 + (u64)2304);
-											const i64 v566 = (i64)((u64)v565 + (u64)v280);
-											const f64 v567 = (w63 + v564 * 1)[0];
-											const f64 v568 = (w63 + v566 * 1)[0];
-											const i64 v569 = (i64)((u64)v540 * (u64)4);
-											const i64 v570 = (i64)((u64)v548 + (u64)v569);
-											const i64 v571 = (i64)v570 & 255;
-											const i64 v572 = (i64)((u64)v571 * (u64)8);
-											const i64 v573 = (i64)((u64)v572 + (u64)v280);
-											const i64 v574 = (i64)((u64)v572 + (u64)2304);
-											const i64 v575 = (i64)((u64)v574 + (u64)v280);
-											const f64 v576 = (w63 + v573 * 1)[0];
-											const f64 v577 = (w63 + v575 * 1)[0];
-											const f64 v578 = v567 + v576;
-											const f64 v579 = v568 + v577;
-											const f64 v580 = v567 - v576;
-											const f64 v581 = v568 - v577;
-											const f64 v582 = v559 + v578;
-											const f64 v583 = v560 + v579;
-											const i64 v584 = (i64)((u64)v540 * (u64)2);
-											const i64 v585 = (i64)((u64)v548 + (u64)v584);
-											const i64 v586 = (i64)v585 & 255;
-											const i64 v587 = (i64)((u64)v586 * (u64)8);
-											const i64 v588 = (i64)((u64)v587 + (u64)v280);
-											const i64 v589 = (i64)((u64)v587 + (u64)2304);
-											const i64 v590 = (i64)((u64)v589 + (u64)v280);
-											const f64 v591 = (w63 + v588 * 1)[0];
-											const f64 v592 = (w63 + v590 * 1)[0];
-											const i64 v593 = (i64)((u64)v540 * (u64)3);
-											const i64 v594 = (i64)((u64)v548 + (u64)v593);
-											const i64 v595 = (i64)v594 & 255;
-											const i64 v596 = (i64)((u64)v595 * (u64)8);
-											const i64 v597 = (i64)((u64)v596 + (u64)v280);
-											const i64 v598 = (i64)((u64)v596 + (u64)2304);
-											const i64 v599 = (i64)((u64)v598 + (u64)v280);
-											const f64 v600 = (w63 + v597 * 1)[0];
-											const f64 v601 = (w63 + v599 * 1)[0];
-											const f64 v602 = v591 + v600;
-											const f64 v603 = v592 + v601;
-											const f64 v604 = v591 - v600;
-											const f64 v605 = v592 - v601;
-											const f64 v606 = v582 + v602;
-											const f64 v607 = v583 + v603;
-											(w63 + v556 * 1)[0] = v606;
-											(w63 + v558 * 1)[0] = v607;
-											const i64 v608 = (i64)v553 & 255;
-											const i64 v609 = (i64)((u64)v608 + (u64)2048);
-											const i64 v610 = (i64)((u64)v608 + (u64)4352);
-											const f64 v611 = (w63 + v609 * 1)[0];
-											const f64 v612 = (w63 + v610 * 1)[0];
-											const f64 v613 = v578 * v611;
-											const f64 v614 = v579 * v611;
-											const f64 v615 = v559 + v613;
-											const f64 v616 = v560 + v614;
-											const f64 v617 = v580 * v612;
-											const f64 v618 = v581 * v612;
-											const i64 v619 = (i64)((u64)v553 * (u64)2);
-											const i64 v620 = (i64)v619 & 255;
-											const i64 v621 = (i64)((u64)v620 + (u64)2048);
-											const i64 v622 = (i64)((u64)v620 + (u64)4352);
-											const f64 v623 = (w63 + v621 * 1)[0];
-											const f64 v624 = (w63 + v622 * 1)[0];
-											const f64 v625 = v602 * v623;
-											const f64 v626 = v603 * v623;
-											const f64 v627 = v615 + v625;
-											const f64 v628 = v616 + v626;
-											const f64 v629 = v604 * v624;
-											const f64 v630 = v605 * v624;
-											const f64 v631 = v617 + v629;
-											const f64 v632 = v618 + v630;
-											const i64 v633 = (i64)v552 & 255;
-											const i64 v634 = (i64)((u64)v633 + (u64)2048);
-											const i64 v635 = (i64)((u64)v633 + (u64)4352);
-											const f64 v636 = (w63 + v634 * 1)[0];
-											const f64 v637 = (w63 + v635 * 1)[0];
-											const f64 v638 = v627 - v632;
-											const f64 v639 = v628 + v631;
-											const f64 v640 = v638 * v636;
-											const f64 v641 = v639 * v637;
-											const f64 v642 = v640 - v641;
-											const f64 v643 = v638 * v637;
-											const f64 v644 = v639 * v636;
-											const f64 v645 = v643 + v644;
-											(w63 + v564 * 1)[0] = v642;
-											(w63 + v566 * 1)[0] = v645;
-											const i64 v646 = (i64)((u64)v552 * (u64)4);
-											const i64 v647 = (i64)v646 & 255;
-											const i64 v648 = (i64)((u64)v647 + (u64)2048);
-											const i64 v649 = (i64)((u64)v647 + (u64)4352);
-											const f64 v650 = (w63 + v648 * 1)[0];
-											const f64 v651 = (w63 + v649 * 1)[0];
-											const f64 v652 = v627 + v632;
-											const f64 v653 = v628 - v631;
-											const f64 v654 = v652 * v650;
-											const f64 v655 = v653 * v651;
-											const f64 v656 = v654 - v655;
-											const f64 v657 = v652 * v651;
-											const f64 v658 = v653 * v650;
-											const f64 v659 = v657 + v658;
-											(w63 + v573 * 1)[0] = v656;
-											(w63 + v575 * 1)[0] = v659;
-											const f64 v660 = (w63 + v621 * 1)[0];
-											const f64 v661 = (w63 + v622 * 1)[0];
-											const f64 v662 = v578 * v660;
-											const f64 v663 = v579 * v660;
-											const f64 v664 = v559 + v662;
-											const f64 v665 = v560 + v663;
-											const f64 v666 = v580 * v661;
-											const f64 v667 = v581 * v661;
-											const i64 v668 = (i64)((u64)v553 * (u64)4);
-											const i64 v669 = (i64)v668 & 255;
-											const i64 v670 = (i64)((u64)v669 + (u64)2048);
-											const i64 v671 = (i64)((u64)v669 + (u64)4352);
-											const f64 v672 = (w63 + v670 * 1)[0];
-											const f64 v673 = (w63 + v671 * 1)[0];
-											const f64 v674 = v602 * v672;
-											const f64 v675 = v603 * v672;
-											const f64 v676 = v664 + v674;
-											const f64 v677 = v665 + v675;
-											const f64 v678 = v604 * v673;
-											const f64 v679 = v605 * v673;
-											const f64 v680 = v666 + v678;
-											const f64 v681 = v667 + v679;
-											const i64 v682 = (i64)((u64)v552 * (u64)2);
-											const i64 v683 = (i64)v682 & 255;
-											const i64 v684 = (i64)((u64)v683 + (u64)2048);
-											const i64 v685 = (i64)((u64)v683 + (u64)4352);
-											const f64 v686 = (w63 + v684 * 1)[0];
-											const f64 v687 = (w63 + v685 * 1)[0];
-											const f64 v688 = v676 - v681;
-											const f64 v689 = v677 + v680;
-											const f64 v690 = v688 * v686;
-											const f64 v691 = v689 * v687;
-											const f64 v692 = v690 - v691;
-											const f64 v693 = v688 * v687;
-											const f64 v694 = v689 * v686;
-											const f64 v695 = v693 + v694;
-											(w63 + v588 * 1)[0] = v692;
-											(w63 + v590 * 1)[0] = v695;
-											const i64 v696 = (i64)((u64)v552 * (u64)3);
-											const i64 v697 = (i64)v696 & 255;
-											const i64 v698 = (i64)((u64)v697 + (u64)2048);
-											const i64 v699 = (i64)((u64)v697 + (u64)4352);
-											const f64 v700 = (w63 + v698 * 1)[0];
-											const f64 v701 = (w63 + v699 * 1)[0];
-											const f64 v702 = v676 + v681;
-											const f64 v703 = v677 - v680;
-											const f64 v704 = v702 * v700;
-											const f64 v705 = v703 * v701;
-											const f64 v706 = v704 - v705;
-											const f64 v707 = v702 * v701;
-											const f64 v708 = v703 * v700;
-											const f64 v709 = v707 + v708;
-											(w63 + v597 * 1)[0] = v706;
-											(w63 + v599 * 1)[0] = v709;
-											const i64 v710 = (i64)((u64)v537 + (u64)(i64)p.arg7);
-											w49 = v710;
+											const idx v784 = (idx)v609;
+											const idx v785 = (idx)v610;
+											const i64 v786 = (i64)((u64)v781 * (u64)v785);
+											const i64 v787 = (i64)((u64)v784 + (u64)v786);
+											const idx v788 = (idx)v607;
+											const idx v789 = (idx)v611;
+											const i64 v790 = (i64)((u64)v787 * (u64)v789);
+											const i64 v791 = (i64)v790 >> 16;
+											const i64 v792 = (i64)((u64)v791 * (u64)v788);
+											const i64 v793 = (i64)((u64)v787 - (u64)v792);
+											const idx v794 = (idx)v606;
+											const i64 v795 = (i64)((u64)v792 * (u64)v794);
+											const i64 v796 = (i64)((u64)v795 + (u64)v793);
+											const i64 v797 = (i64)(i64)p.arg25 & 7;
+											const i64 v798 = (i64)v793 >> v797;
+											const idx v799 = (idx)v612;
+											const i64 v800 = (i64)((u64)v798 * (u64)v799);
+											const idx v801 = (idx)v613;
+											const i64 v802 = (i64)v796 & 255;
+											const i64 v803 = (i64)((u64)v802 * (u64)8);
+											const i64 v804 = (i64)((u64)v803 + (u64)v600);
+											const i64 v805 = (i64)((u64)v803 + (u64)2392);
+											const i64 v806 = (i64)((u64)v805 + (u64)v600);
+											const f64 v807 = (w76 + v804 * 1)[0];
+											const f64 v808 = (w76 + v806 * 1)[0];
+											const i64 v809 = (i64)((u64)v796 + (u64)v788);
+											const i64 v810 = (i64)v809 & 255;
+											const i64 v811 = (i64)((u64)v810 * (u64)8);
+											const i64 v812 = (i64)((u64)v811 + (u64)v600);
+											const i64 v813 = (i64)((u64)v811 + (u64)2392);
+											const i64 v814 = (i64)((u64)v813 + (u64)v600);
+											const f64 v815 = (w76 + v812 * 1)[0];
+											const f64 v816 = (w76 + v814 * 1)[0];
+											const i64 v817 = (i64)((u64)v788 * (u64)2);
+											const i64 v818 = (i64)((u64)v796 + (u64)v817);
+											const i64 v819 = (i64)v818 & 255;
+											const i64 v820 = (i64)((u64)v819 * (u64)8);
+											const i64 v821 = (i64)((u64)v820 + (u64)v600);
+											const i64 v822 = (i64)((u64)v820 + (u64)2392);
+											const i64 v823 = (i64)((u64)v822 + (u64)v600);
+											const f64 v824 = (w76 + v821 * 1)[0];
+											const f64 v825 = (w76 + v823 * 1)[0];
+											const f64 v826 = v815 + v824;
+											const f64 v827 = v816 + v825;
+											const f64 v828 = v815 - v824;
+											const f64 v829 = v816 - v825;
+											const f64 v830 = v807 + v826;
+											const f64 v831 = v808 + v827;
+											(w76 + v804 * 1)[0] = v830;
+											(w76 + v806 * 1)[0] = v831;
+											const i64 v832 = (i64)v801 & 255;
+											const i64 v833 = (i64)((u64)v832 + (u64)2048);
+											const i64 v834 = (i64)((u64)v832 + (u64)4440);
+											const f64 v835 = (w76 + v833 * 1)[0];
+											const f64 v836 = (w76 + v834 * 1)[0];
+											const f64 v837 = v826 * v835;
+											const f64 v838 = v827 * v835;
+											const f64 v839 = v807 + v837;
+											const f64 v840 = v808 + v838;
+											const f64 v841 = v828 * v836;
+											const f64 v842 = v829 * v836;
+											const i64 v843 = (i64)v800 & 255;
+											const i64 v844 = (i64)((u64)v843 + (u64)2048);
+											const i64 v845 = (i64)((u64)v843 + (u64)4440);
+											const f64 v846 = (w76 + v844 * 1)[0];
+											const f64 v847 = (w76 + v845 * 1)[0];
+											const f64 v848 = v839 - v842;
+											const f64 v849 = v840 + v841;
+											const f64 v850 = v848 * v846;
+											const f64 v851 = v849 * v847;
+											const f64 v852 = v850 - v851;
+											const f64 v853 = v848 * v847;
+											const f64 v854 = v849 * v846;
+											const f64 v855 = v853 + v854;
+											(w76 + v812 * 1)[0] = v852;
+											(w76 + v814 * 1)[0] = v855;
+											const i64 v856 = (i64)((u64)v800 * (u64)2);
+											const i64 v857 = (i64)v856 & 255;
+											const i64 v858 = (i64)((u64)v857 + (u64)2048);
+											const i64 v859 = (i64)((u64)v857 + (u64)4440);
+											const f64 v860 = (w76 + v858 * 1)[0];
+											const f64 v861 = (w76 + v859 * 1)[0];
+											const f64 v862 = v839 + v842;
+											const f64 v863 = v840 - v841;
+											const f64 v864 = v862 * v860;
+											const f64 v865 = v863 * v861;
+											const f64 v866 = v864 - v865;
+											const f64 v867 = v862 * v861;
+											const f64 v868 = v863 * v860;
+											const f64 v869 = v867 + v868;
+											(w76 + v821 * 1)[0] = v866;
+											(w76 + v823 * 1)[0] = v869;
+											const i64 v870 = (i64)((u64)v781 + (u64)v602);
+											w62 = v870;
 										}
-										after536:;
+										after780:;
 									} else {
-										const idx v711 = (idx)v284;
-										w50[0] = 0x0p+00;
-										w50[1] = 0x0p+00;
-										w50[2] = 0x0p+00;
-										w50[3] = 0x0p+00;
-										w50[4] = 0x0p+00;
-										w50[5] = 0x0p+00;
-										w50[6] = 0x0p+00;
-										w50[7] = 0x0p+00;
-										w50[8] = 0x0p+00;
-										w50[9] = 0x0p+00;
-										w50[10] = 0x0p+00;
-										w50[11] = 0x0p+00;
-										w50[12] = 0x0p+00;
-										w50[13] = 0x0p+00;
-										w50[14] = 0x0p+00;
-										w51[0] = 0x0p+00;
-										w51[1] = 0x0p+00;
-										w51[2] = 0x0p+00;
-										w51[3] = 0x0p+00;
-										w51[4] = 0x0p+00;
-										w51[5] = 0x0p+00;
-										w51[6] = 0x0p+00;
-										w51[7] = 0x0p+00;
-										w51[8] = 0x0p+00;
-										w51[9] = 0x0p+00;
-										w51[10] = 0x0p+00;
-										w51[11] = 0x0p+00;
-										w51[12] = 0x0p+00;
-										w51[13] = 0x0p+00;
-										w51[14] = 0x0p+00;
-										w52[0] = 0x0p+00;
-										w52[1] = 0x0p+00;
-										w52[2] = 0x0p+00;
-										w52[3] = 0x0p+00;
-										w52[4] = 0x0p+00;
-										w52[5] = 0x0p+00;
-										w52[6] = 0x0p+00;
-										w52[7] = 0x0p+00;
-										w52[8] = 0x0p+00;
-										w52[9] = 0x0p+00;
-										w52[10] = 0x0p+00;
-										w52[11] = 0x0p+00;
-										w52[12] = 0x0p+00;
-										w52[13] = 0x0p+00;
-										w52[14] = 0x0p+00;
-										w53[0] = 0x0p+00;
-										w53[1] = 0x0p+00;
-										w53[2] = 0x0p+00;
-										w53[3] = 0x0p+00;
-										w53[4] = 0x0p+00;
-										w53[5] = 0x0p+00;
-										w53[6] = 0x0p+00;
-										w53[7] = 0x0p+00;
-										w53[8] = 0x0p+00;
-										w53[9] = 0x0p+00;
-										w53[10] = 0x0p+00;
-										w53[11] = 0x0p+00;
-										w53[12] = 0x0p+00;
-										w53[13] = 0x0p+00;
-										w53[14] = 0x0p+00;
-										w54 = v279;
-										for (;;) {
-											const i64 v713 = w54;
-											const idx v714 = (idx)v286;
-											const bool v715 = v713 < v714;
-											if (v715) {
-											} else {
-												goto after712;
+										const bool v871 = v606 == (i32)5u;
+										if (v871) {
+											w63 = v599;
+											for (;;) {
+												const i64 v873 = w63;
+												const idx v874 = (idx)v608;
+												const bool v875 = v873 < v874;
+												if (v875) {
+												} else {
+													goto after872;
+												}
+												const idx v876 = (idx)v609;
+												const idx v877 = (idx)v610;
+												const i64 v878 = (i64)((u64)v873 * (u64)v877);
+												const i64 v879 = (i64)((u64)v876 + (u64)v878);
+												const idx v880 = (idx)v607;
+												const idx v881 = (idx)v611;
+												const i64 v882 = (i64)((u64)v879 * (u64)v881);
+												const i64 v883 = (i64)v882 >> 16;
+												const i64 v884 = (i64)((u64)v883 * (u64)v880);
+												const i64 v885 = (i64)((u64)v879 - (u64)v884);
+												const idx v886 = (idx)v606;
+												const i64 v887 = (i64)((u64)v884 * (u64)v886);
+												const i64 v888 = (i64)((u64)v887 + (u64)v885);
+												const i64 v889 = (i64)(i64)p.arg25 & 7;
+												const i64 v890 = (i64)v885 >> v889;
+												const idx v891 = (idx)v612;
+												const i64 v892 = (i64)((u64)v890 * (u64)v891);
+												const idx v893 = (idx)v613;
+												const i64 v894 = (i64)v888 & 255;
+												const i64 v895 = (i64)((u64)v894 * (u64)8);
+												const i64 v896 = (i64)((u64)v895 + (u64)v600);
+												const i64 v897 = (i64)((u64)v895 + (u64)2392);
+												const i64 v898 = (i64)((u64)v897 + (u64)v600);
+												const f64 v899 = (w76 + v896 * 1)[0];
+												const f64 v900 = (w76 + v898 * 1)[0];
+												const i64 v901 = (i64)((u64)v888 + (u64)v880);
+												const i64 v902 = (i64)v901 & 255;
+												const i64 v903 = (i64)((u64)v902 * (u64)8);
+												const i64 v904 = (i64)((u64)v903 + (u64)v600);
+												const i64 v905 = (i64)((u64)v903 + (u64)2392);
+												const i64 v906 = (i64)((u64)v905 + (u64)v600);
+												const f64 v907 = (w76 + v904 * 1)[0];
+												const f64 v908 = (w76 + v906 * 1)[0];
+												const i64 v909 = (i64)((u64)v880 * (u64)4);
+												const i64 v910 = (i64)((u64)v888 + (u64)v909);
+												const i64 v911 = (i64)v910 & 255;
+												const i64 v912 = (i64)((u64)v911 * (u64)8);
+												const i64 v913 = (i64)((u64)v912 + (u64)v600);
+												const i64 v914 = (i64)((u64)v912 + (u64)2392);
+												const i64 v915 = (i64)((u64)v914 + (u64)v600);
+												const f64 v916 = (w76 + v913 * 1)[0];
+												const f64 v917 = (w76 + v915 * 1)[0];
+												const f64 v918 = v907 + v916;
+												const f64 v919 = v908 + v917;
+												const f64 v920 = v907 - v916;
+												const f64 v921 = v908 - v917;
+												const f64 v922 = v899 + v918;
+												const f64 v923 = v900 + v919;
+												const i64 v924 = (i64)((u64)v880 * (u64)2);
+												const i64 v925 = (i64)((u64)v888 + (u64)v924);
+												const i64 v926 = (i64)v925 & 255;
+												const i64 v927 = (i64)((u64)v926 * (u64)8);
+												const i64 v928 = (i64)((u64)v927 + (u64)v600);
+												const i64 v929 = (i64)((u64)v927 + (u64)2392);
+												const i64 v930 = (i64)((u64)v929 + (u64)v600);
+												const f64 v931 = (w76 + v928 * 1)[0];
+												const f64 v932 = (w76 + v930 * 1)[0];
+												const i64 v933 = (i64)((u64)v880 * (u64)3);
+												const i64 v934 = (i64)((u64)v888 + (u64)v933);
+												const i64 v935 = (i64)v934 & 255;
+												const i64 v936 = (i64)((u64)v935 * (u64)8);
+												const i64 v937 = (i64)((u64)v936 + (u64)v600);
+												const i64 v938 = (i64)((u64)v936 + (u64)2392);
+												const i64 v939 = (i64)((u64)v938 + (u64)v600);
+												const f64 v940 = (w76 + v937 * 1)[0];
+												const f64 v941 = (w76 + v939 * 1)[0];
+												const f64 v942 = v931 + v940;
+												const f64 v943 = v932 + v941;
+												const f64 v944 = v931 - v940;
+												const f64 v945 = v932 - v941;
+												const f64 v946 = v922 + v942;
+												const f64 v947 = v923 + v943;
+												(w76 + v896 * 1)[0] = v946;
+												(w76 + v898 * 1)[0] = v947;
+												const i64 v948 = (i64)v893 & 255;
+												const i64 v949 = (i64)((u64)v948 + (u64)2048);
+												const i64 v950 = (i64)((u64)v948 + (u64)4440);
+												const f64 v951 = (w76 + v949 * 1)[0];
+												const f64 v952 = (w76 + v950 * 1)[0];
+												const f64 v953 = v918 * v951;
+												const f64 v954 = v919 * v951;
+												const f64 v955 = v899 + v953;
+												const f64 v956 = v900 + v954;
+												const f64 v957 = v920 * v952;
+												const f64 v958 = v921 * v952;
+												const i64 v959 = (i64)((u64)v893 * (u64)2);
+												const i64 v960 = (i64)v959 & 255;
+												const i64 v961 = (i64)((u64)v960 + (u64)2048);
+												const i64 v962 = (i64)((u64)v960 + (u64)4440);
+												const f64 v963 = (w76 + v961 * 1)[0];
+												const f64 v964 = (w76 + v962 * 1)[0];
+												const f64 v965 = v942 * v963;
+												const f64 v966 = v943 * v963;
+												const f64 v967 = v955 + v965;
+												const f64 v968 = v956 + v966;
+												const f64 v969 = v944 * v964;
+												const f64 v970 = v945 * v964;
+												const f64 v971 = v957 + v969;
+												const f64 v972 = v958 + v970;
+												const i64 v973 = (i64)v892 & 255;
+												const i64 v974 = (i64)((u64)v973 + (u64)2048);
+												const i64 v975 = (i64)((u64)v973 + (u64)4440);
+												const f64 v976 = (w76 + v974 * 1)[0];
+												const f64 v977 = (w76 + v975 * 1)[0];
+												const f64 v978 = v967 - v972;
+												const f64 v979 = v968 + v971;
+												const f64 v980 = v978 * v976;
+												const f64 v981 = v979 * v977;
+												const f64 v982 = v980 - v981;
+												const f64 v983 = v978 * v977;
+												const f64 v984 = v979 * v976;
+												const f64 v985 = v983 + v984;
+												(w76 + v904 * 1)[0] = v982;
+												(w76 + v906 * 1)[0] = v985;
+												const i64 v986 = (i64)((u64)v892 * (u64)4);
+												const i64 v987 = (i64)v986 & 255;
+												const i64 v988 = (i64)((u64)v987 + (u64)2048);
+												const i64 v989 = (i64)((u64)v987 + (u64)4440);
+												const f64 v990 = (w76 + v988 * 1)[0];
+												const f64 v991 = (w76 + v989 * 1)[0];
+												const f64 v992 = v967 + v972;
+												const f64 v993 = v968 - v971;
+												const f64 v994 = v992 * v990;
+												const f64 v995 = v993 * v991;
+												const f64 v996 = v994 - v995;
+												const f64 v997 = v992 * v991;
+												const f64 v998 = v993 * v990;
+												const f64 v999 = v997 + v998;
+												(w76 + v913 * 1)[0] = v996;
+												(w76 + v915 * 1)[0] = v999;
+												const f64 v1000 = (w76 + v961 * 1)[0];
+												const f64 v1001 = (w76 + v962 * 1)[0];
+												const f64 v1002 = v918 * v1000;
+												const f64 v1003 = v919 * v1000;
+												const f64 v1004 = v899 + v1002;
+												const f64 v1005 = v900 + v1003;
+												const f64 v1006 = v920 * v1001;
+												const f64 v1007 = v921 * v1001;
+												const i64 v1008 = (i64)((u64)v893 * (u64)4);
+												const i64 v1009 = (i64)v1008 & 255;
+												const i64 v1010 = (i64)((u64)v1009 + (u64)2048);
+												const i64 v1011 = (i64)((u64)v1009 + (u64)4440);
+												const f64 v1012 = (w76 + v1010 * 1)[0];
+												const f64 v1013 = (w76 + v1011 * 1)[0];
+												const f64 v1014 = v942 * v1012;
+												const f64 v1015 = v943 * v1012;
+												const f64 v1016 = v1004 + v1014;
+												const f64 v1017 = v1005 + v1015;
+												const f64 v1018 = v944 * v1013;
+												const f64 v1019 = v945 * v1013;
+												const f64 v1020 = v1006 + v1018;
+												const f64 v1021 = v1007 + v1019;
+												const i64 v1022 = (i64)((u64)v892 * (u64)2);
+												const i64 v1023 = (i64)v1022 & 255;
+												const i64 v1024 = (i64)((u64)v1023 + (u64)2048);
+												const i64 v1025 = (i64)((u64)v1023 + (u64)4440);
+												const f64 v1026 = (w76 + v1024 * 1)[0];
+												const f64 v1027 = (w76 + v1025 * 1)[0];
+												const f64 v1028 = v1016 - v1021;
+												const f64 v1029 = v1017 + v1020;
+												const f64 v1030 = v1028 * v1026;
+												const f64 v1031 = v1029 * v1027;
+												const f64 v1032 = v1030 - v1031;
+												const f64 v1033 = v1028 * v1027;
+												const f64 v1034 = v1029 * v1026;
+												const f64 v1035 = v1033 + v1034;
+												(w76 + v928 * 1)[0] = v1032;
+												(w76 + v930 * 1)[0] = v1035;
+												const i64 v1036 = (i64)((u64)v892 * (u64)3);
+												const i64 v1037 = (i64)v1036 & 255;
+												const i64 v1038 = (i64)((u64)v1037 + (u64)2048);
+												const i64 v1039 = (i64)((u64)v1037 + (u64)4440);
+												const f64 v1040 = (w76 + v1038 * 1)[0];
+												const f64 v1041 = (w76 + v1039 * 1)[0];
+												const f64 v1042 = v1016 + v1021;
+												const f64 v1043 = v1017 - v1020;
+												const f64 v1044 = v1042 * v1040;
+												const f64 v1045 = v1043 * v1041;
+												const f64 v1046 = v1044 - v1045;
+												const f64 v1047 = v1042 * v1041;
+												const f64 v1048 = v1043 * v1040;
+												const f64 v1049 = v1047 + v1048;
+												(w76 + v937 * 1)[0] = v1046;
+												(w76 + v939 * 1)[0] = v1049;
+												const i64 v1050 = (i64)((u64)v873 + (u64)v602);
+												w63 = v1050;
 											}
-											const idx v716 = (idx)v285;
-											const idx v717 = (idx)v287;
-											const i64 v718 = (i64)((u64)v713 * (u64)v717);
-											const i64 v719 = (i64)v718 >> 16;
-											const i64 v720 = (i64)((u64)v719 * (u64)v716);
-											const i64 v721 = (i64)((u64)v713 - (u64)v720);
-											const i64 v722 = (i64)((u64)v720 * (u64)v711);
-											const i64 v723 = (i64)((u64)v722 + (u64)v721);
-											const i64 v724 = (i64)(i64)p.arg12 & 7;
-											const i64 v725 = (i64)v721 >> v724;
-											const idx v726 = (idx)v288;
-											const i64 v727 = (i64)((u64)v725 * (u64)v726);
-											const idx v728 = (idx)v289;
-											const i64 v729 = (i64)v723 & 255;
-											const i64 v730 = (i64)((u64)v729 * (u64)8);
-											const i64 v731 = (i64)((u64)v730 + (u64)v280);
-											const i64 v732 = (i64)((u64)v730 + (u64)2304);
-											const i64 v733 = (i64)((u64)v732 + (u64)v280);
-											const f64 v734 = (w63 + v731 * 1)[0];
-											const f64 v735 = (w63 + v733 * 1)[0];
-											w55 = v734;
-											w56 = v735;
-											const i64 v736 = (i64)v711 / 2;
-											for (i64 i737 = 0; i737 < v736; i737++) {
-												const i64 v739 = (i64)((u64)i737 + (u64)1);
-												const i64 v740 = (i64)((u64)v739 * (u64)v716);
-												const i64 v741 = (i64)((u64)v723 + (u64)v740);
-												const i64 v742 = (i64)v741 & 255;
-												const i64 v743 = (i64)((u64)v742 * (u64)8);
-												const i64 v744 = (i64)((u64)v743 + (u64)v280);
-												const i64 v745 = (i64)((u64)v743 + (u64)2304);
-												const i64 v746 = (i64)((u64)v745 + (u64)v280);
-												const f64 v747 = (w63 + v744 * 1)[0];
-												const f64 v748 = (w63 + v746 * 1)[0];
-												const i64 v749 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v750 = (i64)((u64)v749 - (u64)i737);
-												const i64 v751 = (i64)((u64)v750 * (u64)v716);
-												const i64 v752 = (i64)((u64)v723 + (u64)v751);
-												const i64 v753 = (i64)v752 & 255;
-												const i64 v754 = (i64)((u64)v753 * (u64)8);
-												const i64 v755 = (i64)((u64)v754 + (u64)v280);
-												const i64 v756 = (i64)((u64)v754 + (u64)2304);
-												const i64 v757 = (i64)((u64)v756 + (u64)v280);
-												const f64 v758 = (w63 + v755 * 1)[0];
-												const f64 v759 = (w63 + v757 * 1)[0];
-												const f64 v760 = v747 + v758;
-												const f64 v761 = v748 + v759;
-												const f64 v762 = v747 - v758;
-												const f64 v763 = v748 - v759;
-												const u64 v764 = (u64)i737;
-												const bool v765 = 15ull <= v764;
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
+											after872:;
+										} else {
+											const idx v1051 = (idx)v606;
+											w64[0] = 0x0p+00;
+											w64[1] = 0x0p+00;
+											w64[2] = 0x0p+00;
+											w64[3] = 0x0p+00;
+											w64[4] = 0x0p+00;
+											w64[5] = 0x0p+00;
+											w64[6] = 0x0p+00;
+											w64[7] = 0x0p+00;
+											w64[8] = 0x0p+00;
+											w64[9] = 0x0p+00;
+											w64[10] = 0x0p+00;
+											w64[11] = 0x0p+00;
+											w64[12] = 0x0p+00;
+											w64[13] = 0x0p+00;
+											w64[14] = 0x0p+00;
+											w65[0] = 0x0p+00;
+											w65[1] = 0x0p+00;
+											w65[2] = 0x0p+00;
+											w65[3] = 0x0p+00;
+											w65[4] = 0x0p+00;
+											w65[5] = 0x0p+00;
+											w65[6] = 0x0p+00;
+											w65[7] = 0x0p+00;
+											w65[8] = 0x0p+00;
+											w65[9] = 0x0p+00;
+											w65[10] = 0x0p+00;
+											w65[11] = 0x0p+00;
+											w65[12] = 0x0p+00;
+											w65[13] = 0x0p+00;
+											w65[14] = 0x0p+00;
+											w66[0] = 0x0p+00;
+											w66[1] = 0x0p+00;
+											w66[2] = 0x0p+00;
+											w66[3] = 0x0p+00;
+											w66[4] = 0x0p+00;
+											w66[5] = 0x0p+00;
+											w66[6] = 0x0p+00;
+											w66[7] = 0x0p+00;
+											w66[8] = 0x0p+00;
+											w66[9] = 0x0p+00;
+											w66[10] = 0x0p+00;
+											w66[11] = 0x0p+00;
+											w66[12] = 0x0p+00;
+											w66[13] = 0x0p+00;
+											w66[14] = 0x0p+00;
+											w67[0] = 0x0p+00;
+											w67[1] = 0x0p+00;
+											w67[2] = 0x0p+00;
+											w67[3] = 0x0p+00;
+											w67[4] = 0x0p+00;
+											w67[5] = 0x0p+00;
+											w67[6] = 0x0p+00;
+											w67[7] = 0x0p+00;
+											w67[8] = 0x0p+00;
+											w67[9] = 0x0p+00;
+											w67[10] = 0x0p+00;
+											w67[11] = 0x0p+00;
+											w67[12] = 0x0p+00;
+											w67[13] = 0x0p+00;
+											w67[14] = 0x0p+00;
+											w68 = v599;
+											for (;;) {
+												const i64 v1053 = w68;
+												const idx v1054 = (idx)v608;
+												const bool v1055 = v1053 < v1054;
+												if (v1055) {
+												} else {
+													goto after1052;
 												}
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
-												}
-												w50[i737] = v760;
-												w51[i737] = v761;
-												w52[i737] = v762;
-												w53[i737] = v763;
-												const f64 v766 = w55;
-												const f64 v767 = w56;
-												if (v765) {
-													{ fail(p.h, 3); failed = phase; goto barrier278; }
-												}
-												const f64 v768 = w50[i737];
-												const f64 v769 = w51[i737];
-												const f64 v770 = v766 + v768;
-												const f64 v771 = v767 + v769;
-												w55 = v770;
-												w56 = v771;
-											}
-											const f64 v772 = w55;
-											const f64 v773 = w56;
-											(w63 + v731 * 1)[0] = v772;
-											(w63 + v733 * 1)[0] = v773;
-											for (i64 i774 = 0; i774 < v736; i774++) {
-												const i64 v776 = (i64)((u64)i774 + (u64)1);
-												w57 = v776;
-												const i64 v777 = (i64)((u64)v776 * (u64)v728);
-												const i64 v778 = (i64)v777 & 255;
-												const i64 v779 = (i64)((u64)v778 + (u64)2048);
-												const i64 v780 = (i64)((u64)v778 + (u64)4352);
-												const f64 v781 = (w63 + v779 * 1)[0];
-												const f64 v782 = (w63 + v780 * 1)[0];
-												const f64 v783 = w50[0];
-												const f64 v784 = w51[0];
-												const f64 v785 = v783 * v781;
-												const f64 v786 = v784 * v781;
-												const f64 v787 = v734 + v785;
-												const f64 v788 = v735 + v786;
-												const f64 v789 = w52[0];
-												const f64 v790 = w53[0];
-												const f64 v791 = v789 * v782;
-												const f64 v792 = v790 * v782;
-												w58 = v787;
-												w59 = v788;
-												w60 = v791;
-												w61 = v792;
-												for (i64 i793 = 1; i793 < v736; i793++) {
-													const i64 v795 = w57;
-													const i64 v796 = (i64)((u64)v795 + (u64)v776);
-													w57 = v796;
-													const bool v797 = v711 <= v796;
-													const i64 v798 = (i64)((u64)v796 - (u64)v711);
-													const i64 v799 = v797 ? v798 : v796;
-													w57 = v799;
-													const i64 v800 = (i64)((u64)v799 * (u64)v728);
-													const i64 v801 = (i64)v800 & 255;
-													const i64 v802 = (i64)((u64)v801 + (u64)2048);
-													const i64 v803 = (i64)((u64)v801 + (u64)4352);
-													const f64 v804 = (w63 + v802 * 1)[0];
-													const f64 v805 = (w63 + v803 * 1)[0];
-													const u64 v806 = (u64)i793;
-													const bool v807 = 15ull <= v806;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+												const idx v1056 = (idx)v609;
+												const idx v1057 = (idx)v610;
+												const i64 v1058 = (i64)((u64)v1053 * (u64)v1057);
+												const i64 v1059 = (i64)((u64)v1056 + (u64)v1058);
+												const idx v1060 = (idx)v607;
+												const idx v1061 = (idx)v611;
+												const i64 v1062 = (i64)((u64)v1059 * (u64)v1061);
+												const i64 v1063 = (i64)v1062 >> 16;
+												const i64 v1064 = (i64)((u64)v1063 * (u64)v1060);
+												const i64 v1065 = (i64)((u64)v1059 - (u64)v1064);
+												const i64 v1066 = (i64)((u64)v1064 * (u64)v1051);
+												const i64 v1067 = (i64)((u64)v1066 + (u64)v1065);
+												const i64 v1068 = (i64)(i64)p.arg25 & 7;
+												const i64 v1069 = (i64)v1065 >> v1068;
+												const idx v1070 = (idx)v612;
+												const i64 v1071 = (i64)((u64)v1069 * (u64)v1070);
+												const idx v1072 = (idx)v613;
+												const i64 v1073 = (i64)v1067 & 255;
+												const i64 v1074 = (i64)((u64)v1073 * (u64)8);
+												const i64 v1075 = (i64)((u64)v1074 + (u64)v600);
+												const i64 v1076 = (i64)((u64)v1074 + (u64)2392);
+												const i64 v1077 = (i64)((u64)v1076 + (u64)v600);
+												const f64 v1078 = (w76 + v1075 * 1)[0];
+												const f64 v1079 = (w76 + v1077 * 1)[0];
+												w69 = v1078;
+												w70 = v1079;
+												const i64 v1080 = (i64)v1051 / 2;
+												for (i64 i1081 = 0; i1081 < v1080; i1081++) {
+													const i64 v1083 = (i64)((u64)i1081 + (u64)1);
+													const i64 v1084 = (i64)((u64)v1083 * (u64)v1060);
+													const i64 v1085 = (i64)((u64)v1067 + (u64)v1084);
+													const i64 v1086 = (i64)v1085 & 255;
+													const i64 v1087 = (i64)((u64)v1086 * (u64)8);
+													const i64 v1088 = (i64)((u64)v1087 + (u64)v600);
+													const i64 v1089 = (i64)((u64)v1087 + (u64)2392);
+													const i64 v1090 = (i64)((u64)v1089 + (u64)v600);
+													const f64 v1091 = (w76 + v1088 * 1)[0];
+													const f64 v1092 = (w76 + v1090 * 1)[0];
+													const i64 v1093 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1094 = (i64)((u64)v1093 - (u64)i1081);
+													const i64 v1095 = (i64)((u64)v1094 * (u64)v1060);
+													const i64 v1096 = (i64)((u64)v1067 + (u64)v1095);
+													const i64 v1097 = (i64)v1096 & 255;
+													const i64 v1098 = (i64)((u64)v1097 * (u64)8);
+													const i64 v1099 = (i64)((u64)v1098 + (u64)v600);
+													const i64 v1100 = (i64)((u64)v1098 + (u64)2392);
+													const i64 v1101 = (i64)((u64)v1100 + (u64)v600);
+													const f64 v1102 = (w76 + v1099 * 1)[0];
+													const f64 v1103 = (w76 + v1101 * 1)[0];
+													const f64 v1104 = v1091 + v1102;
+													const f64 v1105 = v1092 + v1103;
+													const f64 v1106 = v1091 - v1102;
+													const f64 v1107 = v1092 - v1103;
+													const u64 v1108 = (u64)i1081;
+													const bool v1109 = 15ull <= v1108;
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f64 v808 = w50[i793];
-													const f64 v809 = w51[i793];
-													const f64 v810 = v808 * v804;
-													const f64 v811 = v809 * v804;
-													const f64 v812 = w58;
-													const f64 v813 = w59;
-													const f64 v814 = v812 + v810;
-													const f64 v815 = v813 + v811;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f64 v816 = w52[i793];
-													const f64 v817 = w53[i793];
-													const f64 v818 = v816 * v805;
-													const f64 v819 = v817 * v805;
-													const f64 v820 = w60;
-													const f64 v821 = w61;
-													const f64 v822 = v820 + v818;
-													const f64 v823 = v821 + v819;
-													w58 = v814;
-													w59 = v815;
-													w60 = v822;
-													w61 = v823;
+													w64[i1081] = v1104;
+													w65[i1081] = v1105;
+													w66[i1081] = v1106;
+													w67[i1081] = v1107;
+													const f64 v1110 = w69;
+													const f64 v1111 = w70;
+													if (v1109) {
+														{ fail(p.h, 3); failed = phase; goto barrier598; }
+													}
+													const f64 v1112 = w64[i1081];
+													const f64 v1113 = w65[i1081];
+													const f64 v1114 = v1110 + v1112;
+													const f64 v1115 = v1111 + v1113;
+													w69 = v1114;
+													w70 = v1115;
 												}
-												const i64 v824 = (i64)((u64)v776 * (u64)v727);
-												const i64 v825 = (i64)v824 & 255;
-												const i64 v826 = (i64)((u64)v825 + (u64)2048);
-												const i64 v827 = (i64)((u64)v825 + (u64)4352);
-												const f64 v828 = (w63 + v826 * 1)[0];
-												const f64 v829 = (w63 + v827 * 1)[0];
-												const f64 v830 = w58;
-												const f64 v831 = w61;
-												const f64 v832 = v830 - v831;
-												const f64 v833 = w59;
-												const f64 v834 = w60;
-												const f64 v835 = v833 + v834;
-												const f64 v836 = v832 * v828;
-												const f64 v837 = v835 * v829;
-												const f64 v838 = v836 - v837;
-												const f64 v839 = v832 * v829;
-												const f64 v840 = v835 * v828;
-												const f64 v841 = v839 + v840;
-												const i64 v842 = (i64)((u64)v776 * (u64)v716);
-												const i64 v843 = (i64)((u64)v723 + (u64)v842);
-												const i64 v844 = (i64)v843 & 255;
-												const i64 v845 = (i64)((u64)v844 * (u64)8);
-												const i64 v846 = (i64)((u64)v845 + (u64)v280);
-												const i64 v847 = (i64)((u64)v845 + (u64)2304);
-												const i64 v848 = (i64)((u64)v847 + (u64)v280);
-												(w63 + v846 * 1)[0] = v838;
-												(w63 + v848 * 1)[0] = v841;
-												const i64 v849 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v850 = (i64)((u64)v849 - (u64)i774);
-												const i64 v851 = (i64)((u64)v850 * (u64)v727);
-												const i64 v852 = (i64)v851 & 255;
-												const i64 v853 = (i64)((u64)v852 + (u64)2048);
-												const i64 v854 = (i64)((u64)v852 + (u64)4352);
-												const f64 v855 = (w63 + v853 * 1)[0];
-												const f64 v856 = (w63 + v854 * 1)[0];
-												const f64 v857 = v830 + v831;
-												const f64 v858 = v833 - v834;
-												const f64 v859 = v857 * v855;
-												const f64 v860 = v858 * v856;
-												const f64 v861 = v859 - v860;
-												const f64 v862 = v857 * v856;
-												const f64 v863 = v858 * v855;
-												const f64 v864 = v862 + v863;
-												const i64 v865 = (i64)((u64)v850 * (u64)v716);
-												const i64 v866 = (i64)((u64)v723 + (u64)v865);
-												const i64 v867 = (i64)v866 & 255;
-												const i64 v868 = (i64)((u64)v867 * (u64)8);
-												const i64 v869 = (i64)((u64)v868 + (u64)v280);
-												const i64 v870 = (i64)((u64)v868 + (u64)2304);
-												const i64 v871 = (i64)((u64)v870 + (u64)v280);
-												(w63 + v869 * 1)[0] = v861;
-												(w63 + v871 * 1)[0] = v864;
+												const f64 v1116 = w69;
+												const f64 v1117 = w70;
+												(w76 + v1075 * 1)[0] = v1116;
+												(w76 + v1077 * 1)[0] = v1117;
+												for (i64 i1118 = 0; i1118 < v1080; i1118++) {
+													const i64 v1120 = (i64)((u64)i1118 + (u64)1);
+													w71 = v1120;
+													const i64 v1121 = (i64)((u64)v1120 * (u64)v1072);
+													const i64 v1122 = (i64)v1121 & 255;
+													const i64 v1123 = (i64)((u64)v1122 + (u64)2048);
+													const i64 v1124 = (i64)((u64)v1122 + (u64)4440);
+													const f64 v1125 = (w76 + v1123 * 1)[0];
+													const f64 v1126 = (w76 + v1124 * 1)[0];
+													const f64 v1127 = w64[0];
+													const f64 v1128 = w65[0];
+													const f64 v1129 = v1127 * v1125;
+													const f64 v1130 = v1128 * v1125;
+													const f64 v1131 = v1078 + v1129;
+													const f64 v1132 = v1079 + v1130;
+													const f64 v1133 = w66[0];
+													const f64 v1134 = w67[0];
+													const f64 v1135 = v1133 * v1126;
+													const f64 v1136 = v1134 * v1126;
+													w72 = v1131;
+													w73 = v1132;
+													w74 = v1135;
+													w75 = v1136;
+													for (i64 i1137 = 1; i1137 < v1080; i1137++) {
+														const i64 v1139 = w71;
+														const i64 v1140 = (i64)((u64)v1139 + (u64)v1120);
+														w71 = v1140;
+														const bool v1141 = v1051 <= v1140;
+														const i64 v1142 = (i64)((u64)v1140 - (u64)v1051);
+														const i64 v1143 = v1141 ? v1142 : v1140;
+														w71 = v1143;
+														const i64 v1144 = (i64)((u64)v1143 * (u64)v1072);
+														const i64 v1145 = (i64)v1144 & 255;
+														const i64 v1146 = (i64)((u64)v1145 + (u64)2048);
+														const i64 v1147 = (i64)((u64)v1145 + (u64)4440);
+														const f64 v1148 = (w76 + v1146 * 1)[0];
+														const f64 v1149 = (w76 + v1147 * 1)[0];
+														const u64 v1150 = (u64)i1137;
+														const bool v1151 = 15ull <= v1150;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f64 v1152 = w64[i1137];
+														const f64 v1153 = w65[i1137];
+														const f64 v1154 = v1152 * v1148;
+														const f64 v1155 = v1153 * v1148;
+														const f64 v1156 = w72;
+														const f64 v1157 = w73;
+														const f64 v1158 = v1156 + v1154;
+														const f64 v1159 = v1157 + v1155;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f64 v1160 = w66[i1137];
+														const f64 v1161 = w67[i1137];
+														const f64 v1162 = v1160 * v1149;
+														const f64 v1163 = v1161 * v1149;
+														const f64 v1164 = w74;
+														const f64 v1165 = w75;
+														const f64 v1166 = v1164 + v1162;
+														const f64 v1167 = v1165 + v1163;
+														w72 = v1158;
+														w73 = v1159;
+														w74 = v1166;
+														w75 = v1167;
+													}
+													const i64 v1168 = (i64)((u64)v1120 * (u64)v1071);
+													const i64 v1169 = (i64)v1168 & 255;
+													const i64 v1170 = (i64)((u64)v1169 + (u64)2048);
+													const i64 v1171 = (i64)((u64)v1169 + (u64)4440);
+													const f64 v1172 = (w76 + v1170 * 1)[0];
+													const f64 v1173 = (w76 + v1171 * 1)[0];
+													const f64 v1174 = w72;
+													const f64 v1175 = w75;
+													const f64 v1176 = v1174 - v1175;
+													const f64 v1177 = w73;
+													const f64 v1178 = w74;
+													const f64 v1179 = v1177 + v1178;
+													const f64 v1180 = v1176 * v1172;
+													const f64 v1181 = v1179 * v1173;
+													const f64 v1182 = v1180 - v1181;
+													const f64 v1183 = v1176 * v1173;
+													const f64 v1184 = v1179 * v1172;
+													const f64 v1185 = v1183 + v1184;
+													const i64 v1186 = (i64)((u64)v1120 * (u64)v1060);
+													const i64 v1187 = (i64)((u64)v1067 + (u64)v1186);
+													const i64 v1188 = (i64)v1187 & 255;
+													const i64 v1189 = (i64)((u64)v1188 * (u64)8);
+													const i64 v1190 = (i64)((u64)v1189 + (u64)v600);
+													const i64 v1191 = (i64)((u64)v1189 + (u64)2392);
+													const i64 v1192 = (i64)((u64)v1191 + (u64)v600);
+													(w76 + v1190 * 1)[0] = v1182;
+													(w76 + v1192 * 1)[0] = v1185;
+													const i64 v1193 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1194 = (i64)((u64)v1193 - (u64)i1118);
+													const i64 v1195 = (i64)((u64)v1194 * (u64)v1071);
+													const i64 v1196 = (i64)v1195 & 255;
+													const i64 v1197 = (i64)((u64)v1196 + (u64)2048);
+													const i64 v1198 = (i64)((u64)v1196 + (u64)4440);
+													const f64 v1199 = (w76 + v1197 * 1)[0];
+													const f64 v1200 = (w76 + v1198 * 1)[0];
+													const f64 v1201 = v1174 + v1175;
+													const f64 v1202 = v1177 - v1178;
+													const f64 v1203 = v1201 * v1199;
+													const f64 v1204 = v1202 * v1200;
+													const f64 v1205 = v1203 - v1204;
+													const f64 v1206 = v1201 * v1200;
+													const f64 v1207 = v1202 * v1199;
+													const f64 v1208 = v1206 + v1207;
+													const i64 v1209 = (i64)((u64)v1194 * (u64)v1060);
+													const i64 v1210 = (i64)((u64)v1067 + (u64)v1209);
+													const i64 v1211 = (i64)v1210 & 255;
+													const i64 v1212 = (i64)((u64)v1211 * (u64)8);
+													const i64 v1213 = (i64)((u64)v1212 + (u64)v600);
+													const i64 v1214 = (i64)((u64)v1212 + (u64)2392);
+													const i64 v1215 = (i64)((u64)v1214 + (u64)v600);
+													(w76 + v1213 * 1)[0] = v1205;
+													(w76 + v1215 * 1)[0] = v1208;
+												}
+												const i64 v1216 = (i64)((u64)v1053 + (u64)v602);
+												w68 = v1216;
 											}
-											const i64 v872 = (i64)((u64)v713 + (u64)(i64)p.arg7);
-											w54 = v872;
+											after1052:;
 										}
-										after712:;
+									}
+								}
+							}
+						}
+					}
+					barrier598:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+			}
+			phase++;
+			{
+				const idx v1218 = (idx)(threadIdx.x / 8u);
+				const idx v1219 = (idx)(threadIdx.x % 8u);
+				const i64 v1220 = (i64)(i64)p.arg1 & 7;
+				const i64 v1221 = (i64)((u64)1 << (u64)v1220);
+				const bool v1222 = v1218 < v1221;
+				if (v1222) {
+					const bool v1223 = (idx)p.arg27 < 1;
+					const idx v1224 = v1223 ? (idx)p.arg27 : 1;
+					const idx v1225 = (idx)((calc)v1224 + (calc)1);
+					for (idx i1226 = 0; i1226 < v1225; i1226++) {
+						const i64 v1228 = w56;
+						const bool v1229 = i1226 == 1;
+						const i64 v1230 = w55;
+						const i64 v1231 = (i64)((u64)(idx)p.arg27 - (u64)v1230);
+						const i64 v1232 = w57;
+						const i64 v1233 = (i64)((u64)1 - (u64)v1232);
+						const i64 v1234 = (i64)((u64)v1233 * (u64)v1228);
+						const i64 v1235 = (i64)((u64)v1232 + (u64)v1234);
+						const i64 v1236 = (i64)((u64)v1231 * (u64)v1235);
+						const bool v1237 = v1228 < v1236;
+						const i64 v1238 = v1237 ? v1228 : v1236;
+						const i64 v1239 = (i64)((u64)(i64)p.arg28 + (u64)1);
+						const i64 v1240 = v1229 ? (i64)p.arg28 : 0;
+						const i64 v1241 = v1229 ? v1239 : (i64)p.arg28;
+						const i64 v1242 = v1229 ? v1238 : v1228;
+						const i64 v1243 = (i64)((u64)v1242 + (u64)7);
+						const i64 v1244 = (i64)v1243 / 8;
+						for (i64 i1245 = 0; i1245 < v1244; i1245++) {
+							const i64 v1247 = (i64)((u64)i1245 * (u64)8);
+							const i64 v1248 = (i64)((u64)v1247 + (u64)v1219);
+							const i64 v1249 = (i64)((u64)v1240 + (u64)v1218);
+							const bool v1250 = v1248 < v1242;
+							if (v1250) {
+								const i64 v1251 = (i64)((u64)v1241 - (u64)v1249);
+								const i64 v1252 = (i64)((u64)v1251 + (u64)v1221);
+								const i64 v1253 = (i64)((u64)v1252 + (u64)(-1));
+								const i64 v1254 = (i64)v1253 >> v1220;
+								const i64 v1255 = w54;
+								const i64 v1256 = (i64)((u64)v1255 * (u64)(i64)p.arg29);
+								const i64 v1257 = (i64)((u64)(i64)p.arg30 + (u64)v1256);
+								const i64 v1258 = (i64)((u64)v1248 * (u64)v1232);
+								const i64 v1259 = (i64)((u64)v1230 + (u64)v1258);
+								const i64 v1260 = (i64)((u64)v1259 * (u64)(i64)p.arg31);
+								const i64 v1261 = (i64)((u64)v1257 + (u64)v1260);
+								const i64 v1262 = (i64)((u64)v1249 * (u64)(i64)p.arg32);
+								const i64 v1263 = (i64)((u64)v1261 + (u64)v1262);
+								const i64 v1264 = (i64)((u64)v1221 * (u64)(i64)p.arg32);
+								const i64 v1265 = w51;
+								const i64 v1266 = (i64)((u64)v1265 - (u64)(i64)p.arg33[0]);
+								const i64 v1267 = (i64)((u64)v1248 * (u64)(i64)p.arg4[0]);
+								const i64 v1268 = (i64)((u64)v1266 + (u64)v1267);
+								const i64 v1269 = (i64)((u64)v1263 * (u64)(i64)p.arg3[0]);
+								const i64 v1270 = (i64)((u64)v1268 + (u64)v1269);
+								const i64 v1271 = w52;
+								const i64 v1272 = (i64)((u64)v1271 - (u64)(i64)p.arg33[1]);
+								const i64 v1273 = (i64)((u64)v1248 * (u64)(i64)p.arg4[1]);
+								const i64 v1274 = (i64)((u64)v1272 + (u64)v1273);
+								const i64 v1275 = (i64)((u64)v1263 * (u64)(i64)p.arg3[1]);
+								const i64 v1276 = (i64)((u64)v1274 + (u64)v1275);
+								const i64 v1277 = w53;
+								const i64 v1278 = (i64)((u64)v1277 - (u64)(i64)p.arg33[2]);
+								const i64 v1279 = (i64)((u64)v1248 * (u64)(i64)p.arg4[2]);
+								const i64 v1280 = (i64)((u64)v1278 + (u64)v1279);
+								const i64 v1281 = (i64)((u64)v1263 * (u64)(i64)p.arg3[2]);
+								const i64 v1282 = (i64)((u64)v1280 + (u64)v1281);
+								const i64 v1283 = (i64)((u64)v1264 * (u64)(i64)p.arg3[0]);
+								const i64 v1284 = (i64)((u64)v1264 * (u64)(i64)p.arg3[1]);
+								const i64 v1285 = (i64)((u64)v1264 * (u64)(i64)p.arg3[2]);
+								const bool v1286 = (i64)p.arg34 == 0;
+								if (v1286) {
+									for (i64 i1287 = 0; i1287 < v1254; i1287++) {
+										const i64 v1289 = (i64)((u64)i1287 * (u64)v1221);
+										const i64 v1290 = (i64)((u64)v1249 + (u64)v1289);
+										const i64 v1291 = (i64)v1290 & 255;
+										const u32 v1292 = p.arg47[v1291];
+										const i64 v1293 = (i64)v1292;
+										const i64 v1294 = (i64)(i64)p.arg25 & 7;
+										const i64 v1295 = (i64)((u64)1 << (u64)v1294);
+										const i64 v1296 = (i64)((u64)v1293 * (u64)v1295);
+										const i64 v1297 = (i64)((u64)v1296 + (u64)i1245);
+										const i64 v1298 = (i64)(i64)p.arg35 & 1;
+										const i64 v1299 = (i64)((u64)v1298 * (u64)2392);
+										const i64 v1300 = (i64)v1297 & 255;
+										const i64 v1301 = (i64)((u64)v1300 * (u64)8);
+										const i64 v1302 = (i64)((u64)v1299 + (u64)v1301);
+										const i64 v1303 = (i64)((u64)v1302 + (u64)v1219);
+										const i64 v1304 = (i64)((u64)(i64)p.arg35 + (u64)1);
+										const i64 v1305 = (i64)v1304 & 1;
+										const i64 v1306 = (i64)((u64)v1305 * (u64)2392);
+										const i64 v1307 = (i64)((u64)v1306 + (u64)v1301);
+										const i64 v1308 = (i64)((u64)v1307 + (u64)v1219);
+										const f64 v1309 = (w76 + v1303 * 1)[0];
+										const f64 v1310 = (w76 + v1308 * 1)[0];
+										const f64 v1311 = v1309 * (f64)p.arg36;
+										const f64 v1312 = v1310 * (f64)p.arg36;
+										const i64 v1313 = (i64)((u64)i1287 * (u64)v1285);
+										const i64 v1314 = (i64)((u64)v1282 + (u64)v1313);
+										if (unproved(check, 6, 14) && strays(p.h, check, quick6, 6, 14, v1314)) { failed = phase; goto barrier1217; }
+										*(Element<f64, 2> *)at6(p, field6, v1314) = {{(f64)v1311, (f64)v1312}};
+									}
+								} else {
+									const bool v1315 = (i64)p.arg34 == 1;
+									if (v1315) {
+										for (i64 i1316 = 0; i1316 < v1254; i1316++) {
+											const i64 v1318 = (i64)((u64)i1316 * (u64)v1221);
+											const i64 v1319 = (i64)((u64)v1249 + (u64)v1318);
+											const i64 v1320 = (i64)v1319 & 255;
+											const u32 v1321 = p.arg47[v1320];
+											const i64 v1322 = (i64)v1321;
+											const i64 v1323 = (i64)(i64)p.arg25 & 7;
+											const i64 v1324 = (i64)((u64)1 << (u64)v1323);
+											const i64 v1325 = (i64)((u64)v1322 * (u64)v1324);
+											const i64 v1326 = (i64)((u64)v1325 + (u64)i1245);
+											const i64 v1327 = (i64)(i64)p.arg35 & 1;
+											const i64 v1328 = (i64)((u64)v1327 * (u64)2392);
+											const i64 v1329 = (i64)v1326 & 255;
+											const i64 v1330 = (i64)((u64)v1329 * (u64)8);
+											const i64 v1331 = (i64)((u64)v1328 + (u64)v1330);
+											const i64 v1332 = (i64)((u64)v1331 + (u64)v1219);
+											const i64 v1333 = (i64)((u64)(i64)p.arg35 + (u64)1);
+											const i64 v1334 = (i64)v1333 & 1;
+											const i64 v1335 = (i64)((u64)v1334 * (u64)2392);
+											const i64 v1336 = (i64)((u64)v1335 + (u64)v1330);
+											const i64 v1337 = (i64)((u64)v1336 + (u64)v1219);
+											const f64 v1338 = (w76 + v1332 * 1)[0];
+											const f64 v1339 = (w76 + v1337 * 1)[0];
+											const f64 v1340 = v1338 * (f64)p.arg36;
+											const f64 v1341 = v1339 * (f64)p.arg36;
+											const i64 v1342 = (i64)((u64)i1316 * (u64)v1284);
+											const i64 v1343 = (i64)((u64)v1276 + (u64)v1342);
+											const i64 v1344 = (i64)((u64)i1316 * (u64)v1285);
+											const i64 v1345 = (i64)((u64)v1282 + (u64)v1344);
+											if (unproved(check, 7, 15) && strays(p.h, check, quick7, 7, 15, v1343, v1345)) { failed = phase; goto barrier1217; }
+											*(Element<f64, 2> *)at7(p, field7, v1343, v1345) = {{(f64)v1340, (f64)v1341}};
+										}
+									} else {
+										const bool v1346 = (i64)p.arg34 == 2;
+										if (v1346) {
+											for (i64 i1347 = 0; i1347 < v1254; i1347++) {
+												const i64 v1349 = (i64)((u64)i1347 * (u64)v1221);
+												const i64 v1350 = (i64)((u64)v1249 + (u64)v1349);
+												const i64 v1351 = (i64)v1350 & 255;
+												const u32 v1352 = p.arg47[v1351];
+												const i64 v1353 = (i64)v1352;
+												const i64 v1354 = (i64)(i64)p.arg25 & 7;
+												const i64 v1355 = (i64)((u64)1 << (u64)v1354);
+												const i64 v1356 = (i64)((u64)v1353 * (u64)v1355);
+												const i64 v1357 = (i64)((u64)v1356 + (u64)i1245);
+												const i64 v1358 = (i64)(i64)p.arg35 & 1;
+												const i64 v1359 = (i64)((u64)v1358 * (u64)2392);
+												const i64 v1360 = (i64)v1357 & 255;
+												const i64 v1361 = (i64)((u64)v1360 * (u64)8);
+												const i64 v1362 = (i64)((u64)v1359 + (u64)v1361);
+												const i64 v1363 = (i64)((u64)v1362 + (u64)v1219);
+												const i64 v1364 = (i64)((u64)(i64)p.arg35 + (u64)1);
+												const i64 v1365 = (i64)v1364 & 1;
+												const i64 v1366 = (i64)((u64)v1365 * (u64)2392);
+												const i64 v1367 = (i64)((u64)v1366 + (u64)v1361);
+												const i64 v1368 = (i64)((u64)v1367 + (u64)v1219);
+												const f64 v1369 = (w76 + v1363 * 1)[0];
+												const f64 v1370 = (w76 + v1368 * 1)[0];
+												const f64 v1371 = v1369 * (f64)p.arg36;
+												const f64 v1372 = v1370 * (f64)p.arg36;
+												const i64 v1373 = (i64)((u64)i1347 * (u64)v1283);
+												const i64 v1374 = (i64)((u64)v1270 + (u64)v1373);
+												const i64 v1375 = (i64)((u64)i1347 * (u64)v1284);
+												const i64 v1376 = (i64)((u64)v1276 + (u64)v1375);
+												const i64 v1377 = (i64)((u64)i1347 * (u64)v1285);
+												const i64 v1378 = (i64)((u64)v1282 + (u64)v1377);
+												if (unproved(check, 8, 16) && strays(p.h, check, quick8, 8, 16, v1374, v1376, v1378)) { failed = phase; goto barrier1217; }
+												*(Element<f64, 2> *)at8(p, field8, v1374, v1376, v1378) = {{(f64)v1371, (f64)v1372}};
+											}
+										} else {
+											const bool v1379 = (i64)p.arg34 == 3;
+											if (v1379) {
+												for (i64 i1380 = 0; i1380 < v1254; i1380++) {
+													const i64 v1382 = (i64)((u64)i1380 * (u64)v1221);
+													const i64 v1383 = (i64)((u64)v1249 + (u64)v1382);
+													const i64 v1384 = (i64)v1383 & 255;
+													const u32 v1385 = p.arg47[v1384];
+													const i64 v1386 = (i64)v1385;
+													const i64 v1387 = (i64)(i64)p.arg25 & 7;
+													const i64 v1388 = (i64)((u64)1 << (u64)v1387);
+													const i64 v1389 = (i64)((u64)v1386 * (u64)v1388);
+													const i64 v1390 = (i64)((u64)v1389 + (u64)i1245);
+													const i64 v1391 = (i64)(i64)p.arg35 & 1;
+													const i64 v1392 = (i64)((u64)v1391 * (u64)2392);
+													const i64 v1393 = (i64)v1390 & 255;
+													const i64 v1394 = (i64)((u64)v1393 * (u64)8);
+													const i64 v1395 = (i64)((u64)v1392 + (u64)v1394);
+													const i64 v1396 = (i64)((u64)v1395 + (u64)v1219);
+													const f64 v1397 = (w76 + v1396 * 1)[0];
+													const f64 v1398 = v1397 * (f64)p.arg36;
+													const i64 v1399 = (i64)((u64)i1380 * (u64)v1285);
+													const i64 v1400 = (i64)((u64)v1282 + (u64)v1399);
+													if (unproved(check, 9, 17) && strays(p.h, check, quick9, 9, 17, v1400)) { failed = phase; goto barrier1217; }
+													*(f64 *)at9(p, field9, v1400) = (f64)v1398;
+												}
+											} else {
+												const bool v1401 = (i64)p.arg34 == 4;
+												if (v1401) {
+													for (i64 i1402 = 0; i1402 < v1254; i1402++) {
+														const i64 v1404 = (i64)((u64)i1402 * (u64)v1221);
+														const i64 v1405 = (i64)((u64)v1249 + (u64)v1404);
+														const i64 v1406 = (i64)v1405 & 255;
+														const u32 v1407 = p.arg47[v1406];
+														const i64 v1408 = (i64)v1407;
+														const i64 v1409 = (i64)(i64)p.arg25 & 7;
+														const i64 v1410 = (i64)((u64)1 << (u64)v1409);
+														const i64 v1411 = (i64)((u64)v1408 * (u64)v1410);
+														const i64 v1412 = (i64)((u64)v1411 + (u64)i1245);
+														const i64 v1413 = (i64)(i64)p.arg35 & 1;
+														const i64 v1414 = (i64)((u64)v1413 * (u64)2392);
+														const i64 v1415 = (i64)v1412 & 255;
+														const i64 v1416 = (i64)((u64)v1415 * (u64)8);
+														const i64 v1417 = (i64)((u64)v1414 + (u64)v1416);
+														const i64 v1418 = (i64)((u64)v1417 + (u64)v1219);
+														const f64 v1419 = (w76 + v1418 * 1)[0];
+														const f64 v1420 = v1419 * (f64)p.arg36;
+														const i64 v1421 = (i64)((u64)i1402 * (u64)v1284);
+														const i64 v1422 = (i64)((u64)v1276 + (u64)v1421);
+														const i64 v1423 = (i64)((u64)i1402 * (u64)v1285);
+														const i64 v1424 = (i64)((u64)v1282 + (u64)v1423);
+														if (unproved(check, 10, 18) && strays(p.h, check, quick10, 10, 18, v1422, v1424)) { failed = phase; goto barrier1217; }
+														*(f64 *)at10(p, field10, v1422, v1424) = (f64)v1420;
+													}
+												} else {
+													const bool v1425 = (i64)p.arg34 == 5;
+													if (v1425) {
+														for (i64 i1426 = 0; i1426 < v1254; i1426++) {
+															const i64 v1428 = (i64)((u64)i1426 * (u64)v1221);
+															const i64 v1429 = (i64)((u64)v1249 + (u64)v1428);
+															const i64 v1430 = (i64)v1429 & 255;
+															const u32 v1431 = p.arg47[v1430];
+															const i64 v1432 = (i64)v1431;
+															const i64 v1433 = (i64)(i64)p.arg25 & 7;
+															const i64 v1434 = (i64)((u64)1 << (u64)v1433);
+															const i64 v1435 = (i64)((u64)v1432 * (u64)v1434);
+															const i64 v1436 = (i64)((u64)v1435 + (u64)i1245);
+															const i64 v1437 = (i64)(i64)p.arg35 & 1;
+															const i64 v1438 = (i64)((u64)v1437 * (u64)2392);
+															const i64 v1439 = (i64)v1436 & 255;
+															const i64 v1440 = (i64)((u64)v1439 * (u64)8);
+															const i64 v1441 = (i64)((u64)v1438 + (u64)v1440);
+															const i64 v1442 = (i64)((u64)v1441 + (u64)v1219);
+															const f64 v1443 = (w76 + v1442 * 1)[0];
+															const f64 v1444 = v1443 * (f64)p.arg36;
+															const i64 v1445 = (i64)((u64)i1426 * (u64)v1283);
+															const i64 v1446 = (i64)((u64)v1270 + (u64)v1445);
+															const i64 v1447 = (i64)((u64)i1426 * (u64)v1284);
+															const i64 v1448 = (i64)((u64)v1276 + (u64)v1447);
+															const i64 v1449 = (i64)((u64)i1426 * (u64)v1285);
+															const i64 v1450 = (i64)((u64)v1282 + (u64)v1449);
+															if (unproved(check, 11, 19) && strays(p.h, check, quick11, 11, 19, v1446, v1448, v1450)) { failed = phase; goto barrier1217; }
+															*(f64 *)at11(p, field11, v1446, v1448, v1450) = (f64)v1444;
+														}
+													}
+												}
+											}
+										}
 									}
 								}
 							}
 						}
 					}
 				}
-				barrier278:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-		}
-		phase++;
-		{
-			const idx v874 = (idx)(threadIdx.x / 8u);
-			const idx v875 = (idx)(threadIdx.x % 8u);
-			const bool v876 = v874 < (i64)p.arg7;
-			if (v876) {
-				const i64 v877 = (i64)((u64)v88 * (u64)(i64)p.arg24);
-				const i64 v878 = (i64)((u64)(i64)p.arg25 + (u64)v877);
-				const i64 v879 = (i64)((u64)v90 * (u64)(i64)p.arg26);
-				const i64 v880 = (i64)((u64)v878 + (u64)v879);
-				const i64 v881 = (i64)(i64)p.arg12 & 7;
-				const i64 v882 = (i64)((u64)1 - (u64)v91);
-				const i64 v883 = (i64)((u64)v882 * (u64)v107);
-				const i64 v884 = (i64)((u64)v91 + (u64)v883);
-				const i64 v885 = (i64)((u64)v107 + (u64)7);
-				const i64 v886 = (i64)v885 / 8;
-				for (i64 i887 = 0; i887 < v886; i887++) {
-					const i64 v889 = (i64)((u64)i887 * (u64)8);
-					const i64 v890 = (i64)((u64)v889 + (u64)v875);
-					w62 = v874;
-					for (;;) {
-						const i64 v892 = w62;
-						const bool v893 = v892 < (i64)p.arg8;
-						if (v893) {
-						} else {
-							goto after891;
-						}
-						const i64 v894 = (i64)((u64)v892 * (u64)(i64)p.arg27);
-						const i64 v895 = (i64)((u64)v880 + (u64)v894);
-						const i64 v896 = (i64)v892 & 255;
-						const u32 v897 = p.arg39[v896];
-						const i64 v898 = (i64)v897;
-						const i64 v899 = (i64)((u64)(i64)p.arg28 - (u64)v895);
-						const i64 v900 = (i64)((u64)v899 * (u64)v884);
-						const bool v901 = v107 < v900;
-						const i64 v902 = v901 ? v107 : v900;
-						const i64 v903 = (i64)((u64)v902 - (u64)v889);
-						const bool v904 = 0 < v903;
-						const i64 v905 = v904 ? v903 : 0;
-						const i32 v906 = (i32)v875;
-						const i32 v907 = (i32)v905;
-						const bool v908 = v906 < v907;
-						if (v908) {
-							const i64 v909 = (i64)((u64)v898 << (u64)v881);
-							const i64 v910 = (i64)((u64)v909 + (u64)i887);
-							const i64 v911 = (i64)((u64)v91 * (u64)(i64)p.arg26);
-							const i64 v912 = (i64)((u64)v890 * (u64)v911);
-							const i64 v913 = (i64)((u64)v895 + (u64)v912);
-							const i64 v914 = (i64)(i64)p.arg29 & 1;
-							const i64 v915 = (i64)((u64)v914 * (u64)2304);
-							const i64 v916 = (i64)v910 & 255;
-							const i64 v917 = (i64)((u64)v916 * (u64)8);
-							const i64 v918 = (i64)((u64)v915 + (u64)v917);
-							const i64 v919 = (i64)((u64)v918 + (u64)v875);
-							const i64 v920 = (i64)((u64)(i64)p.arg29 + (u64)1);
-							const i64 v921 = (i64)v920 & 1;
-							const i64 v922 = (i64)((u64)v921 * (u64)2304);
-							const i64 v923 = (i64)((u64)v922 + (u64)v917);
-							const i64 v924 = (i64)((u64)v923 + (u64)v875);
-							const f64 v925 = (w63 + v919 * 1)[0];
-							const f64 v926 = (w63 + v924 * 1)[0];
-							const i64 v927 = (i64)((u64)v93 - (u64)(i64)p.arg30[0]);
-							const i64 v928 = (i64)((u64)v890 * (u64)(i64)p.arg2[0]);
-							const i64 v929 = (i64)((u64)v927 + (u64)v928);
-							const i64 v930 = (i64)((u64)v913 * (u64)(i64)p.arg1[0]);
-							const i64 v931 = (i64)((u64)v929 + (u64)v930);
-							const i64 v932 = (i64)((u64)v95 - (u64)(i64)p.arg30[1]);
-							const i64 v933 = (i64)((u64)v890 * (u64)(i64)p.arg2[1]);
-							const i64 v934 = (i64)((u64)v932 + (u64)v933);
-							const i64 v935 = (i64)((u64)v913 * (u64)(i64)p.arg1[1]);
-							const i64 v936 = (i64)((u64)v934 + (u64)v935);
-							const i64 v937 = (i64)((u64)v97 - (u64)(i64)p.arg30[2]);
-							const i64 v938 = (i64)((u64)v890 * (u64)(i64)p.arg2[2]);
-							const i64 v939 = (i64)((u64)v937 + (u64)v938);
-							const i64 v940 = (i64)((u64)v913 * (u64)(i64)p.arg1[2]);
-							const i64 v941 = (i64)((u64)v939 + (u64)v940);
-							const f64 v942 = v925 * (f64)p.arg31;
-							const f64 v943 = v926 * (f64)p.arg31;
-							const bool v944 = (i64)p.arg32 == 2;
-							if (v944) {
-								if (unproved(check, 8, 8) && strays(p.h, check, quick8, 8, 8, v931, v936, v941)) { failed = phase; goto barrier873; }
-								*(Element<f64, 2> *)at8(p, field8, v931, v936, v941) = {{(f64)v942, (f64)v943}};
-							} else {
-								const bool v945 = (i64)p.arg32 == 1;
-								if (v945) {
-									if (unproved(check, 7, 9) && strays(p.h, check, quick7, 7, 9, v936, v941)) { failed = phase; goto barrier873; }
-									*(Element<f64, 2> *)at7(p, field7, v936, v941) = {{(f64)v942, (f64)v943}};
-								} else {
-									const bool v946 = (i64)p.arg32 == 0;
-									if (v946) {
-										if (unproved(check, 6, 10) && strays(p.h, check, quick6, 6, 10, v941)) { failed = phase; goto barrier873; }
-										*(Element<f64, 2> *)at6(p, field6, v941) = {{(f64)v942, (f64)v943}};
-									} else {
-										const bool v947 = (i64)p.arg32 == 5;
-										if (v947) {
-											if (unproved(check, 11, 11) && strays(p.h, check, quick11, 11, 11, v931, v936, v941)) { failed = phase; goto barrier873; }
-											*(f64 *)at11(p, field11, v931, v936, v941) = (f64)v942;
-										} else {
-											const bool v948 = (i64)p.arg32 == 4;
-											if (v948) {
-												if (unproved(check, 10, 12) && strays(p.h, check, quick10, 10, 12, v936, v941)) { failed = phase; goto barrier873; }
-												*(f64 *)at10(p, field10, v936, v941) = (f64)v942;
-											} else {
-												if (unproved(check, 9, 13) && strays(p.h, check, quick9, 9, 13, v941)) { failed = phase; goto barrier873; }
-												*(f64 *)at9(p, field9, v941) = (f64)v942;
-											}
-										}
-									}
-								}
-							}
-						}
-						const i64 v949 = (i64)((u64)v892 + (u64)(i64)p.arg7);
-						w62 = v949;
-					}
-					after891:;
-				}
+			barrier1217:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i64 v1451 = w48;
+			const i64 v1452 = (i64)((u64)(i64)p.arg37[0] + (u64)v1451);
+			const i64 v1453 = w49;
+			const i64 v1454 = (i64)((u64)(i64)p.arg37[1] + (u64)v1453);
+			const i64 v1455 = w50;
+			const i64 v1456 = (i64)((u64)(i64)p.arg37[2] + (u64)v1455);
+			w48 = v1452;
+			w49 = v1454;
+			w50 = v1456;
+			const bool v1457 = (i64)p.arg38[0] <= v1452;
+			const bool v1458 = (i64)p.arg38[1] <= v1454;
+			const bool v1459 = (bool)v1457 | v1458;
+			const bool v1460 = (i64)p.arg38[2] <= v1456;
+			const bool v1461 = (bool)v1459 | v1460;
+			if (v1461) {
+				goto after149;
 			}
+			const i64 v1462 = (i64)((u64)v1452 * (u64)(i64)p.arg3[0]);
+			const i64 v1463 = (i64)((u64)v1454 * (u64)(i64)p.arg3[1]);
+			const i64 v1464 = (i64)((u64)v1462 + (u64)v1463);
+			const i64 v1465 = (i64)((u64)v1456 * (u64)(i64)p.arg3[2]);
+			const i64 v1466 = (i64)((u64)v1464 + (u64)v1465);
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1467 = (i64)v1466 / v125;
+			const i64 v1468 = (i64)(0 - (u64)v1466);
+			const i64 v1469 = v124 ? v1468 : v1467;
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1470 = (i64)v1466 % v125;
+			const i64 v1471 = (i64)((u64)v1470 * (u64)(i64)p.arg6);
+			const i64 v1472 = (i64)((u64)v1466 * (u64)(i64)p.arg3[0]);
+			const i64 v1473 = (i64)((u64)v1452 - (u64)v1472);
+			const i64 v1474 = (i64)((u64)v1466 * (u64)(i64)p.arg3[1]);
+			const i64 v1475 = (i64)((u64)v1454 - (u64)v1474);
+			const i64 v1476 = (i64)((u64)v1466 * (u64)(i64)p.arg3[2]);
+			const i64 v1477 = (i64)((u64)v1456 - (u64)v1476);
+			const i64 v1478 = (i64)((u64)v1452 * (u64)(i64)p.arg4[0]);
+			const i64 v1479 = (i64)((u64)v1454 * (u64)(i64)p.arg4[1]);
+			const i64 v1480 = (i64)((u64)v1478 + (u64)v1479);
+			const i64 v1481 = (i64)((u64)v1456 * (u64)(i64)p.arg4[2]);
+			const i64 v1482 = (i64)((u64)v1480 + (u64)v1481);
+			const i64 v1483 = (i64)((u64)(i64)p.arg7 - (u64)v1482);
+			const i64 v1484 = (i64)((u64)v131 * (u64)v1471);
+			const i64 v1485 = (i64)((u64)v1483 - (u64)v1484);
+			const bool v1486 = (i64)p.arg8 < v1485;
+			const i64 v1487 = v1486 ? (i64)p.arg8 : v1485;
+			w51 = v1473;
+			w52 = v1475;
+			w53 = v1477;
+			w54 = v1469;
+			w55 = v1471;
+			w56 = v1487;
+			w57 = v131;
 		}
-		barrier873:;
-		__syncthreads();
-		if (failed == phase) return __syncthreads();
+		after149:;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -3090,10 +4277,10 @@ GROUP_ENTRY(256, 2) kernel_doublePass(const IN_PLACE Params p) {
 struct Params {
 	Header h;
 	View view[13];
-	i64 arg1[3];
-	i64 arg2[3];
-	i64 arg3;
-	i64 arg4;
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4[3];
 	i64 arg5;
 	i64 arg6;
 	i64 arg7;
@@ -3102,33 +4289,41 @@ struct Params {
 	i64 arg10;
 	i64 arg11;
 	i64 arg12;
-	i64 arg13;
-	i64 arg14;
-	i64 arg15[3];
+	i64 arg13[2];
+	i64 arg14[2];
+	i64 arg15;
 	i64 arg16;
 	i64 arg17;
-	i64 arg18[2];
-	i64 arg19[2];
-	i64 arg20[2];
+	i64 arg18;
+	i64 arg19;
+	i64 arg20[3];
 	i64 arg21[2];
 	i64 arg22[2];
-	i64 arg23;
-	i64 arg24;
+	i64 arg23[2];
+	i64 arg24[2];
 	i64 arg25;
 	i64 arg26;
 	i64 arg27;
 	i64 arg28;
 	i64 arg29;
-	i64 arg30[3];
+	i64 arg30;
 	i64 arg31;
-	i32 arg32[5];
-	i32 arg33[5];
-	i32 arg34[5];
-	i32 arg35[5];
-	i32 arg36[5];
-	i32 arg37[5];
-	f32 arg38;
-	u8 arg39[256];
+	i64 arg32;
+	i64 arg33[3];
+	i64 arg34;
+	i64 arg35;
+	i64 arg36[3];
+	i64 arg37[3];
+	i32 arg38[5];
+	i32 arg39[5];
+	i32 arg40[5];
+	i32 arg41[5];
+	i32 arg42[5];
+	i32 arg43[5];
+	i32 arg44[5];
+	i32 arg45[5];
+	f32 arg46;
+	u8 arg47[256];
 #if GAPS
 	Gaps gaps[13];
 #endif
@@ -3190,1238 +4385,1819 @@ struct Thread {
 	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *field6, char *field7, char *field8, char *field9, char *field10, char *field11, const char *RESTRICT field12) {
-		i64 w40;
-		i64 w41;
-		f32 w42;
-		f32 w43;
-		i64 w44;
-		i64 w45;
-		i64 w46;
-		i64 w47;
 		i64 w48;
 		i64 w49;
-		f32 w50[15];
-		f32 w51[15];
-		f32 w52[15];
-		f32 w53[15];
+		i64 w50;
+		i64 w51;
+		i64 w52;
+		i64 w53;
 		i64 w54;
-		f32 w55;
-		f32 w56;
+		i64 w55;
+		i64 w56;
 		i64 w57;
-		f32 w58;
-		f32 w59;
-		f32 w60;
-		f32 w61;
+		i64 w58;
+		i64 w59;
+		i64 w60;
+		i64 w61;
 		i64 w62;
-		alignas(16) __shared__ f32 w63[4608];
+		i64 w63;
+		f32 w64[15];
+		f32 w65[15];
+		f32 w66[15];
+		f32 w67[15];
+		i64 w68;
+		f32 w69;
+		f32 w70;
+		i64 w71;
+		f32 w72;
+		f32 w73;
+		f32 w74;
+		f32 w75;
+		alignas(16) __shared__ f32 w76[4784];
 		__shared__ volatile u64 failed;
 		u64 phase = 0;
 		if (threadIdx.x == 0) failed = 0;
 		__syncthreads();
+		w48 = z;
+		w49 = y;
+		w50 = x;
 		{
-			const idx v65 = (idx)(threadIdx.x / 8u);
-			const idx v66 = (idx)((calc)v65 * (calc)8);
-			const idx v67 = (idx)(threadIdx.x % 8u);
-			const idx v68 = (idx)((calc)v66 + (calc)v67);
+			const idx v78 = (idx)(threadIdx.x / 8u);
+			const idx v79 = (idx)((calc)v78 * (calc)8);
+			const idx v80 = (idx)(threadIdx.x % 8u);
+			const idx v81 = (idx)((calc)v79 + (calc)v80);
 #pragma unroll 16
-			for (idx i69 = 0; i69 < 18; i69++) {
-				const idx v71 = (idx)((calc)i69 * (calc)256);
-				const idx v72 = (idx)((calc)v71 + (calc)v68);
-				(w63 + v65 * 8 + v67 * 1 + i69 * 256)[0] = 0x0p+00f;
+			for (idx i82 = 0; i82 < 18; i82++) {
+				const idx v84 = (idx)((calc)i82 * (calc)256);
+				const idx v85 = (idx)((calc)v84 + (calc)v81);
+				(w76 + v78 * 8 + v80 * 1 + i82 * 256)[0] = 0x0p+00f;
+			}
+			const bool v86 = v81 < 176;
+			if (v86) {
+				const idx v87 = (idx)((calc)v81 + (calc)4608);
+				(w76 + v78 * 8 + v80 * 1)[4608] = 0x0p+00f;
 			}
 		}
 		__syncthreads();
-		const i64 v73 = (i64)((u64)z * (u64)(i64)p.arg1[0]);
-		const i64 v74 = (i64)((u64)y * (u64)(i64)p.arg1[1]);
-		const i64 v75 = (i64)((u64)v73 + (u64)v74);
-		const i64 v76 = (i64)((u64)x * (u64)(i64)p.arg1[2]);
-		const i64 v77 = (i64)((u64)v75 + (u64)v76);
-		const i64 v78 = (i64)((u64)(i64)p.arg2[0] * (u64)(i64)p.arg2[0]);
-		const i64 v79 = (i64)((u64)(i64)p.arg2[1] * (u64)(i64)p.arg2[1]);
-		const i64 v80 = (i64)((u64)v78 + (u64)v79);
-		const i64 v81 = (i64)((u64)(i64)p.arg2[2] * (u64)(i64)p.arg2[2]);
-		const i64 v82 = (i64)((u64)v80 + (u64)v81);
-		const bool v83 = (i64)p.arg3 == 0;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v84 = (i64)p.arg3 == (-1);
-		const i64 v85 = v84 ? 1 : (i64)p.arg3;
-		const i64 v86 = (i64)v77 / v85;
-		const i64 v87 = (i64)(0 - (u64)v77);
-		const i64 v88 = v84 ? v87 : v86;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const i64 v89 = (i64)v77 % v85;
-		const i64 v90 = (i64)((u64)v89 * (u64)(i64)p.arg4);
-		const i64 v91 = (i64)((u64)1 - (u64)v82);
-		const i64 v92 = (i64)((u64)v77 * (u64)(i64)p.arg1[0]);
-		const i64 v93 = (i64)((u64)z - (u64)v92);
-		const i64 v94 = (i64)((u64)v77 * (u64)(i64)p.arg1[1]);
-		const i64 v95 = (i64)((u64)y - (u64)v94);
-		const i64 v96 = (i64)((u64)v77 * (u64)(i64)p.arg1[2]);
-		const i64 v97 = (i64)((u64)x - (u64)v96);
-		const i64 v98 = (i64)((u64)z * (u64)(i64)p.arg2[0]);
-		const i64 v99 = (i64)((u64)y * (u64)(i64)p.arg2[1]);
-		const i64 v100 = (i64)((u64)v98 + (u64)v99);
-		const i64 v101 = (i64)((u64)x * (u64)(i64)p.arg2[2]);
-		const i64 v102 = (i64)((u64)v100 + (u64)v101);
-		const i64 v103 = (i64)((u64)(idx)p.arg5 - (u64)v102);
-		const i64 v104 = (i64)((u64)v91 * (u64)v90);
-		const i64 v105 = (i64)((u64)v103 - (u64)v104);
-		const bool v106 = (idx)p.arg6 < v105;
-		const i64 v107 = v106 ? (idx)p.arg6 : v105;
 		{
-			const idx v109 = (idx)(threadIdx.x / 8u);
-			const idx v110 = (idx)(threadIdx.x % 8u);
-			const bool v111 = v109 < (i64)p.arg7;
-			if (v111) {
-				const idx v112 = (idx)((calc)v109 * (calc)8);
-				w40 = v112;
-				for (;;) {
-					const i64 v114 = w40;
-					const bool v115 = v114 < (i64)p.arg8;
-					if (v115) {
-					} else {
-						goto after113;
-					}
-					const i64 v116 = (i64)((u64)v114 + (u64)v110);
-					const struct { const f32 *at; } element117 = {(const f32 *)at12(p, field12, v116)};
-					const f32 v118 = element117.at[0];
-					const f32 v119 = element117.at[1];
-					const i64 v120 = (i64)v114 & 248;
-					const i64 v121 = (i64)((u64)v120 + (u64)v110);
-					const i64 v122 = (i64)((u64)v121 + (u64)2048);
-					const i64 v123 = (i64)((u64)v121 + (u64)4352);
-					(w63 + v122 * 1)[0] = v118;
-					(w63 + v123 * 1)[0] = v119;
-					const i64 v124 = (i64)((u64)(i64)p.arg7 * (u64)8);
-					const i64 v125 = (i64)((u64)v114 + (u64)v124);
-					w40 = v125;
+			const idx v89 = (idx)(threadIdx.x / 8u);
+			const idx v90 = (idx)(threadIdx.x % 8u);
+			const i64 v91 = (i64)(i64)p.arg1 & 7;
+			const i64 v92 = (i64)((u64)1 << (u64)v91);
+			const bool v93 = v89 < v92;
+			if (v93) {
+				const i64 v94 = (i64)((u64)(i64)p.arg2 + (u64)7);
+				const i64 v95 = (i64)v94 / 8;
+				const i64 v96 = (i64)((u64)v95 - (u64)v89);
+				const i64 v97 = (i64)((u64)v96 + (u64)v92);
+				const i64 v98 = (i64)((u64)v97 + (u64)(-1));
+				const i64 v99 = (i64)v98 >> v91;
+#pragma unroll 4
+				for (i64 i100 = 0; i100 < v99; i100++) {
+					const i64 v102 = (i64)((u64)i100 * (u64)v92);
+					const i64 v103 = (i64)((u64)v89 + (u64)v102);
+					const i64 v104 = (i64)((u64)v103 * (u64)8);
+					const i64 v105 = (i64)((u64)v104 + (u64)v90);
+					const struct { const f32 *at; } element106 = {(const f32 *)at12(p, field12, v105)};
+					const f32 v107 = element106.at[0];
+					const f32 v108 = element106.at[1];
+					const i64 v109 = (i64)v104 & 248;
+					const i64 v110 = (i64)((u64)v109 + (u64)v90);
+					const i64 v111 = (i64)((u64)v110 + (u64)2048);
+					const i64 v112 = (i64)((u64)v110 + (u64)4440);
+					(w76 + v111 * 1)[0] = v107;
+					(w76 + v112 * 1)[0] = v108;
 				}
-				after113:;
-				const i64 v126 = (i64)((u64)v88 * (u64)(i64)p.arg9);
-				const i64 v127 = (i64)((u64)(i64)p.arg10 + (u64)v126);
-				const i64 v128 = (i64)((u64)v90 * (u64)(i64)p.arg11);
-				const i64 v129 = (i64)((u64)v127 + (u64)v128);
-				const i64 v130 = (i64)(i64)p.arg12 & 7;
-				const i64 v131 = (i64)((u64)1 - (u64)v91);
-				const i64 v132 = (i64)((u64)v131 * (u64)v107);
-				const i64 v133 = (i64)((u64)v91 + (u64)v132);
-				const i64 v134 = (i64)((u64)v107 + (u64)7);
-				const i64 v135 = (i64)v134 / 8;
-				for (i64 i136 = 0; i136 < v135; i136++) {
-					const i64 v138 = (i64)((u64)i136 * (u64)8);
-					const i64 v139 = (i64)((u64)v138 + (u64)v110);
-					w41 = v109;
-					for (;;) {
-						const i64 v141 = w41;
-						const bool v142 = v141 < (i64)p.arg8;
-						if (v142) {
-						} else {
-							goto after140;
-						}
-						const i64 v143 = (i64)((u64)v141 * (u64)(i64)p.arg13);
-						const i64 v144 = (i64)((u64)v129 + (u64)v143);
-						const i64 v145 = (i64)((u64)(i64)p.arg14 - (u64)v144);
-						const i64 v146 = (i64)((u64)v145 * (u64)v133);
-						const bool v147 = v107 < v146;
-						const i64 v148 = v147 ? v107 : v146;
-						const i64 v149 = (i64)((u64)v148 - (u64)v138);
-						const bool v150 = 0 < v149;
-						const i64 v151 = v150 ? v149 : 0;
-						const i32 v152 = (i32)v110;
-						const i32 v153 = (i32)v151;
-						const bool v154 = v152 < v153;
-						if (v154) {
-							const i64 v155 = (i64)((u64)v141 << (u64)v130);
-							const i64 v156 = (i64)((u64)v155 + (u64)i136);
-							const i64 v157 = (i64)((u64)v91 * (u64)(i64)p.arg11);
-							const i64 v158 = (i64)((u64)v139 * (u64)v157);
-							const i64 v159 = (i64)((u64)v144 + (u64)v158);
-							const i64 v160 = (i64)((u64)v93 - (u64)(i64)p.arg15[0]);
-							const i64 v161 = (i64)((u64)v139 * (u64)(i64)p.arg2[0]);
-							const i64 v162 = (i64)((u64)v160 + (u64)v161);
-							const i64 v163 = (i64)((u64)v159 * (u64)(i64)p.arg1[0]);
-							const i64 v164 = (i64)((u64)v162 + (u64)v163);
-							const i64 v165 = (i64)((u64)v95 - (u64)(i64)p.arg15[1]);
-							const i64 v166 = (i64)((u64)v139 * (u64)(i64)p.arg2[1]);
-							const i64 v167 = (i64)((u64)v165 + (u64)v166);
-							const i64 v168 = (i64)((u64)v159 * (u64)(i64)p.arg1[1]);
-							const i64 v169 = (i64)((u64)v167 + (u64)v168);
-							const i64 v170 = (i64)((u64)v97 - (u64)(i64)p.arg15[2]);
-							const i64 v171 = (i64)((u64)v139 * (u64)(i64)p.arg2[2]);
-							const i64 v172 = (i64)((u64)v170 + (u64)v171);
-							const i64 v173 = (i64)((u64)v159 * (u64)(i64)p.arg1[2]);
-							const i64 v174 = (i64)((u64)v172 + (u64)v173);
-							w42 = 0x0p+00f;
-							w43 = 0x0p+00f;
-							const bool v175 = (i64)p.arg16 == 2;
-							if (v175) {
-								const struct { const f32 *at; } element176 = {(const f32 *)at2(p, field2, v164, v169, v174)};
-								const f32 v177 = element176.at[0];
-								const f32 v178 = element176.at[1];
-								w42 = v177;
-								w43 = v178;
+			}
+		}
+		__syncthreads();
+		const i64 v113 = (i64)((u64)z * (u64)(i64)p.arg3[0]);
+		const i64 v114 = (i64)((u64)y * (u64)(i64)p.arg3[1]);
+		const i64 v115 = (i64)((u64)v113 + (u64)v114);
+		const i64 v116 = (i64)((u64)x * (u64)(i64)p.arg3[2]);
+		const i64 v117 = (i64)((u64)v115 + (u64)v116);
+		const i64 v118 = (i64)((u64)(i64)p.arg4[0] * (u64)(i64)p.arg4[0]);
+		const i64 v119 = (i64)((u64)(i64)p.arg4[1] * (u64)(i64)p.arg4[1]);
+		const i64 v120 = (i64)((u64)v118 + (u64)v119);
+		const i64 v121 = (i64)((u64)(i64)p.arg4[2] * (u64)(i64)p.arg4[2]);
+		const i64 v122 = (i64)((u64)v120 + (u64)v121);
+		const bool v123 = (i64)p.arg5 == 0;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v124 = (i64)p.arg5 == (-1);
+		const i64 v125 = v124 ? 1 : (i64)p.arg5;
+		const i64 v126 = (i64)v117 / v125;
+		const i64 v127 = (i64)(0 - (u64)v117);
+		const i64 v128 = v124 ? v127 : v126;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v129 = (i64)v117 % v125;
+		const i64 v130 = (i64)((u64)v129 * (u64)(i64)p.arg6);
+		const i64 v131 = (i64)((u64)1 - (u64)v122);
+		const i64 v132 = (i64)((u64)v117 * (u64)(i64)p.arg3[0]);
+		const i64 v133 = (i64)((u64)z - (u64)v132);
+		const i64 v134 = (i64)((u64)v117 * (u64)(i64)p.arg3[1]);
+		const i64 v135 = (i64)((u64)y - (u64)v134);
+		const i64 v136 = (i64)((u64)v117 * (u64)(i64)p.arg3[2]);
+		const i64 v137 = (i64)((u64)x - (u64)v136);
+		const i64 v138 = (i64)((u64)z * (u64)(i64)p.arg4[0]);
+		const i64 v139 = (i64)((u64)y * (u64)(i64)p.arg4[1]);
+		const i64 v140 = (i64)((u64)v138 + (u64)v139);
+		const i64 v141 = (i64)((u64)x * (u64)(i64)p.arg4[2]);
+		const i64 v142 = (i64)((u64)v140 + (u64)v141);
+		const i64 v143 = (i64)((u64)(i64)p.arg7 - (u64)v142);
+		const i64 v144 = (i64)((u64)v131 * (u64)v130);
+		const i64 v145 = (i64)((u64)v143 - (u64)v144);
+		const bool v146 = (i64)p.arg8 < v145;
+		const i64 v147 = v146 ? (i64)p.arg8 : v145;
+		w51 = v133;
+		w52 = v135;
+		w53 = v137;
+		w54 = v128;
+		w55 = v130;
+		w56 = v147;
+		w57 = v131;
+		for (idx i148 = 0; i148 < (idx)p.arg9; i148++) {
+			const bool v150 = (i64)p.arg10 < (i64)p.arg2;
+			if (v150) {
+				{
+					const idx v152 = (idx)(threadIdx.x / 8u);
+					const idx v153 = (idx)(threadIdx.x % 8u);
+					const i64 v154 = (i64)(i64)p.arg1 & 7;
+					const i64 v155 = (i64)((u64)1 << (u64)v154);
+					const bool v156 = v152 < v155;
+					if (v156) {
+						w58 = v152;
+						for (;;) {
+							const i64 v158 = w58;
+							const bool v159 = v158 < 256;
+							if (v159) {
 							} else {
-								const bool v179 = (i64)p.arg16 == 1;
-								if (v179) {
-									const struct { const f32 *at; } element180 = {(const f32 *)at1(p, field1, v169, v174)};
-									const f32 v181 = element180.at[0];
-									const f32 v182 = element180.at[1];
-									w42 = v181;
-									w43 = v182;
-								} else {
-									const bool v183 = (i64)p.arg16 == 0;
-									if (v183) {
-										const struct { const f32 *at; } element184 = {(const f32 *)at0(p, field0, v174)};
-										const f32 v185 = element184.at[0];
-										const f32 v186 = element184.at[1];
-										w42 = v185;
-										w43 = v186;
+								goto after157;
+							}
+							const i64 v160 = (i64)v158 & 255;
+							const i64 v161 = (i64)((u64)v160 * (u64)8);
+							const i64 v162 = (i64)((u64)v161 + (u64)v153);
+							const i64 v163 = (i64)((u64)v161 + (u64)2392);
+							const i64 v164 = (i64)((u64)v163 + (u64)v153);
+							(w76 + v162 * 1)[0] = 0x0p+00f;
+							(w76 + v164 * 1)[0] = 0x0p+00f;
+							const i64 v165 = (i64)((u64)v158 + (u64)v155);
+							w58 = v165;
+						}
+						after157:;
+					}
+				}
+				__syncthreads();
+			}
+			const bool v166 = (i64)p.arg11 <= 2;
+			const bool v167 = (i64)p.arg12 == 0;
+			const bool v168 = (bool)v166 & v167;
+			const i64 v169 = (i64)((u64)(i64)p.arg13[0] + (u64)(i64)p.arg14[0]);
+			const bool v170 = v169 == 0;
+			const bool v171 = !v170;
+			const bool v172 = (bool)v168 & v171;
+			{
+				const idx v174 = (idx)(threadIdx.x / 8u);
+				const idx v175 = (idx)(threadIdx.x % 8u);
+				const i64 v176 = (i64)(i64)p.arg1 & 7;
+				const i64 v177 = (i64)((u64)1 << (u64)v176);
+				const bool v178 = v174 < v177;
+				if (v178) {
+					const bool v179 = (idx)p.arg15 < 1;
+					const idx v180 = v179 ? (idx)p.arg15 : 1;
+					const idx v181 = (idx)((calc)v180 + (calc)1);
+					for (idx i182 = 0; i182 < v181; i182++) {
+						const i64 v184 = w56;
+						const bool v185 = i182 == 1;
+						const i64 v186 = w55;
+						const i64 v187 = (i64)((u64)(idx)p.arg15 - (u64)v186);
+						const i64 v188 = w57;
+						const i64 v189 = (i64)((u64)1 - (u64)v188);
+						const i64 v190 = (i64)((u64)v189 * (u64)v184);
+						const i64 v191 = (i64)((u64)v188 + (u64)v190);
+						const i64 v192 = (i64)((u64)v187 * (u64)v191);
+						const bool v193 = v184 < v192;
+						const i64 v194 = v193 ? v184 : v192;
+						const i64 v195 = (i64)((u64)(i64)p.arg10 + (u64)1);
+						const i64 v196 = v185 ? (i64)p.arg10 : 0;
+						const i64 v197 = v185 ? v195 : (i64)p.arg10;
+						const i64 v198 = v185 ? v194 : v184;
+						const i64 v199 = (i64)((u64)v198 + (u64)7);
+						const i64 v200 = (i64)v199 / 8;
+						for (i64 i201 = 0; i201 < v200; i201++) {
+							const i64 v203 = (i64)((u64)i201 * (u64)8);
+							const i64 v204 = (i64)((u64)v203 + (u64)v175);
+							const i64 v205 = (i64)((u64)v196 + (u64)v174);
+							const bool v206 = v204 < v198;
+							if (v206) {
+								const i64 v207 = (i64)((u64)v197 - (u64)v205);
+								const i64 v208 = (i64)((u64)v207 + (u64)v177);
+								const i64 v209 = (i64)((u64)v208 + (u64)(-1));
+								const i64 v210 = (i64)v209 >> v176;
+								const i64 v211 = w54;
+								const i64 v212 = (i64)((u64)v211 * (u64)(i64)p.arg16);
+								const i64 v213 = (i64)((u64)(i64)p.arg17 + (u64)v212);
+								const i64 v214 = (i64)((u64)v204 * (u64)v188);
+								const i64 v215 = (i64)((u64)v186 + (u64)v214);
+								const i64 v216 = (i64)((u64)v215 * (u64)(i64)p.arg18);
+								const i64 v217 = (i64)((u64)v213 + (u64)v216);
+								const i64 v218 = (i64)((u64)v205 * (u64)(i64)p.arg19);
+								const i64 v219 = (i64)((u64)v217 + (u64)v218);
+								const i64 v220 = (i64)((u64)v177 * (u64)(i64)p.arg19);
+								const i64 v221 = w51;
+								const i64 v222 = (i64)((u64)v221 - (u64)(i64)p.arg20[0]);
+								const i64 v223 = (i64)((u64)v204 * (u64)(i64)p.arg4[0]);
+								const i64 v224 = (i64)((u64)v222 + (u64)v223);
+								const i64 v225 = (i64)((u64)v219 * (u64)(i64)p.arg3[0]);
+								const i64 v226 = (i64)((u64)v224 + (u64)v225);
+								const i64 v227 = w52;
+								const i64 v228 = (i64)((u64)v227 - (u64)(i64)p.arg20[1]);
+								const i64 v229 = (i64)((u64)v204 * (u64)(i64)p.arg4[1]);
+								const i64 v230 = (i64)((u64)v228 + (u64)v229);
+								const i64 v231 = (i64)((u64)v219 * (u64)(i64)p.arg3[1]);
+								const i64 v232 = (i64)((u64)v230 + (u64)v231);
+								const i64 v233 = w53;
+								const i64 v234 = (i64)((u64)v233 - (u64)(i64)p.arg20[2]);
+								const i64 v235 = (i64)((u64)v204 * (u64)(i64)p.arg4[2]);
+								const i64 v236 = (i64)((u64)v234 + (u64)v235);
+								const i64 v237 = (i64)((u64)v219 * (u64)(i64)p.arg3[2]);
+								const i64 v238 = (i64)((u64)v236 + (u64)v237);
+								const i64 v239 = (i64)((u64)v220 * (u64)(i64)p.arg3[0]);
+								const i64 v240 = (i64)((u64)v220 * (u64)(i64)p.arg3[1]);
+								const i64 v241 = (i64)((u64)v220 * (u64)(i64)p.arg3[2]);
+								if (v172) {
+									const i64 v242 = (i64)((u64)v211 * (u64)(i64)p.arg21[0]);
+									const i64 v243 = (i64)((u64)(i64)p.arg22[0] + (u64)v242);
+									const i64 v244 = (i64)((u64)v215 * (u64)(i64)p.arg23[0]);
+									const i64 v245 = (i64)((u64)v243 + (u64)v244);
+									const i64 v246 = (i64)((u64)v205 * (u64)(i64)p.arg24[0]);
+									const i64 v247 = (i64)((u64)v245 + (u64)v246);
+									const i64 v248 = (i64)((u64)v177 * (u64)(i64)p.arg24[0]);
+									const bool v249 = (i64)p.arg11 == 0;
+									if (v249) {
+#pragma unroll 4
+										for (i64 i250 = 0; i250 < v210; i250++) {
+											const i64 v252 = (i64)((u64)i250 * (u64)v241);
+											const i64 v253 = (i64)((u64)v238 + (u64)v252);
+											const struct { const f32 *at; } element254 = {(const f32 *)at0(p, field0, v253)};
+											const f32 v255 = element254.at[0];
+											const f32 v256 = element254.at[1];
+											const i64 v257 = (i64)((u64)i250 * (u64)v248);
+											const i64 v258 = (i64)((u64)v247 + (u64)v257);
+											const struct { const f32 *at; } element259 = {(const f32 *)at12(p, field12, v258)};
+											const f32 v260 = element259.at[0];
+											const f32 v261 = element259.at[1];
+											const i64 v262 = (i64)((u64)i250 * (u64)v177);
+											const i64 v263 = (i64)((u64)v205 + (u64)v262);
+											const i64 v264 = (i64)(i64)p.arg25 & 7;
+											const i64 v265 = (i64)((u64)1 << (u64)v264);
+											const i64 v266 = (i64)((u64)v263 * (u64)v265);
+											const i64 v267 = (i64)((u64)v266 + (u64)i201);
+											const f32 v268 = v255 * v260;
+											const f32 v269 = v256 * v261;
+											const f32 v270 = v268 - v269;
+											const f32 v271 = v255 * v261;
+											const f32 v272 = v256 * v260;
+											const f32 v273 = v271 + v272;
+											const i64 v274 = (i64)v267 & 255;
+											const i64 v275 = (i64)((u64)v274 * (u64)8);
+											const i64 v276 = (i64)((u64)v275 + (u64)v175);
+											const i64 v277 = (i64)((u64)v275 + (u64)2392);
+											const i64 v278 = (i64)((u64)v277 + (u64)v175);
+											(w76 + v276 * 1)[0] = v270;
+											(w76 + v278 * 1)[0] = v273;
+										}
 									} else {
-										const bool v187 = (i64)p.arg16 == 5;
-										if (v187) {
-											const f32 v188 = *(const f32 *)at5(p, field5, v164, v169, v174);
-											w42 = v188;
+										const bool v279 = (i64)p.arg11 == 1;
+										if (v279) {
+#pragma unroll 4
+											for (i64 i280 = 0; i280 < v210; i280++) {
+												const i64 v282 = (i64)((u64)i280 * (u64)v240);
+												const i64 v283 = (i64)((u64)v232 + (u64)v282);
+												const i64 v284 = (i64)((u64)i280 * (u64)v241);
+												const i64 v285 = (i64)((u64)v238 + (u64)v284);
+												const struct { const f32 *at; } element286 = {(const f32 *)at1(p, field1, v283, v285)};
+												const f32 v287 = element286.at[0];
+												const f32 v288 = element286.at[1];
+												const i64 v289 = (i64)((u64)i280 * (u64)v248);
+												const i64 v290 = (i64)((u64)v247 + (u64)v289);
+												const struct { const f32 *at; } element291 = {(const f32 *)at12(p, field12, v290)};
+												const f32 v292 = element291.at[0];
+												const f32 v293 = element291.at[1];
+												const i64 v294 = (i64)((u64)i280 * (u64)v177);
+												const i64 v295 = (i64)((u64)v205 + (u64)v294);
+												const i64 v296 = (i64)(i64)p.arg25 & 7;
+												const i64 v297 = (i64)((u64)1 << (u64)v296);
+												const i64 v298 = (i64)((u64)v295 * (u64)v297);
+												const i64 v299 = (i64)((u64)v298 + (u64)i201);
+												const f32 v300 = v287 * v292;
+												const f32 v301 = v288 * v293;
+												const f32 v302 = v300 - v301;
+												const f32 v303 = v287 * v293;
+												const f32 v304 = v288 * v292;
+												const f32 v305 = v303 + v304;
+												const i64 v306 = (i64)v299 & 255;
+												const i64 v307 = (i64)((u64)v306 * (u64)8);
+												const i64 v308 = (i64)((u64)v307 + (u64)v175);
+												const i64 v309 = (i64)((u64)v307 + (u64)2392);
+												const i64 v310 = (i64)((u64)v309 + (u64)v175);
+												(w76 + v308 * 1)[0] = v302;
+												(w76 + v310 * 1)[0] = v305;
+											}
 										} else {
-											const bool v189 = (i64)p.arg16 == 4;
-											if (v189) {
-												const f32 v190 = *(const f32 *)at4(p, field4, v169, v174);
-												w42 = v190;
-											} else {
-												const f32 v191 = *(const f32 *)at3(p, field3, v174);
-												w42 = v191;
+											const bool v311 = (i64)p.arg11 == 2;
+											if (v311) {
+#pragma unroll 4
+												for (i64 i312 = 0; i312 < v210; i312++) {
+													const i64 v314 = (i64)((u64)i312 * (u64)v239);
+													const i64 v315 = (i64)((u64)v226 + (u64)v314);
+													const i64 v316 = (i64)((u64)i312 * (u64)v240);
+													const i64 v317 = (i64)((u64)v232 + (u64)v316);
+													const i64 v318 = (i64)((u64)i312 * (u64)v241);
+													const i64 v319 = (i64)((u64)v238 + (u64)v318);
+													const struct { const f32 *at; } element320 = {(const f32 *)at2(p, field2, v315, v317, v319)};
+													const f32 v321 = element320.at[0];
+													const f32 v322 = element320.at[1];
+													const i64 v323 = (i64)((u64)i312 * (u64)v248);
+													const i64 v324 = (i64)((u64)v247 + (u64)v323);
+													const struct { const f32 *at; } element325 = {(const f32 *)at12(p, field12, v324)};
+													const f32 v326 = element325.at[0];
+													const f32 v327 = element325.at[1];
+													const i64 v328 = (i64)((u64)i312 * (u64)v177);
+													const i64 v329 = (i64)((u64)v205 + (u64)v328);
+													const i64 v330 = (i64)(i64)p.arg25 & 7;
+													const i64 v331 = (i64)((u64)1 << (u64)v330);
+													const i64 v332 = (i64)((u64)v329 * (u64)v331);
+													const i64 v333 = (i64)((u64)v332 + (u64)i201);
+													const f32 v334 = v321 * v326;
+													const f32 v335 = v322 * v327;
+													const f32 v336 = v334 - v335;
+													const f32 v337 = v321 * v327;
+													const f32 v338 = v322 * v326;
+													const f32 v339 = v337 + v338;
+													const i64 v340 = (i64)v333 & 255;
+													const i64 v341 = (i64)((u64)v340 * (u64)8);
+													const i64 v342 = (i64)((u64)v341 + (u64)v175);
+													const i64 v343 = (i64)((u64)v341 + (u64)2392);
+													const i64 v344 = (i64)((u64)v343 + (u64)v175);
+													(w76 + v342 * 1)[0] = v336;
+													(w76 + v344 * 1)[0] = v339;
+												}
+											}
+										}
+									}
+								} else {
+									const bool v345 = (i64)p.arg11 == 0;
+									if (v345) {
+#pragma unroll 4
+										for (i64 i346 = 0; i346 < v210; i346++) {
+											const i64 v348 = (i64)((u64)i346 * (u64)v241);
+											const i64 v349 = (i64)((u64)v238 + (u64)v348);
+											const struct { const f32 *at; } element350 = {(const f32 *)at0(p, field0, v349)};
+											const f32 v351 = element350.at[0];
+											const f32 v352 = element350.at[1];
+											const i64 v353 = (i64)((u64)i346 * (u64)v177);
+											const i64 v354 = (i64)((u64)v205 + (u64)v353);
+											const i64 v355 = (i64)(i64)p.arg25 & 7;
+											const i64 v356 = (i64)((u64)1 << (u64)v355);
+											const i64 v357 = (i64)((u64)v354 * (u64)v356);
+											const i64 v358 = (i64)((u64)v357 + (u64)i201);
+											const i64 v359 = (i64)(i64)p.arg12 & 1;
+											const i64 v360 = (i64)((u64)v359 * (u64)2392);
+											const i64 v361 = (i64)v358 & 255;
+											const i64 v362 = (i64)((u64)v361 * (u64)8);
+											const i64 v363 = (i64)((u64)v360 + (u64)v362);
+											const i64 v364 = (i64)((u64)v363 + (u64)v175);
+											const i64 v365 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v366 = (i64)v365 & 1;
+											const i64 v367 = (i64)((u64)v366 * (u64)2392);
+											const i64 v368 = (i64)((u64)v367 + (u64)v362);
+											const i64 v369 = (i64)((u64)v368 + (u64)v175);
+											(w76 + v364 * 1)[0] = v351;
+											(w76 + v369 * 1)[0] = v352;
+										}
+									} else {
+										const bool v370 = (i64)p.arg11 == 1;
+										if (v370) {
+#pragma unroll 4
+											for (i64 i371 = 0; i371 < v210; i371++) {
+												const i64 v373 = (i64)((u64)i371 * (u64)v240);
+												const i64 v374 = (i64)((u64)v232 + (u64)v373);
+												const i64 v375 = (i64)((u64)i371 * (u64)v241);
+												const i64 v376 = (i64)((u64)v238 + (u64)v375);
+												const struct { const f32 *at; } element377 = {(const f32 *)at1(p, field1, v374, v376)};
+												const f32 v378 = element377.at[0];
+												const f32 v379 = element377.at[1];
+												const i64 v380 = (i64)((u64)i371 * (u64)v177);
+												const i64 v381 = (i64)((u64)v205 + (u64)v380);
+												const i64 v382 = (i64)(i64)p.arg25 & 7;
+												const i64 v383 = (i64)((u64)1 << (u64)v382);
+												const i64 v384 = (i64)((u64)v381 * (u64)v383);
+												const i64 v385 = (i64)((u64)v384 + (u64)i201);
+												const i64 v386 = (i64)(i64)p.arg12 & 1;
+												const i64 v387 = (i64)((u64)v386 * (u64)2392);
+												const i64 v388 = (i64)v385 & 255;
+												const i64 v389 = (i64)((u64)v388 * (u64)8);
+												const i64 v390 = (i64)((u64)v387 + (u64)v389);
+												const i64 v391 = (i64)((u64)v390 + (u64)v175);
+												const i64 v392 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v393 = (i64)v392 & 1;
+												const i64 v394 = (i64)((u64)v393 * (u64)2392);
+												const i64 v395 = (i64)((u64)v394 + (u64)v389);
+												const i64 v396 = (i64)((u64)v395 + (u64)v175);
+												(w76 + v391 * 1)[0] = v378;
+												(w76 + v396 * 1)[0] = v379;
+											}
+										} else {
+											const bool v397 = (i64)p.arg11 == 2;
+											if (v397) {
+#pragma unroll 4
+												for (i64 i398 = 0; i398 < v210; i398++) {
+													const i64 v400 = (i64)((u64)i398 * (u64)v239);
+													const i64 v401 = (i64)((u64)v226 + (u64)v400);
+													const i64 v402 = (i64)((u64)i398 * (u64)v240);
+													const i64 v403 = (i64)((u64)v232 + (u64)v402);
+													const i64 v404 = (i64)((u64)i398 * (u64)v241);
+													const i64 v405 = (i64)((u64)v238 + (u64)v404);
+													const struct { const f32 *at; } element406 = {(const f32 *)at2(p, field2, v401, v403, v405)};
+													const f32 v407 = element406.at[0];
+													const f32 v408 = element406.at[1];
+													const i64 v409 = (i64)((u64)i398 * (u64)v177);
+													const i64 v410 = (i64)((u64)v205 + (u64)v409);
+													const i64 v411 = (i64)(i64)p.arg25 & 7;
+													const i64 v412 = (i64)((u64)1 << (u64)v411);
+													const i64 v413 = (i64)((u64)v410 * (u64)v412);
+													const i64 v414 = (i64)((u64)v413 + (u64)i201);
+													const i64 v415 = (i64)(i64)p.arg12 & 1;
+													const i64 v416 = (i64)((u64)v415 * (u64)2392);
+													const i64 v417 = (i64)v414 & 255;
+													const i64 v418 = (i64)((u64)v417 * (u64)8);
+													const i64 v419 = (i64)((u64)v416 + (u64)v418);
+													const i64 v420 = (i64)((u64)v419 + (u64)v175);
+													const i64 v421 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v422 = (i64)v421 & 1;
+													const i64 v423 = (i64)((u64)v422 * (u64)2392);
+													const i64 v424 = (i64)((u64)v423 + (u64)v418);
+													const i64 v425 = (i64)((u64)v424 + (u64)v175);
+													(w76 + v420 * 1)[0] = v407;
+													(w76 + v425 * 1)[0] = v408;
+												}
+											}
+										}
+									}
+									const bool v426 = (i64)p.arg11 == 3;
+									if (v426) {
+#pragma unroll 4
+										for (i64 i427 = 0; i427 < v210; i427++) {
+											const i64 v429 = (i64)((u64)i427 * (u64)v241);
+											const i64 v430 = (i64)((u64)v238 + (u64)v429);
+											const f32 v431 = *(const f32 *)at3(p, field3, v430);
+											const i64 v432 = (i64)((u64)i427 * (u64)v177);
+											const i64 v433 = (i64)((u64)v205 + (u64)v432);
+											const i64 v434 = (i64)(i64)p.arg25 & 7;
+											const i64 v435 = (i64)((u64)1 << (u64)v434);
+											const i64 v436 = (i64)((u64)v433 * (u64)v435);
+											const i64 v437 = (i64)((u64)v436 + (u64)i201);
+											const i64 v438 = (i64)(i64)p.arg12 & 1;
+											const i64 v439 = (i64)((u64)v438 * (u64)2392);
+											const i64 v440 = (i64)v437 & 255;
+											const i64 v441 = (i64)((u64)v440 * (u64)8);
+											const i64 v442 = (i64)((u64)v439 + (u64)v441);
+											const i64 v443 = (i64)((u64)v442 + (u64)v175);
+											const i64 v444 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v445 = (i64)v444 & 1;
+											const i64 v446 = (i64)((u64)v445 * (u64)2392);
+											const i64 v447 = (i64)((u64)v446 + (u64)v441);
+											const i64 v448 = (i64)((u64)v447 + (u64)v175);
+											(w76 + v443 * 1)[0] = v431;
+											(w76 + v448 * 1)[0] = 0x0p+00f;
+										}
+									} else {
+										const bool v449 = (i64)p.arg11 == 4;
+										if (v449) {
+#pragma unroll 4
+											for (i64 i450 = 0; i450 < v210; i450++) {
+												const i64 v452 = (i64)((u64)i450 * (u64)v240);
+												const i64 v453 = (i64)((u64)v232 + (u64)v452);
+												const i64 v454 = (i64)((u64)i450 * (u64)v241);
+												const i64 v455 = (i64)((u64)v238 + (u64)v454);
+												const f32 v456 = *(const f32 *)at4(p, field4, v453, v455);
+												const i64 v457 = (i64)((u64)i450 * (u64)v177);
+												const i64 v458 = (i64)((u64)v205 + (u64)v457);
+												const i64 v459 = (i64)(i64)p.arg25 & 7;
+												const i64 v460 = (i64)((u64)1 << (u64)v459);
+												const i64 v461 = (i64)((u64)v458 * (u64)v460);
+												const i64 v462 = (i64)((u64)v461 + (u64)i201);
+												const i64 v463 = (i64)(i64)p.arg12 & 1;
+												const i64 v464 = (i64)((u64)v463 * (u64)2392);
+												const i64 v465 = (i64)v462 & 255;
+												const i64 v466 = (i64)((u64)v465 * (u64)8);
+												const i64 v467 = (i64)((u64)v464 + (u64)v466);
+												const i64 v468 = (i64)((u64)v467 + (u64)v175);
+												const i64 v469 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v470 = (i64)v469 & 1;
+												const i64 v471 = (i64)((u64)v470 * (u64)2392);
+												const i64 v472 = (i64)((u64)v471 + (u64)v466);
+												const i64 v473 = (i64)((u64)v472 + (u64)v175);
+												(w76 + v468 * 1)[0] = v456;
+												(w76 + v473 * 1)[0] = 0x0p+00f;
+											}
+										} else {
+											const bool v474 = (i64)p.arg11 == 5;
+											if (v474) {
+#pragma unroll 4
+												for (i64 i475 = 0; i475 < v210; i475++) {
+													const i64 v477 = (i64)((u64)i475 * (u64)v239);
+													const i64 v478 = (i64)((u64)v226 + (u64)v477);
+													const i64 v479 = (i64)((u64)i475 * (u64)v240);
+													const i64 v480 = (i64)((u64)v232 + (u64)v479);
+													const i64 v481 = (i64)((u64)i475 * (u64)v241);
+													const i64 v482 = (i64)((u64)v238 + (u64)v481);
+													const f32 v483 = *(const f32 *)at5(p, field5, v478, v480, v482);
+													const i64 v484 = (i64)((u64)i475 * (u64)v177);
+													const i64 v485 = (i64)((u64)v205 + (u64)v484);
+													const i64 v486 = (i64)(i64)p.arg25 & 7;
+													const i64 v487 = (i64)((u64)1 << (u64)v486);
+													const i64 v488 = (i64)((u64)v485 * (u64)v487);
+													const i64 v489 = (i64)((u64)v488 + (u64)i201);
+													const i64 v490 = (i64)(i64)p.arg12 & 1;
+													const i64 v491 = (i64)((u64)v490 * (u64)2392);
+													const i64 v492 = (i64)v489 & 255;
+													const i64 v493 = (i64)((u64)v492 * (u64)8);
+													const i64 v494 = (i64)((u64)v491 + (u64)v493);
+													const i64 v495 = (i64)((u64)v494 + (u64)v175);
+													const i64 v496 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v497 = (i64)v496 & 1;
+													const i64 v498 = (i64)((u64)v497 * (u64)2392);
+													const i64 v499 = (i64)((u64)v498 + (u64)v493);
+													const i64 v500 = (i64)((u64)v499 + (u64)v175);
+													(w76 + v495 * 1)[0] = v483;
+													(w76 + v500 * 1)[0] = 0x0p+00f;
+												}
 											}
 										}
 									}
 								}
 							}
-							const f32 v192 = w42;
-							const f32 v193 = w43;
-							const i64 v194 = (i64)(i64)p.arg17 & 1;
-							const i64 v195 = (i64)((u64)v194 * (u64)2304);
-							const i64 v196 = (i64)v156 & 255;
-							const i64 v197 = (i64)((u64)v196 * (u64)8);
-							const i64 v198 = (i64)((u64)v195 + (u64)v197);
-							const i64 v199 = (i64)((u64)v198 + (u64)v110);
-							const i64 v200 = (i64)((u64)(i64)p.arg17 + (u64)1);
-							const i64 v201 = (i64)v200 & 1;
-							const i64 v202 = (i64)((u64)v201 * (u64)2304);
-							const i64 v203 = (i64)((u64)v202 + (u64)v197);
-							const i64 v204 = (i64)((u64)v203 + (u64)v110);
-							(w63 + v199 * 1)[0] = v192;
-							(w63 + v204 * 1)[0] = v193;
-						}
-						const i64 v205 = (i64)((u64)v141 + (u64)(i64)p.arg7);
-						w41 = v205;
-					}
-					after140:;
-				}
-			}
-		}
-		__syncthreads();
-		for (idx i206 = 0; i206 < 2; i206++) {
-			const i64 v208 = p.arg18[i206];
-			const bool v209 = 0 < v208;
-			if (v209) {
-				{
-					const idx v211 = (idx)(threadIdx.x / 8u);
-					const idx v212 = (idx)(threadIdx.x % 8u);
-					const bool v213 = v211 < (i64)p.arg7;
-					if (v213) {
-						const i64 v214 = p.arg19[i206];
-						const i64 v215 = p.arg20[i206];
-						const i64 v216 = p.arg21[i206];
-						const i64 v217 = p.arg22[i206];
-						const bool v218 = i206 == 1;
-						const i64 v219 = (i64)((u64)v88 * (u64)v215);
-						const i64 v220 = (i64)((u64)v214 + (u64)v219);
-						const i64 v221 = (i64)((u64)v90 * (u64)v216);
-						const i64 v222 = (i64)((u64)v220 + (u64)v221);
-						const i64 v223 = (i64)(i64)p.arg12 & 7;
-						const i64 v224 = (i64)((u64)1 - (u64)v91);
-						const i64 v225 = (i64)((u64)v224 * (u64)v107);
-						const i64 v226 = (i64)((u64)v91 + (u64)v225);
-						const i64 v227 = (i64)((u64)v107 + (u64)7);
-						const i64 v228 = (i64)v227 / 8;
-						for (i64 i229 = 0; i229 < v228; i229++) {
-							const i64 v231 = (i64)((u64)i229 * (u64)8);
-							const i64 v232 = (i64)((u64)v231 + (u64)v212);
-							w44 = v211;
-							for (;;) {
-								const i64 v234 = w44;
-								const bool v235 = v234 < (i64)p.arg8;
-								if (v235) {
-								} else {
-									goto after233;
-								}
-								const i64 v236 = (i64)((u64)v234 * (u64)v217);
-								const i64 v237 = (i64)((u64)v222 + (u64)v236);
-								w45 = v234;
-								if (v218) {
-									const i64 v238 = (i64)v234 & 255;
-									const u32 v239 = p.arg39[v238];
-									const i64 v240 = (i64)v239;
-									w45 = v240;
-								}
-								const i64 v241 = (i64)((u64)v208 - (u64)v237);
-								const i64 v242 = (i64)((u64)v241 * (u64)v226);
-								const bool v243 = v107 < v242;
-								const i64 v244 = v243 ? v107 : v242;
-								const i64 v245 = (i64)((u64)v244 - (u64)v231);
-								const bool v246 = 0 < v245;
-								const i64 v247 = v246 ? v245 : 0;
-								const i32 v248 = (i32)v212;
-								const i32 v249 = (i32)v247;
-								const bool v250 = v248 < v249;
-								if (v250) {
-									const i64 v251 = w45;
-									const i64 v252 = (i64)((u64)v251 << (u64)v223);
-									const i64 v253 = (i64)((u64)v252 + (u64)i229);
-									const i64 v254 = (i64)((u64)v91 * (u64)v216);
-									const i64 v255 = (i64)((u64)v232 * (u64)v254);
-									const i64 v256 = (i64)((u64)v237 + (u64)v255);
-									const i64 v257 = (i64)v253 & 255;
-									const i64 v258 = (i64)((u64)v257 * (u64)8);
-									const i64 v259 = (i64)((u64)v258 + (u64)v212);
-									const i64 v260 = (i64)((u64)v258 + (u64)2304);
-									const i64 v261 = (i64)((u64)v260 + (u64)v212);
-									const f32 v262 = (w63 + v259 * 1)[0];
-									const f32 v263 = (w63 + v261 * 1)[0];
-									const struct { const f32 *at; } element264 = {(const f32 *)at12(p, field12, v256)};
-									const f32 v265 = element264.at[0];
-									const f32 v266 = element264.at[1];
-									const f32 v267 = v262 * v265;
-									const f32 v268 = v263 * v266;
-									const f32 v269 = v267 - v268;
-									const f32 v270 = v262 * v266;
-									const f32 v271 = v263 * v265;
-									const f32 v272 = v270 + v271;
-									(w63 + v259 * 1)[0] = v269;
-									(w63 + v261 * 1)[0] = v272;
-								}
-								const i64 v273 = (i64)((u64)v234 + (u64)(i64)p.arg7);
-								w44 = v273;
-							}
-							after233:;
 						}
 					}
 				}
-				__syncthreads();
 			}
-			const idx v274 = (idx)((calc)1 - (calc)i206);
-			const i64 v275 = (i64)((u64)(i64)p.arg23 * (u64)v274);
-			for (i64 i276 = 0; i276 < v275; i276++) {
-				phase++;
-				{
-					const idx v279 = (idx)(threadIdx.x / 8u);
-					const idx v280 = (idx)(threadIdx.x % 8u);
-					const bool v281 = v279 < (i64)p.arg7;
-					if (v281) {
-						const u64 v282 = (u64)i276;
-						const bool v283 = 5ull <= v282;
-						if (v283) {
-							{ fail(p.h, 1); failed = phase; goto barrier278; }
-						}
-						const i32 v284 = p.arg32[i276];
-						const i32 v285 = p.arg33[i276];
-						const i32 v286 = p.arg34[i276];
-						const i32 v287 = p.arg35[i276];
-						const i32 v288 = p.arg36[i276];
-						const i32 v289 = p.arg37[i276];
-						const bool v290 = v284 == (i32)4u;
-						if (v290) {
-							w46 = v279;
-							for (;;) {
-								const i64 v292 = w46;
-								const idx v293 = (idx)v286;
-								const bool v294 = v292 < v293;
-								if (v294) {
-								} else {
-									goto after291;
+			__syncthreads();
+			for (idx i501 = 0; i501 < 2; i501++) {
+				const i64 v503 = p.arg22[i501];
+				const i64 v504 = p.arg21[i501];
+				const i64 v505 = p.arg23[i501];
+				const i64 v506 = p.arg24[i501];
+				const i64 v507 = p.arg13[i501];
+				const i64 v508 = p.arg14[i501];
+				const i64 v509 = (i64)((u64)v507 + (u64)v508);
+				const bool v510 = v509 == 0;
+				const bool v511 = !v510;
+				const bool v512 = i501 == 1;
+				const bool v513 = !v172;
+				const bool v514 = (bool)v512 | v513;
+				const bool v515 = v510 ? v511 : v514;
+				if (v515) {
+					{
+						const idx v517 = (idx)(threadIdx.x / 8u);
+						const idx v518 = (idx)(threadIdx.x % 8u);
+						const i64 v519 = (i64)(i64)p.arg1 & 7;
+						const i64 v520 = (i64)((u64)1 << (u64)v519);
+						const bool v521 = v517 < v520;
+						if (v521) {
+							const bool v522 = v508 < 1;
+							const i64 v523 = v522 ? v508 : 1;
+							const i64 v524 = (i64)((u64)v523 + (u64)1);
+							for (i64 i525 = 0; i525 < v524; i525++) {
+								const i64 v527 = w56;
+								const bool v528 = i525 == 1;
+								const i64 v529 = w55;
+								const i64 v530 = (i64)((u64)v508 - (u64)v529);
+								const i64 v531 = w57;
+								const i64 v532 = (i64)((u64)1 - (u64)v531);
+								const i64 v533 = (i64)((u64)v532 * (u64)v527);
+								const i64 v534 = (i64)((u64)v531 + (u64)v533);
+								const i64 v535 = (i64)((u64)v530 * (u64)v534);
+								const bool v536 = v527 < v535;
+								const i64 v537 = v536 ? v527 : v535;
+								const i64 v538 = (i64)((u64)v507 + (u64)1);
+								const i64 v539 = v528 ? v507 : 0;
+								const i64 v540 = v528 ? v538 : v507;
+								const i64 v541 = v528 ? v537 : v527;
+								const i64 v542 = (i64)((u64)v541 + (u64)7);
+								const i64 v543 = (i64)v542 / 8;
+								for (i64 i544 = 0; i544 < v543; i544++) {
+									const i64 v546 = (i64)((u64)i544 * (u64)8);
+									const i64 v547 = (i64)((u64)v546 + (u64)v518);
+									const i64 v548 = (i64)((u64)v539 + (u64)v517);
+									const bool v549 = v547 < v541;
+									if (v549) {
+										const i64 v550 = (i64)((u64)v540 - (u64)v548);
+										const i64 v551 = (i64)((u64)v550 + (u64)v520);
+										const i64 v552 = (i64)((u64)v551 + (u64)(-1));
+										const i64 v553 = (i64)v552 >> v519;
+										const i64 v554 = w54;
+										const i64 v555 = (i64)((u64)v554 * (u64)v504);
+										const i64 v556 = (i64)((u64)v503 + (u64)v555);
+										const i64 v557 = (i64)((u64)v547 * (u64)v531);
+										const i64 v558 = (i64)((u64)v529 + (u64)v557);
+										const i64 v559 = (i64)((u64)v558 * (u64)v505);
+										const i64 v560 = (i64)((u64)v556 + (u64)v559);
+										const i64 v561 = (i64)((u64)v548 * (u64)v506);
+										const i64 v562 = (i64)((u64)v560 + (u64)v561);
+										const i64 v563 = (i64)((u64)v520 * (u64)v506);
+#pragma unroll 4
+										for (i64 i564 = 0; i564 < v553; i564++) {
+											const i64 v566 = (i64)((u64)i564 * (u64)v563);
+											const i64 v567 = (i64)((u64)v562 + (u64)v566);
+											const struct { const f32 *at; } element568 = {(const f32 *)at12(p, field12, v567)};
+											const f32 v569 = element568.at[0];
+											const f32 v570 = element568.at[1];
+											const i64 v571 = (i64)((u64)i564 * (u64)v520);
+											const i64 v572 = (i64)((u64)v548 + (u64)v571);
+											w59 = v572;
+											if (v512) {
+												const i64 v573 = (i64)v572 & 255;
+												const u32 v574 = p.arg47[v573];
+												const i64 v575 = (i64)v574;
+												w59 = v575;
+											}
+											const i64 v576 = w59;
+											const i64 v577 = (i64)(i64)p.arg25 & 7;
+											const i64 v578 = (i64)((u64)1 << (u64)v577);
+											const i64 v579 = (i64)((u64)v576 * (u64)v578);
+											const i64 v580 = (i64)((u64)v579 + (u64)i544);
+											const i64 v581 = (i64)v580 & 255;
+											const i64 v582 = (i64)((u64)v581 * (u64)8);
+											const i64 v583 = (i64)((u64)v582 + (u64)v518);
+											const i64 v584 = (i64)((u64)v582 + (u64)2392);
+											const i64 v585 = (i64)((u64)v584 + (u64)v518);
+											const f32 v586 = (w76 + v583 * 1)[0];
+											const f32 v587 = (w76 + v585 * 1)[0];
+											const f32 v588 = v586 * v569;
+											const f32 v589 = v587 * v570;
+											const f32 v590 = v588 - v589;
+											const f32 v591 = v586 * v570;
+											const f32 v592 = v587 * v569;
+											const f32 v593 = v591 + v592;
+											(w76 + v583 * 1)[0] = v590;
+											(w76 + v585 * 1)[0] = v593;
+										}
+									}
 								}
-								const idx v295 = (idx)v285;
-								const idx v296 = (idx)v287;
-								const i64 v297 = (i64)((u64)v292 * (u64)v296);
-								const i64 v298 = (i64)v297 >> 16;
-								const i64 v299 = (i64)((u64)v298 * (u64)v295);
-								const i64 v300 = (i64)((u64)v292 - (u64)v299);
-								const idx v301 = (idx)v284;
-								const i64 v302 = (i64)((u64)v299 * (u64)v301);
-								const i64 v303 = (i64)((u64)v302 + (u64)v300);
-								const i64 v304 = (i64)(i64)p.arg12 & 7;
-								const i64 v305 = (i64)v300 >> v304;
-								const idx v306 = (idx)v288;
-								const i64 v307 = (i64)((u64)v305 * (u64)v306);
-								const i64 v308 = (i64)v303 & 255;
-								const i64 v309 = (i64)((u64)v308 * (u64)8);
-								const i64 v310 = (i64)((u64)v309 + (u64)v280);
-								const f32 v311 = (w63 + v310 * 1)[0];
-								const i64 v312 = (i64)((u64)v295 * (u64)2);
-								const i64 v313 = (i64)((u64)v303 + (u64)v312);
-								const i64 v314 = (i64)v313 & 255;
-								const i64 v315 = (i64)((u64)v314 * (u64)8);
-								const i64 v316 = (i64)((u64)v315 + (u64)v280);
-								const f32 v317 = (w63 + v316 * 1)[0];
-								const f32 v318 = v311 + v317;
-								const f32 v319 = v311 - v317;
-								const i64 v320 = (i64)((u64)v303 + (u64)v295);
-								const i64 v321 = (i64)v320 & 255;
-								const i64 v322 = (i64)((u64)v321 * (u64)8);
-								const i64 v323 = (i64)((u64)v322 + (u64)v280);
-								const f32 v324 = (w63 + v323 * 1)[0];
-								const i64 v325 = (i64)((u64)v295 * (u64)3);
-								const i64 v326 = (i64)((u64)v303 + (u64)v325);
-								const i64 v327 = (i64)v326 & 255;
-								const i64 v328 = (i64)((u64)v327 * (u64)8);
-								const i64 v329 = (i64)((u64)v328 + (u64)v280);
-								const f32 v330 = (w63 + v329 * 1)[0];
-								const f32 v331 = v324 + v330;
-								const f32 v332 = v324 - v330;
-								const f32 v333 = v318 + v331;
-								(w63 + v310 * 1)[0] = v333;
-								const f32 v334 = v318 - v331;
-								const i64 v335 = (i64)((u64)v309 + (u64)2304);
-								const i64 v336 = (i64)((u64)v335 + (u64)v280);
-								const f32 v337 = (w63 + v336 * 1)[0];
-								const i64 v338 = (i64)((u64)v315 + (u64)2304);
-								const i64 v339 = (i64)((u64)v338 + (u64)v280);
-								const f32 v340 = (w63 + v339 * 1)[0];
-								const f32 v341 = v337 + v340;
-								const f32 v342 = v337 - v340;
-								const i64 v343 = (i64)((u64)v322 + (u64)2304);
-								const i64 v344 = (i64)((u64)v343 + (u64)v280);
-								const f32 v345 = (w63 + v344 * 1)[0];
-								const i64 v346 = (i64)((u64)v328 + (u64)2304);
-								const i64 v347 = (i64)((u64)v346 + (u64)v280);
-								const f32 v348 = (w63 + v347 * 1)[0];
-								const f32 v349 = v345 + v348;
-								const f32 v350 = v345 - v348;
-								const f32 v351 = v341 + v349;
-								(w63 + v336 * 1)[0] = v351;
-								const f32 v352 = v341 - v349;
-								const bool v353 = v307 == 0;
-								if (v353) {
-									(w63 + v316 * 1)[0] = v334;
-									(w63 + v339 * 1)[0] = v352;
-									const f32 v354 = v319 + v350;
-									const f32 v355 = v342 - v332;
-									(w63 + v323 * 1)[0] = v354;
-									(w63 + v344 * 1)[0] = v355;
-									const f32 v356 = v319 - v350;
-									const f32 v357 = v342 + v332;
-									(w63 + v329 * 1)[0] = v356;
-									(w63 + v347 * 1)[0] = v357;
-								} else {
-									const i64 v358 = (i64)((u64)v307 * (u64)2);
-									const i64 v359 = (i64)v358 & 255;
-									const i64 v360 = (i64)((u64)v359 + (u64)2048);
-									const i64 v361 = (i64)((u64)v359 + (u64)4352);
-									const f32 v362 = (w63 + v360 * 1)[0];
-									const f32 v363 = (w63 + v361 * 1)[0];
-									const f32 v364 = v334 * v362;
-									const f32 v365 = v352 * v363;
-									const f32 v366 = v364 - v365;
-									const f32 v367 = v334 * v363;
-									const f32 v368 = v352 * v362;
-									const f32 v369 = v367 + v368;
-									(w63 + v316 * 1)[0] = v366;
-									(w63 + v339 * 1)[0] = v369;
-									const f32 v370 = v319 + v350;
-									const f32 v371 = v342 - v332;
-									const i64 v372 = (i64)v307 & 255;
-									const i64 v373 = (i64)((u64)v372 + (u64)2048);
-									const i64 v374 = (i64)((u64)v372 + (u64)4352);
-									const f32 v375 = (w63 + v373 * 1)[0];
-									const f32 v376 = (w63 + v374 * 1)[0];
-									const f32 v377 = v370 * v375;
-									const f32 v378 = v371 * v376;
-									const f32 v379 = v377 - v378;
-									const f32 v380 = v370 * v376;
-									const f32 v381 = v371 * v375;
-									const f32 v382 = v380 + v381;
-									(w63 + v323 * 1)[0] = v379;
-									(w63 + v344 * 1)[0] = v382;
-									const f32 v383 = v319 - v350;
-									const f32 v384 = v342 + v332;
-									const i64 v385 = (i64)((u64)v307 * (u64)3);
-									const i64 v386 = (i64)v385 & 255;
-									const i64 v387 = (i64)((u64)v386 + (u64)2048);
-									const i64 v388 = (i64)((u64)v386 + (u64)4352);
-									const f32 v389 = (w63 + v387 * 1)[0];
-									const f32 v390 = (w63 + v388 * 1)[0];
-									const f32 v391 = v383 * v389;
-									const f32 v392 = v384 * v390;
-									const f32 v393 = v391 - v392;
-									const f32 v394 = v383 * v390;
-									const f32 v395 = v384 * v389;
-									const f32 v396 = v394 + v395;
-									(w63 + v329 * 1)[0] = v393;
-									(w63 + v347 * 1)[0] = v396;
-								}
-								const i64 v397 = (i64)((u64)v292 + (u64)(i64)p.arg7);
-								w46 = v397;
 							}
-							after291:;
-						} else {
-							const bool v398 = v284 == (i32)2u;
-							if (v398) {
-								w47 = v279;
+						}
+					}
+					__syncthreads();
+				}
+				const idx v594 = (idx)((calc)1 - (calc)i501);
+				const i64 v595 = (i64)((u64)(i64)p.arg26 * (u64)v594);
+				for (i64 i596 = 0; i596 < v595; i596++) {
+					phase++;
+					{
+						const idx v599 = (idx)(threadIdx.x / 8u);
+						const idx v600 = (idx)(threadIdx.x % 8u);
+						const i64 v601 = (i64)(i64)p.arg1 & 7;
+						const i64 v602 = (i64)((u64)1 << (u64)v601);
+						const bool v603 = v599 < v602;
+						if (v603) {
+							const u64 v604 = (u64)i596;
+							const bool v605 = 5ull <= v604;
+							if (v605) {
+								{ fail(p.h, 1); failed = phase; goto barrier598; }
+							}
+							const i32 v606 = p.arg38[i596];
+							const i32 v607 = p.arg39[i596];
+							const i32 v608 = p.arg40[i596];
+							const i32 v609 = p.arg41[i596];
+							const i32 v610 = p.arg42[i596];
+							const i32 v611 = p.arg43[i596];
+							const i32 v612 = p.arg44[i596];
+							const i32 v613 = p.arg45[i596];
+							const bool v614 = v606 == (i32)4u;
+							if (v614) {
+								w60 = v599;
 								for (;;) {
-									const i64 v400 = w47;
-									const idx v401 = (idx)v286;
-									const bool v402 = v400 < v401;
-									if (v402) {
+									const i64 v616 = w60;
+									const idx v617 = (idx)v608;
+									const bool v618 = v616 < v617;
+									if (v618) {
 									} else {
-										goto after399;
+										goto after615;
 									}
-									const idx v403 = (idx)v285;
-									const idx v404 = (idx)v287;
-									const i64 v405 = (i64)((u64)v400 * (u64)v404);
-									const i64 v406 = (i64)v405 >> 16;
-									const i64 v407 = (i64)((u64)v406 * (u64)v403);
-									const i64 v408 = (i64)((u64)v400 - (u64)v407);
-									const idx v409 = (idx)v284;
-									const i64 v410 = (i64)((u64)v407 * (u64)v409);
-									const i64 v411 = (i64)((u64)v410 + (u64)v408);
-									const i64 v412 = (i64)(i64)p.arg12 & 7;
-									const i64 v413 = (i64)v408 >> v412;
-									const idx v414 = (idx)v288;
-									const i64 v415 = (i64)((u64)v413 * (u64)v414);
-									const i64 v416 = (i64)v411 & 255;
-									const i64 v417 = (i64)((u64)v416 * (u64)8);
-									const i64 v418 = (i64)((u64)v417 + (u64)v280);
-									const i64 v419 = (i64)((u64)v417 + (u64)2304);
-									const i64 v420 = (i64)((u64)v419 + (u64)v280);
-									const f32 v421 = (w63 + v418 * 1)[0];
-									const f32 v422 = (w63 + v420 * 1)[0];
-									const i64 v423 = (i64)((u64)v411 + (u64)v403);
-									const i64 v424 = (i64)v423 & 255;
-									const i64 v425 = (i64)((u64)v424 * (u64)8);
-									const i64 v426 = (i64)((u64)v425 + (u64)v280);
-									const i64 v427 = (i64)((u64)v425 + (u64)2304);
-									const i64 v428 = (i64)((u64)v427 + (u64)v280);
-									const f32 v429 = (w63 + v426 * 1)[0];
-									const f32 v430 = (w63 + v428 * 1)[0];
-									const f32 v431 = v421 + v429;
-									const f32 v432 = v422 + v430;
-									(w63 + v418 * 1)[0] = v431;
-									(w63 + v420 * 1)[0] = v432;
-									const f32 v433 = v421 - v429;
-									const f32 v434 = v422 - v430;
-									const i64 v435 = (i64)v415 & 255;
-									const i64 v436 = (i64)((u64)v435 + (u64)2048);
-									const i64 v437 = (i64)((u64)v435 + (u64)4352);
-									const f32 v438 = (w63 + v436 * 1)[0];
-									const f32 v439 = (w63 + v437 * 1)[0];
-									const f32 v440 = v433 * v438;
-									const f32 v441 = v434 * v439;
-									const f32 v442 = v440 - v441;
-									const f32 v443 = v433 * v439;
-									const f32 v444 = v434 * v438;
-									const f32 v445 = v443 + v444;
-									(w63 + v426 * 1)[0] = v442;
-									(w63 + v428 * 1)[0] = v445;
-									const i64 v446 = (i64)((u64)v400 + (u64)(i64)p.arg7);
-									w47 = v446;
+									const idx v619 = (idx)v609;
+									const idx v620 = (idx)v610;
+									const i64 v621 = (i64)((u64)v616 * (u64)v620);
+									const i64 v622 = (i64)((u64)v619 + (u64)v621);
+									const idx v623 = (idx)v607;
+									const idx v624 = (idx)v611;
+									const i64 v625 = (i64)((u64)v622 * (u64)v624);
+									const i64 v626 = (i64)v625 >> 16;
+									const i64 v627 = (i64)((u64)v626 * (u64)v623);
+									const i64 v628 = (i64)((u64)v622 - (u64)v627);
+									const idx v629 = (idx)v606;
+									const i64 v630 = (i64)((u64)v627 * (u64)v629);
+									const i64 v631 = (i64)((u64)v630 + (u64)v628);
+									const i64 v632 = (i64)(i64)p.arg25 & 7;
+									const i64 v633 = (i64)v628 >> v632;
+									const idx v634 = (idx)v612;
+									const i64 v635 = (i64)((u64)v633 * (u64)v634);
+									const i64 v636 = (i64)v631 & 255;
+									const i64 v637 = (i64)((u64)v636 * (u64)8);
+									const i64 v638 = (i64)((u64)v637 + (u64)v600);
+									const f32 v639 = (w76 + v638 * 1)[0];
+									const i64 v640 = (i64)((u64)v623 * (u64)2);
+									const i64 v641 = (i64)((u64)v631 + (u64)v640);
+									const i64 v642 = (i64)v641 & 255;
+									const i64 v643 = (i64)((u64)v642 * (u64)8);
+									const i64 v644 = (i64)((u64)v643 + (u64)v600);
+									const f32 v645 = (w76 + v644 * 1)[0];
+									const f32 v646 = v639 + v645;
+									const f32 v647 = v639 - v645;
+									const i64 v648 = (i64)((u64)v631 + (u64)v623);
+									const i64 v649 = (i64)v648 & 255;
+									const i64 v650 = (i64)((u64)v649 * (u64)8);
+									const i64 v651 = (i64)((u64)v650 + (u64)v600);
+									const f32 v652 = (w76 + v651 * 1)[0];
+									const i64 v653 = (i64)((u64)v623 * (u64)3);
+									const i64 v654 = (i64)((u64)v631 + (u64)v653);
+									const i64 v655 = (i64)v654 & 255;
+									const i64 v656 = (i64)((u64)v655 * (u64)8);
+									const i64 v657 = (i64)((u64)v656 + (u64)v600);
+									const f32 v658 = (w76 + v657 * 1)[0];
+									const f32 v659 = v652 + v658;
+									const f32 v660 = v652 - v658;
+									const f32 v661 = v646 + v659;
+									(w76 + v638 * 1)[0] = v661;
+									const f32 v662 = v646 - v659;
+									const i64 v663 = (i64)((u64)v637 + (u64)2392);
+									const i64 v664 = (i64)((u64)v663 + (u64)v600);
+									const f32 v665 = (w76 + v664 * 1)[0];
+									const i64 v666 = (i64)((u64)v643 + (u64)2392);
+									const i64 v667 = (i64)((u64)v666 + (u64)v600);
+									const f32 v668 = (w76 + v667 * 1)[0];
+									const f32 v669 = v665 + v668;
+									const f32 v670 = v665 - v668;
+									const i64 v671 = (i64)((u64)v650 + (u64)2392);
+									const i64 v672 = (i64)((u64)v671 + (u64)v600);
+									const f32 v673 = (w76 + v672 * 1)[0];
+									const i64 v674 = (i64)((u64)v656 + (u64)2392);
+									const i64 v675 = (i64)((u64)v674 + (u64)v600);
+									const f32 v676 = (w76 + v675 * 1)[0];
+									const f32 v677 = v673 + v676;
+									const f32 v678 = v673 - v676;
+									const f32 v679 = v669 + v677;
+									(w76 + v664 * 1)[0] = v679;
+									const f32 v680 = v669 - v677;
+									const bool v681 = v635 == 0;
+									if (v681) {
+										(w76 + v644 * 1)[0] = v662;
+										(w76 + v667 * 1)[0] = v680;
+										const f32 v682 = v647 + v678;
+										const f32 v683 = v670 - v660;
+										(w76 + v651 * 1)[0] = v682;
+										(w76 + v672 * 1)[0] = v683;
+										const f32 v684 = v647 - v678;
+										const f32 v685 = v670 + v660;
+										(w76 + v657 * 1)[0] = v684;
+										(w76 + v675 * 1)[0] = v685;
+									} else {
+										const i64 v686 = (i64)((u64)v635 * (u64)2);
+										const i64 v687 = (i64)v686 & 255;
+										const i64 v688 = (i64)((u64)v687 + (u64)2048);
+										const i64 v689 = (i64)((u64)v687 + (u64)4440);
+										const f32 v690 = (w76 + v688 * 1)[0];
+										const f32 v691 = (w76 + v689 * 1)[0];
+										const f32 v692 = v662 * v690;
+										const f32 v693 = v680 * v691;
+										const f32 v694 = v692 - v693;
+										const f32 v695 = v662 * v691;
+										const f32 v696 = v680 * v690;
+										const f32 v697 = v695 + v696;
+										(w76 + v644 * 1)[0] = v694;
+										(w76 + v667 * 1)[0] = v697;
+										const f32 v698 = v647 + v678;
+										const f32 v699 = v670 - v660;
+										const i64 v700 = (i64)v635 & 255;
+										const i64 v701 = (i64)((u64)v700 + (u64)2048);
+										const i64 v702 = (i64)((u64)v700 + (u64)4440);
+										const f32 v703 = (w76 + v701 * 1)[0];
+										const f32 v704 = (w76 + v702 * 1)[0];
+										const f32 v705 = v698 * v703;
+										const f32 v706 = v699 * v704;
+										const f32 v707 = v705 - v706;
+										const f32 v708 = v698 * v704;
+										const f32 v709 = v699 * v703;
+										const f32 v710 = v708 + v709;
+										(w76 + v651 * 1)[0] = v707;
+										(w76 + v672 * 1)[0] = v710;
+										const f32 v711 = v647 - v678;
+										const f32 v712 = v670 + v660;
+										const i64 v713 = (i64)((u64)v635 * (u64)3);
+										const i64 v714 = (i64)v713 & 255;
+										const i64 v715 = (i64)((u64)v714 + (u64)2048);
+										const i64 v716 = (i64)((u64)v714 + (u64)4440);
+										const f32 v717 = (w76 + v715 * 1)[0];
+										const f32 v718 = (w76 + v716 * 1)[0];
+										const f32 v719 = v711 * v717;
+										const f32 v720 = v712 * v718;
+										const f32 v721 = v719 - v720;
+										const f32 v722 = v711 * v718;
+										const f32 v723 = v712 * v717;
+										const f32 v724 = v722 + v723;
+										(w76 + v657 * 1)[0] = v721;
+										(w76 + v675 * 1)[0] = v724;
+									}
+									const i64 v725 = (i64)((u64)v616 + (u64)v602);
+									w60 = v725;
 								}
-								after399:;
+								after615:;
 							} else {
-								const bool v447 = v284 == (i32)3u;
-								if (v447) {
-									w48 = v279;
+								const bool v726 = v606 == (i32)2u;
+								if (v726) {
+									w61 = v599;
 									for (;;) {
-										const i64 v449 = w48;
-										const idx v450 = (idx)v286;
-										const bool v451 = v449 < v450;
-										if (v451) {
+										const i64 v728 = w61;
+										const idx v729 = (idx)v608;
+										const bool v730 = v728 < v729;
+										if (v730) {
 										} else {
-											goto after448;
+											goto after727;
 										}
-										const idx v452 = (idx)v285;
-										const idx v453 = (idx)v287;
-										const i64 v454 = (i64)((u64)v449 * (u64)v453);
-										const i64 v455 = (i64)v454 >> 16;
-										const i64 v456 = (i64)((u64)v455 * (u64)v452);
-										const i64 v457 = (i64)((u64)v449 - (u64)v456);
-										const idx v458 = (idx)v284;
-										const i64 v459 = (i64)((u64)v456 * (u64)v458);
-										const i64 v460 = (i64)((u64)v459 + (u64)v457);
-										const i64 v461 = (i64)(i64)p.arg12 & 7;
-										const i64 v462 = (i64)v457 >> v461;
-										const idx v463 = (idx)v288;
-										const i64 v464 = (i64)((u64)v462 * (u64)v463);
-										const idx v465 = (idx)v289;
-										const i64 v466 = (i64)v460 & 255;
-										const i64 v467 = (i64)((u64)v466 * (u64)8);
-										const i64 v468 = (i64)((u64)v467 + (u64)v280);
-										const i64 v469 = (i64)((u64)v467 + (u64)2304);
-										const i64 v470 = (i64)((u64)v469 + (u64)v280);
-										const f32 v471 = (w63 + v468 * 1)[0];
-										const f32 v472 = (w63 + v470 * 1)[0];
-										const i64 v473 = (i64)((u64)v460 + (u64)v452);
-										const i64 v474 = (i64)v473 & 255;
-										const i64 v475 = (i64)((u64)v474 * (u64)8);
-										const i64 v476 = (i64)((u64)v475 + (u64)v280);
-										const i64 v477 = (i64)((u64)v475 + (u64)2304);
-										const i64 v478 = (i64)((u64)v477 + (u64)v280);
-										const f32 v479 = (w63 + v476 * 1)[0];
-										const f32 v480 = (w63 + v478 * 1)[0];
-										const i64 v481 = (i64)((u64)v452 * (u64)2);
-										const i64 v482 = (i64)((u64)v460 + (u64)v481);
-										const i64 v483 = (i64)v482 & 255;
-										const i64 v484 = (i64)((u64)v483 * (u64)8);
-										const i64 v485 = (i64)((u64)v484 + (u64)v280);
-										const i64 v486 = (i64)((u64)v484 + (u64)2304);
-										const i64 v487 = (i64)((u64)v486 + (u64)v280);
-										const f32 v488 = (w63 + v485 * 1)[0];
-										const f32 v489 = (w63 + v487 * 1)[0];
-										const f32 v490 = v479 + v488;
-										const f32 v491 = v480 + v489;
-										const f32 v492 = v479 - v488;
-										const f32 v493 = v480 - v489;
-										const f32 v494 = v471 + v490;
-										const f32 v495 = v472 + v491;
-										(w63 + v468 * 1)[0] = v494;
-										(w63 + v470 * 1)[0] = v495;
-										const i64 v496 = (i64)v465 & 255;
-										const i64 v497 = (i64)((u64)v496 + (u64)2048);
-										const i64 v498 = (i64)((u64)v496 + (u64)4352);
-										const f32 v499 = (w63 + v497 * 1)[0];
-										const f32 v500 = (w63 + v498 * 1)[0];
-										const f32 v501 = v490 * v499;
-										const f32 v502 = v491 * v499;
-										const f32 v503 = v471 + v501;
-										const f32 v504 = v472 + v502;
-										const f32 v505 = v492 * v500;
-										const f32 v506 = v493 * v500;
-										const i64 v507 = (i64)v464 & 255;
-										const i64 v508 = (i64)((u64)v507 + (u64)2048);
-										const i64 v509 = (i64)((u64)v507 + (u64)4352);
-										const f32 v510 = (w63 + v508 * 1)[0];
-										const f32 v511 = (w63 + v509 * 1)[0];
-										const f32 v512 = v503 - v506;
-										const f32 v513 = v504 + v505;
-										const f32 v514 = v512 * v510;
-										const f32 v515 = v513 * v511;
-										const f32 v516 = v514 - v515;
-										const f32 v517 = v512 * v511;
-										const f32 v518 = v513 * v510;
-										const f32 v519 = v517 + v518;
-										(w63 + v476 * 1)[0] = v516;
-										(w63 + v478 * 1)[0] = v519;
-										const i64 v520 = (i64)((u64)v464 * (u64)2);
-										const i64 v521 = (i64)v520 & 255;
-										const i64 v522 = (i64)((u64)v521 + (u64)2048);
-										const i64 v523 = (i64)((u64)v521 + (u64)4352);
-										const f32 v524 = (w63 + v522 * 1)[0];
-										const f32 v525 = (w63 + v523 * 1)[0];
-										const f32 v526 = v503 + v506;
-										const f32 v527 = v504 - v505;
-										const f32 v528 = v526 * v524;
-										const f32 v529 = v527 * v525;
-										const f32 v530 = v528 - v529;
-										const f32 v531 = v526 * v525;
-										const f32 v532 = v527 * v524;
-										const f32 v533 = v531 + v532;
-										(w63 + v485 * 1)[0] = v530;
-										(w63 + v487 * 1)[0] = v533;
-										const i64 v534 = (i64)((u64)v449 + (u64)(i64)p.arg7);
-										w48 = v534;
+										const idx v731 = (idx)v609;
+										const idx v732 = (idx)v610;
+										const i64 v733 = (i64)((u64)v728 * (u64)v732);
+										const i64 v734 = (i64)((u64)v731 + (u64)v733);
+										const idx v735 = (idx)v607;
+										const idx v736 = (idx)v611;
+										const i64 v737 = (i64)((u64)v734 * (u64)v736);
+										const i64 v738 = (i64)v737 >> 16;
+										const i64 v739 = (i64)((u64)v738 * (u64)v735);
+										const i64 v740 = (i64)((u64)v734 - (u64)v739);
+										const idx v741 = (idx)v606;
+										const i64 v742 = (i64)((u64)v739 * (u64)v741);
+										const i64 v743 = (i64)((u64)v742 + (u64)v740);
+										const i64 v744 = (i64)(i64)p.arg25 & 7;
+										const i64 v745 = (i64)v740 >> v744;
+										const idx v746 = (idx)v612;
+										const i64 v747 = (i64)((u64)v745 * (u64)v746);
+										const i64 v748 = (i64)v743 & 255;
+										const i64 v749 = (i64)((u64)v748 * (u64)8);
+										const i64 v750 = (i64)((u64)v749 + (u64)v600);
+										const i64 v751 = (i64)((u64)v749 + (u64)2392);
+										const i64 v752 = (i64)((u64)v751 + (u64)v600);
+										const f32 v753 = (w76 + v750 * 1)[0];
+										const f32 v754 = (w76 + v752 * 1)[0];
+										const i64 v755 = (i64)((u64)v743 + (u64)v735);
+										const i64 v756 = (i64)v755 & 255;
+										const i64 v757 = (i64)((u64)v756 * (u64)8);
+										const i64 v758 = (i64)((u64)v757 + (u64)v600);
+										const i64 v759 = (i64)((u64)v757 + (u64)2392);
+										const i64 v760 = (i64)((u64)v759 + (u64)v600);
+										const f32 v761 = (w76 + v758 * 1)[0];
+										const f32 v762 = (w76 + v760 * 1)[0];
+										const f32 v763 = v753 + v761;
+										const f32 v764 = v754 + v762;
+										(w76 + v750 * 1)[0] = v763;
+										(w76 + v752 * 1)[0] = v764;
+										const f32 v765 = v753 - v761;
+										const f32 v766 = v754 - v762;
+										const i64 v767 = (i64)v747 & 255;
+										const i64 v768 = (i64)((u64)v767 + (u64)2048);
+										const i64 v769 = (i64)((u64)v767 + (u64)4440);
+										const f32 v770 = (w76 + v768 * 1)[0];
+										const f32 v771 = (w76 + v769 * 1)[0];
+										const f32 v772 = v765 * v770;
+										const f32 v773 = v766 * v771;
+										const f32 v774 = v772 - v773;
+										const f32 v775 = v765 * v771;
+										const f32 v776 = v766 * v770;
+										const f32 v777 = v775 + v776;
+										(w76 + v758 * 1)[0] = v774;
+										(w76 + v760 * 1)[0] = v777;
+										const i64 v778 = (i64)((u64)v728 + (u64)v602);
+										w61 = v778;
 									}
-									after448:;
+									after727:;
 								} else {
-									const bool v535 = v284 == (i32)5u;
-									if (v535) {
-										w49 = v279;
+									const bool v779 = v606 == (i32)3u;
+									if (v779) {
+										w62 = v599;
 										for (;;) {
-											const i64 v537 = w49;
-											const idx v538 = (idx)v286;
-											const bool v539 = v537 < v538;
-											if (v539) {
+											const i64 v781 = w62;
+											const idx v782 = (idx)v608;
+											const bool v783 = v781 < v782;
+											if (v783) {
 											} else {
-												goto after536;
+												goto after780;
 											}
-											const idx v540 = (idx)v285;
-											const idx v541 = (idx)v287;
-											const i64 v542 = (i64)((u64)v537 * (u64)v541);
-											const i64 v543 = (i64)v542 >> 16;
-											const i64 v544 = (i64)((u64)v543 * (u64)v540);
-											const i64 v545 = (i64)((u64)v537 - (u64)v544);
-											const idx v546 = (idx)v284;
-											const i64 v547 = (i64)((u64)v544 * (u64)v546);
-											const i64 v548 = (i64)((u64)v547 + (u64)v545);
-											const i64 v549 = (i64)(i64)p.arg12 & 7;
-											const i64 v550 = (i64)v545 >> v549;
-											const idx v551 = (idx)v288;
-											const i64 v552 = (i64)((u64)v550 * (u64)v551);
-											const idx v553 = (idx)v289;
-											const i64 v554 = (i64)v548 & 255;
-											const i64 v555 = (i64)((u64)v554 * (u64)8);
-											const i64 v556 = (i64)((u64)v555 + (u64)v280);
-											const i64 v557 = (i64)((u64)v555 + (u64)2304);
-											const i64 v558 = (i64)((u64)v557 + (u64)v280);
-											const f32 v559 = (w63 + v556 * 1)[0];
-											const f32 v560 = (w63 + v558 * 1)[0];
-											const i64 v561 = (i64)((u64)v548 + (u64)v540);
-											const i64 v562 = (i64)v561 & 255;
-											const i64 v563 = (i64)((u64)v562 * (u64)8);
-											const i64 v564 = (i64)((u64)v563 + (u64)v280);
-											const i64 v565 = (i64)((u64)v563 + (u64)2304);
-											const i64 v566 = (i64)((u64)v565 + (u64)v280);
-											const f32 v567 = (w63 + v564 * 1)[0];
-											const f32 v568 = (w63 + v566 * 1)[0];
-											const i64 v569 = (i64)((u64)v540 * (u64)4);
-											const i64 v570 = (i64)((u64)v548 + (u64)v569);
-											const i64 v571 = (i64)v570 & 255;
-											const i64 v572 = (i64)((u64)v571 * (u64)8);
-											const i64 v573 = (i64)((u64)v572 + (u64)v280);
-											const i64 v574 = (i64)((u64)v572 + (u64)2304);
-											const i64 v575 = (i64)((u64)v574 + (u64)v280);
-											const f32 v576 = (w63 + v573 * 1)[0];
-											const f32 v577 = (w63 + v575 * 1)[0];
-											const f32 v578 = v567 + v576;
-											const f32 v579 = v568 + v577;
-											const f32 v580 = v567 - v576;
-											const f32 v581 = v568 - v577;
-											const f32 v582 = v559 + v578;
-											const f32 v583 = v560 + v579;
-											const i64 v584 = (i64)((u64)v540 * (u64)2);
-											const i64 v585 = (i64)((u64)v548 + (u64)v584);
-											const i64 v586 = (i64)v585 & 255;
-											const i64 v587 = (i64)((u64)v586 * (u64)8);
-											const i64 v588 = (i64)((u64)v587 + (u64)v280);
-											const i64 v589 = (i64)((u64)v587 + (u64)2304);
-											const i64 v590 = (i64)((u64)v589 + (u64)v280);
-											const f32 v591 = (w63 + v588 * 1)[0];
-											const f32 v592 = (w63 + v590 * 1)[0];
-											const i64 v593 = (i64)((u64)v540 * (u64)3);
-											const i64 v594 = (i64)((u64)v548 + (u64)v593);
-											const i64 v595 = (i64)v594 & 255;
-											const i64 v596 = (i64)((u64)v595 * (u64)8);
-											const i64 v597 = (i64)((u64)v596 + (u64)v280);
-											const i64 v598 = (i64)((u64)v596 + (u64)2304);
-											const i64 v599 = (i64)((u64)v598 + (u64)v280);
-											const f32 v600 = (w63 + v597 * 1)[0];
-											const f32 v601 = (w63 + v599 * 1)[0];
-											const f32 v602 = v591 + v600;
-											const f32 v603 = v592 + v601;
-											const f32 v604 = v591 - v600;
-											const f32 v605 = v592 - v601;
-											const f32 v606 = v582 + v602;
-											const f32 v607 = v583 + v603;
-											(w63 + v556 * 1)[0] = v606;
-											(w63 + v558 * 1)[0] = v607;
-											const i64 v608 = (i64)v553 & 255;
-											const i64 v609 = (i64)((u64)v608 + (u64)2048);
-											const i64 v610 = (i64)((u64)v608 + (u64)4352);
-											const f32 v611 = (w63 + v609 * 1)[0];
-											const f32 v612 = (w63 + v610 * 1)[0];
-											const f32 v613 = v578 * v611;
-											const f32 v614 = v579 * v611;
-											const f32 v615 = v559 + v613;
-											const f32 v616 = v560 + v614;
-											const f32 v617 = v580 * v612;
-											const f32 v618 = v581 * v612;
-											const i64 v619 = (i64)((u64)v553 * (u64)2);
-											const i64 v620 = (i64)v619 & 255;
-											const i64 v621 = (i64)((u64)v620 + (u64)2048);
-											const i64 v622 = (i64)((u64)v620 + (u64)4352);
-											const f32 v623 = (w63 + v621 * 1)[0];
-											const f32 v624 = (w63 + v622 * 1)[0];
-											const f32 v625 = v602 * v623;
-											const f32 v626 = v603 * v623;
-											const f32 v627 = v615 + v625;
-											const f32 v628 = v616 + v626;
-											const f32 v629 = v604 * v624;
-											const f32 v630 = v605 * v624;
-											const f32 v631 = v617 + v629;
-											const f32 v632 = v618 + v630;
-											const i64 v633 = (i64)v552 & 255;
-											const i64 v634 = (i64)((u64)v633 + (u64)2048);
-											const i64 v635 = (i64)((u64)v633 + (u64)4352);
-											const f32 v636 = (w63 + v634 * 1)[0];
-											const f32 v637 = (w63 + v635 * 1)[0];
-											const f32 v638 = v627 - v632;
-											const f32 v639 = v628 + v631;
-											const f32 v640 = v638 * v636;
-											const f32 v641 = v639 * v637;
-											const f32 v642 = v640 - v641;
-											const f32 v643 = v638 * v637;
-											const f32 v644 = v639 * v636;
-											const f32 v645 = v643 + v644;
-											(w63 + v564 * 1)[0] = v642;
-											(w63 + v566 * 1)[0] = v645;
-											const i64 v646 = (i64)((u64)v552 * (u64)4);
-											const i64 v647 = (i64)v646 & 255;
-											const i64 v648 = (i64)((u64)v647 + (u64)2048);
-											const i64 v649 = (i64)((u64)v647 + (u64)4352);
-											const f32 v650 = (w63 + v648 * 1)[0];
-											const f32 v651 = (w63 + v649 * 1)[0];
-											const f32 v652 = v627 + v632;
-											const f32 v653 = v628 - v631;
-											const f32 v654 = v652 * v650;
-											const f32 v655 = v653 * v651;
-											const f32 v656 = v654 - v655;
-											const f32 v657 = v652 * v651;
-											const f32 v658 = v653 * v650;
-											const f32 v659 = v657 + v658;
-											(w63 + v573 * 1)[0] = v656;
-											(w63 + v575 * 1)[0] = v659;
-											const f32 v660 = (w63 + v621 * 1)[0];
-											const f32 v661 = (w63 + v622 * 1)[0];
-											const f32 v662 = v578 * v660;
-											const f32 v663 = v579 * v660;
-											const f32 v664 = v559 + v662;
-											const f32 v665 = v560 + v663;
-											const f32 v666 = v580 * v661;
-											const f32 v667 = v581 * v661;
-											const i64 v668 = (i64)((u64)v553 * (u64)4);
-											const i64 v669 = (i64)v668 & 255;
-											const i64 v670 = (i64)((u64)v669 + (u64)2048);
-											const i64 v671 = (i64)((u64)v669 + (u64)4352);
-											const f32 v672 = (w63 + v670 * 1)[0];
-											const f32 v673 = (w63 + v671 * 1)[0];
-											const f32 v674 = v602 * v672;
-											const f32 v675 = v603 * v672;
-											const f32 v676 = v664 + v674;
-											const f32 v677 = v665 + v675;
-											const f32 v678 = v604 * v673;
-											const f32 v679 = v605 * v673;
-											const f32 v680 = v666 + v678;
-											const f32 v681 = v667 + v679;
-											const i64 v682 = (i64)((u64)v552 * (u64)2);
-											const i64 v683 = (i64)v682 & 255;
-											const i64 v684 = (i64)((u64)v683 + (u64)2048);
-											const i64 v685 = (i64)((u64)v683 + (u64)4352);
-											const f32 v686 = (w63 + v684 * 1)[0];
-											const f32 v687 = (w63 + v685 * 1)[0];
-											const f32 v688 = v676 - v681;
-											const f32 v689 = v677 + v680;
-											const f32 v690 = v688 * v686;
-											const f32 v691 = v689 * v687;
-											const f32 v692 = v690 - v691;
-											const f32 v693 = v688 * v687;
-											const f32 v694 = v689 * v686;
-											const f32 v695 = v693 + v694;
-											(w63 + v588 * 1)[0] = v692;
-											(w63 + v590 * 1)[0] = v695;
-											const i64 v696 = (i64)((u64)v552 * (u64)3);
-											const i64 v697 = (i64)v696 & 255;
-											const i64 v698 = (i64)((u64)v697 + (u64)2048);
-											const i64 v699 = (i64)((u64)v697 + (u64)4352);
-											const f32 v700 = (w63 + v698 * 1)[0];
-											const f32 v701 = (w63 + v699 * 1)[0];
-											const f32 v702 = v676 + v681;
-											const f32 v703 = v677 - v680;
-											const f32 v704 = v702 * v700;
-											const f32 v705 = v703 * v701;
-											const f32 v706 = v704 - v705;
-											const f32 v707 = v702 * v701;
-											const f32 v708 = v703 * v700;
-											const f32 v709 = v707 + v708;
-											(w63 + v597 * 1)[0] = v706;
-											(w63 + v599 * 1)[0] = v709;
-											const i64 v710 = (i64)((u64)v537 + (u64)(i64)p.arg7);
-											w49 = v710;
+											const idx v784 = (idx)v609;
+											const idx v785 = (idx)v610;
+											const i64 v786 = (i64)((u64)v781 * (u64)v785);
+											const i64 v787 = (i64)((u64)v784 + (u64)v786);
+											const idx v788 = (idx)v607;
+											const idx v789 = (idx)v611;
+											const i64 v790 = (i64)((u64)v787 * (u64)v789);
+											const i64 v791 = (i64)v790 >> 16;
+											const i64 v792 = (i64)((u64)v791 * (u64)v788);
+											const i64 v793 = (i64)((u64)v787 - (u64)v792);
+											const idx v794 = (idx)v606;
+											const i64 v795 = (i64)((u64)v792 * (u64)v794);
+											const i64 v796 = (i64)((u64)v795 + (u64)v793);
+											const i64 v797 = (i64)(i64)p.arg25 & 7;
+											const i64 v798 = (i64)v793 >> v797;
+											const idx v799 = (idx)v612;
+											const i64 v800 = (i64)((u64)v798 * (u64)v799);
+											const idx v801 = (idx)v613;
+											const i64 v802 = (i64)v796 & 255;
+											const i64 v803 = (i64)((u64)v802 * (u64)8);
+											const i64 v804 = (i64)((u64)v803 + (u64)v600);
+											const i64 v805 = (i64)((u64)v803 + (u64)2392);
+											const i64 v806 = (i64)((u64)v805 + (u64)v600);
+											const f32 v807 = (w76 + v804 * 1)[0];
+											const f32 v808 = (w76 + v806 * 1)[0];
+											const i64 v809 = (i64)((u64)v796 + (u64)v788);
+											const i64 v810 = (i64)v809 & 255;
+											const i64 v811 = (i64)((u64)v810 * (u64)8);
+											const i64 v812 = (i64)((u64)v811 + (u64)v600);
+											const i64 v813 = (i64)((u64)v811 + (u64)2392);
+											const i64 v814 = (i64)((u64)v813 + (u64)v600);
+											const f32 v815 = (w76 + v812 * 1)[0];
+											const f32 v816 = (w76 + v814 * 1)[0];
+											const i64 v817 = (i64)((u64)v788 * (u64)2);
+											const i64 v818 = (i64)((u64)v796 + (u64)v817);
+											const i64 v819 = (i64)v818 & 255;
+											const i64 v820 = (i64)((u64)v819 * (u64)8);
+											const i64 v821 = (i64)((u64)v820 + (u64)v600);
+											const i64 v822 = (i64)((u64)v820 + (u64)2392);
+											const i64 v823 = (i64)((u64)v822 + (u64)v600);
+											const f32 v824 = (w76 + v821 * 1)[0];
+											const f32 v825 = (w76 + v823 * 1)[0];
+											const f32 v826 = v815 + v824;
+											const f32 v827 = v816 + v825;
+											const f32 v828 = v815 - v824;
+											const f32 v829 = v816 - v825;
+											const f32 v830 = v807 + v826;
+											const f32 v831 = v808 + v827;
+											(w76 + v804 * 1)[0] = v830;
+											(w76 + v806 * 1)[0] = v831;
+											const i64 v832 = (i64)v801 & 255;
+											const i64 v833 = (i64)((u64)v832 + (u64)2048);
+											const i64 v834 = (i64)((u64)v832 + (u64)4440);
+											const f32 v835 = (w76 + v833 * 1)[0];
+											const f32 v836 = (w76 + v834 * 1)[0];
+											const f32 v837 = v826 * v835;
+											const f32 v838 = v827 * v835;
+											const f32 v839 = v807 + v837;
+											const f32 v840 = v808 + v838;
+											const f32 v841 = v828 * v836;
+											const f32 v842 = v829 * v836;
+											const i64 v843 = (i64)v800 & 255;
+											const i64 v844 = (i64)((u64)v843 + (u64)2048);
+											const i64 v845 = (i64)((u64)v843 + (u64)4440);
+											const f32 v846 = (w76 + v844 * 1)[0];
+											const f32 v847 = (w76 + v845 * 1)[0];
+											const f32 v848 = v839 - v842;
+											const f32 v849 = v840 + v841;
+											const f32 v850 = v848 * v846;
+											const f32 v851 = v849 * v847;
+											const f32 v852 = v850 - v851;
+											const f32 v853 = v848 * v847;
+											const f32 v854 = v849 * v846;
+											const f32 v855 = v853 + v854;
+											(w76 + v812 * 1)[0] = v852;
+											(w76 + v814 * 1)[0] = v855;
+											const i64 v856 = (i64)((u64)v800 * (u64)2);
+											const i64 v857 = (i64)v856 & 255;
+											const i64 v858 = (i64)((u64)v857 + (u64)2048);
+											const i64 v859 = (i64)((u64)v857 + (u64)4440);
+											const f32 v860 = (w76 + v858 * 1)[0];
+											const f32 v861 = (w76 + v859 * 1)[0];
+											const f32 v862 = v839 + v842;
+											const f32 v863 = v840 - v841;
+											const f32 v864 = v862 * v860;
+											const f32 v865 = v863 * v861;
+											const f32 v866 = v864 - v865;
+											const f32 v867 = v862 * v861;
+											const f32 v868 = v863 * v860;
+											const f32 v869 = v867 + v868;
+											(w76 + v821 * 1)[0] = v866;
+											(w76 + v823 * 1)[0] = v869;
+											const i64 v870 = (i64)((u64)v781 + (u64)v602);
+											w62 = v870;
 										}
-										after536:;
+										after780:;
 									} else {
-										const idx v711 = (idx)v284;
-										w50[0] = 0x0p+00f;
-										w50[1] = 0x0p+00f;
-										w50[2] = 0x0p+00f;
-										w50[3] = 0x0p+00f;
-										w50[4] = 0x0p+00f;
-										w50[5] = 0x0p+00f;
-										w50[6] = 0x0p+00f;
-										w50[7] = 0x0p+00f;
-										w50[8] = 0x0p+00f;
-										w50[9] = 0x0p+00f;
-										w50[10] = 0x0p+00f;
-										w50[11] = 0x0p+00f;
-										w50[12] = 0x0p+00f;
-										w50[13] = 0x0p+00f;
-										w50[14] = 0x0p+00f;
-										w51[0] = 0x0p+00f;
-										w51[1] = 0x0p+00f;
-										w51[2] = 0x0p+00f;
-										w51[3] = 0x0p+00f;
-										w51[4] = 0x0p+00f;
-										w51[5] = 0x0p+00f;
-										w51[6] = 0x0p+00f;
-										w51[7] = 0x0p+00f;
-										w51[8] = 0x0p+00f;
-										w51[9] = 0x0p+00f;
-										w51[10] = 0x0p+00f;
-										w51[11] = 0x0p+00f;
-										w51[12] = 0x0p+00f;
-										w51[13] = 0x0p+00f;
-										w51[14] = 0x0p+00f;
-										w52[0] = 0x0p+00f;
-										w52[1] = 0x0p+00f;
-										w52[2] = 0x0p+00f;
-										w52[3] = 0x0p+00f;
-										w52[4] = 0x0p+00f;
-										w52[5] = 0x0p+00f;
-										w52[6] = 0x0p+00f;
-										w52[7] = 0x0p+00f;
-										w52[8] = 0x0p+00f;
-										w52[9] = 0x0p+00f;
-										w52[10] = 0x0p+00f;
-										w52[11] = 0x0p+00f;
-										w52[12] = 0x0p+00f;
-										w52[13] = 0x0p+00f;
-										w52[14] = 0x0p+00f;
-										w53[0] = 0x0p+00f;
-										w53[1] = 0x0p+00f;
-										w53[2] = 0x0p+00f;
-										w53[3] = 0x0p+00f;
-										w53[4] = 0x0p+00f;
-										w53[5] = 0x0p+00f;
-										w53[6] = 0x0p+00f;
-										w53[7] = 0x0p+00f;
-										w53[8] = 0x0p+00f;
-										w53[9] = 0x0p+00f;
-										w53[10] = 0x0p+00f;
-										w53[11] = 0x0p+00f;
-										w53[12] = 0x0p+00f;
-										w53[13] = 0x0p+00f;
-										w53[14] = 0x0p+00f;
-										w54 = v279;
-										for (;;) {
-											const i64 v713 = w54;
-											const idx v714 = (idx)v286;
-											const bool v715 = v713 < v714;
-											if (v715) {
-											} else {
-												goto after712;
+										const bool v871 = v606 == (i32)5u;
+										if (v871) {
+											w63 = v599;
+											for (;;) {
+												const i64 v873 = w63;
+												const idx v874 = (idx)v608;
+												const bool v875 = v873 < v874;
+												if (v875) {
+												} else {
+													goto after872;
+												}
+												const idx v876 = (idx)v609;
+												const idx v877 = (idx)v610;
+												const i64 v878 = (i64)((u64)v873 * (u64)v877);
+												const i64 v879 = (i64)((u64)v876 + (u64)v878);
+												const idx v880 = (idx)v607;
+												const idx v881 = (idx)v611;
+												const i64 v882 = (i64)((u64)v879 * (u64)v881);
+												const i64 v883 = (i64)v882 >> 16;
+												const i64 v884 = (i64)((u64)v883 * (u64)v880);
+												const i64 v885 = (i64)((u64)v879 - (u64)v884);
+												const idx v886 = (idx)v606;
+												const i64 v887 = (i64)((u64)v884 * (u64)v886);
+												const i64 v888 = (i64)((u64)v887 + (u64)v885);
+												const i64 v889 = (i64)(i64)p.arg25 & 7;
+												const i64 v890 = (i64)v885 >> v889;
+												const idx v891 = (idx)v612;
+												const i64 v892 = (i64)((u64)v890 * (u64)v891);
+												const idx v893 = (idx)v613;
+												const i64 v894 = (i64)v888 & 255;
+												const i64 v895 = (i64)((u64)v894 * (u64)8);
+												const i64 v896 = (i64)((u64)v895 + (u64)v600);
+												const i64 v897 = (i64)((u64)v895 + (u64)2392);
+												const i64 v898 = (i64)((u64)v897 + (u64)v600);
+												const f32 v899 = (w76 + v896 * 1)[0];
+												const f32 v900 = (w76 + v898 * 1)[0];
+												const i64 v901 = (i64)((u64)v888 + (u64)v880);
+												const i64 v902 = (i64)v901 & 255;
+												const i64 v903 = (i64)((u64)v902 * (u64)8);
+												const i64 v904 = (i64)((u64)v903 + (u64)v600);
+												const i64 v905 = (i64)((u64)v903 + (u64)2392);
+												const i64 v906 = (i64)((u64)v905 + (u64)v600);
+												const f32 v907 = (w76 + v904 * 1)[0];
+												const f32 v908 = (w76 + v906 * 1)[0];
+												const i64 v909 = (i64)((u64)v880 * (u64)4);
+												const i64 v910 = (i64)((u64)v888 + (u64)v909);
+												const i64 v911 = (i64)v910 & 255;
+												const i64 v912 = (i64)((u64)v911 * (u64)8);
+												const i64 v913 = (i64)((u64)v912 + (u64)v600);
+												const i64 v914 = (i64)((u64)v912 + (u64)2392);
+												const i64 v915 = (i64)((u64)v914 + (u64)v600);
+												const f32 v916 = (w76 + v913 * 1)[0];
+												const f32 v917 = (w76 + v915 * 1)[0];
+												const f32 v918 = v907 + v916;
+												const f32 v919 = v908 + v917;
+												const f32 v920 = v907 - v916;
+												const f32 v921 = v908 - v917;
+												const f32 v922 = v899 + v918;
+												const f32 v923 = v900 + v919;
+												const i64 v924 = (i64)((u64)v880 * (u64)2);
+												const i64 v925 = (i64)((u64)v888 + (u64)v924);
+												const i64 v926 = (i64)v925 & 255;
+												const i64 v927 = (i64)((u64)v926 * (u64)8);
+												const i64 v928 = (i64)((u64)v927 + (u64)v600);
+												const i64 v929 = (i64)((u64)v927 + (u64)2392);
+												const i64 v930 = (i64)((u64)v929 + (u64)v600);
+												const f32 v931 = (w76 + v928 * 1)[0];
+												const f32 v932 = (w76 + v930 * 1)[0];
+												const i64 v933 = (i64)((u64)v880 * (u64)3);
+												const i64 v934 = (i64)((u64)v888 + (u64)v933);
+												const i64 v935 = (i64)v934 & 255;
+												const i64 v936 = (i64)((u64)v935 * (u64)8);
+												const i64 v937 = (i64)((u64)v936 + (u64)v600);
+												const i64 v938 = (i64)((u64)v936 + (u64)2392);
+												const i64 v939 = (i64)((u64)v938 + (u64)v600);
+												const f32 v940 = (w76 + v937 * 1)[0];
+												const f32 v941 = (w76 + v939 * 1)[0];
+												const f32 v942 = v931 + v940;
+												const f32 v943 = v932 + v941;
+												const f32 v944 = v931 - v940;
+												const f32 v945 = v932 - v941;
+												const f32 v946 = v922 + v942;
+												const f32 v947 = v923 + v943;
+												(w76 + v896 * 1)[0] = v946;
+												(w76 + v898 * 1)[0] = v947;
+												const i64 v948 = (i64)v893 & 255;
+												const i64 v949 = (i64)((u64)v948 + (u64)2048);
+												const i64 v950 = (i64)((u64)v948 + (u64)4440);
+												const f32 v951 = (w76 + v949 * 1)[0];
+												const f32 v952 = (w76 + v950 * 1)[0];
+												const f32 v953 = v918 * v951;
+												const f32 v954 = v919 * v951;
+												const f32 v955 = v899 + v953;
+												const f32 v956 = v900 + v954;
+												const f32 v957 = v920 * v952;
+												const f32 v958 = v921 * v952;
+												const i64 v959 = (i64)((u64)v893 * (u64)2);
+												const i64 v960 = (i64)v959 & 255;
+												const i64 v961 = (i64)((u64)v960 + (u64)2048);
+												const i64 v962 = (i64)((u64)v960 + (u64)4440);
+												const f32 v963 = (w76 + v961 * 1)[0];
+												const f32 v964 = (w76 + v962 * 1)[0];
+												const f32 v965 = v942 * v963;
+												const f32 v966 = v943 * v963;
+												const f32 v967 = v955 + v965;
+												const f32 v968 = v956 + v966;
+												const f32 v969 = v944 * v964;
+												const f32 v970 = v945 * v964;
+												const f32 v971 = v957 + v969;
+												const f32 v972 = v958 + v970;
+												const i64 v973 = (i64)v892 & 255;
+												const i64 v974 = (i64)((u64)v973 + (u64)2048);
+												const i64 v975 = (i64)((u64)v973 + (u64)4440);
+												const f32 v976 = (w76 + v974 * 1)[0];
+												const f32 v977 = (w76 + v975 * 1)[0];
+												const f32 v978 = v967 - v972;
+												const f32 v979 = v968 + v971;
+												const f32 v980 = v978 * v976;
+												const f32 v981 = v979 * v977;
+												const f32 v982 = v980 - v981;
+												const f32 v983 = v978 * v977;
+												const f32 v984 = v979 * v976;
+												const f32 v985 = v983 + v984;
+												(w76 + v904 * 1)[0] = v982;
+												(w76 + v906 * 1)[0] = v985;
+												const i64 v986 = (i64)((u64)v892 * (u64)4);
+												const i64 v987 = (i64)v986 & 255;
+												const i64 v988 = (i64)((u64)v987 + (u64)2048);
+												const i64 v989 = (i64)((u64)v987 + (u64)4440);
+												const f32 v990 = (w76 + v988 * 1)[0];
+												const f32 v991 = (w76 + v989 * 1)[0];
+												const f32 v992 = v967 + v972;
+												const f32 v993 = v968 - v971;
+												const f32 v994 = v992 * v990;
+												const f32 v995 = v993 * v991;
+												const f32 v996 = v994 - v995;
+												const f32 v997 = v992 * v991;
+												const f32 v998 = v993 * v990;
+												const f32 v999 = v997 + v998;
+												(w76 + v913 * 1)[0] = v996;
+												(w76 + v915 * 1)[0] = v999;
+												const f32 v1000 = (w76 + v961 * 1)[0];
+												const f32 v1001 = (w76 + v962 * 1)[0];
+												const f32 v1002 = v918 * v1000;
+												const f32 v1003 = v919 * v1000;
+												const f32 v1004 = v899 + v1002;
+												const f32 v1005 = v900 + v1003;
+												const f32 v1006 = v920 * v1001;
+												const f32 v1007 = v921 * v1001;
+												const i64 v1008 = (i64)((u64)v893 * (u64)4);
+												const i64 v1009 = (i64)v1008 & 255;
+												const i64 v1010 = (i64)((u64)v1009 + (u64)2048);
+												const i64 v1011 = (i64)((u64)v1009 + (u64)4440);
+												const f32 v1012 = (w76 + v1010 * 1)[0];
+												const f32 v1013 = (w76 + v1011 * 1)[0];
+												const f32 v1014 = v942 * v1012;
+												const f32 v1015 = v943 * v1012;
+												const f32 v1016 = v1004 + v1014;
+												const f32 v1017 = v1005 + v1015;
+												const f32 v1018 = v944 * v1013;
+												const f32 v1019 = v945 * v1013;
+												const f32 v1020 = v1006 + v1018;
+												const f32 v1021 = v1007 + v1019;
+												const i64 v1022 = (i64)((u64)v892 * (u64)2);
+												const i64 v1023 = (i64)v1022 & 255;
+												const i64 v1024 = (i64)((u64)v1023 + (u64)2048);
+												const i64 v1025 = (i64)((u64)v1023 + (u64)4440);
+												const f32 v1026 = (w76 + v1024 * 1)[0];
+												const f32 v1027 = (w76 + v1025 * 1)[0];
+												const f32 v1028 = v1016 - v1021;
+												const f32 v1029 = v1017 + v1020;
+												const f32 v1030 = v1028 * v1026;
+												const f32 v1031 = v1029 * v1027;
+												const f32 v1032 = v1030 - v1031;
+												const f32 v1033 = v1028 * v1027;
+												const f32 v1034 = v1029 * v1026;
+												const f32 v1035 = v1033 + v1034;
+												(w76 + v928 * 1)[0] = v1032;
+												(w76 + v930 * 1)[0] = v1035;
+												const i64 v1036 = (i64)((u64)v892 * (u64)3);
+												const i64 v1037 = (i64)v1036 & 255;
+												const i64 v1038 = (i64)((u64)v1037 + (u64)2048);
+												const i64 v1039 = (i64)((u64)v1037 + (u64)4440);
+												const f32 v1040 = (w76 + v1038 * 1)[0];
+												const f32 v1041 = (w76 + v1039 * 1)[0];
+												const f32 v1042 = v1016 + v1021;
+												const f32 v1043 = v1017 - v1020;
+												const f32 v1044 = v1042 * v1040;
+												const f32 v1045 = v1043 * v1041;
+												const f32 v1046 = v1044 - v1045;
+												const f32 v1047 = v1042 * v1041;
+												const f32 v1048 = v1043 * v1040;
+												const f32 v1049 = v1047 + v1048;
+												(w76 + v937 * 1)[0] = v1046;
+												(w76 + v939 * 1)[0] = v1049;
+												const i64 v1050 = (i64)((u64)v873 + (u64)v602);
+												w63 = v1050;
 											}
-											const idx v716 = (idx)v285;
-											const idx v717 = (idx)v287;
-											const i64 v718 = (i64)((u64)v713 * (u64)v717);
-											const i64 v719 = (i64)v718 >> 16;
-											const i64 v720 = (i64)((u64)v719 * (u64)v716);
-											const i64 v721 = (i64)((u64)v713 - (u64)v720);
-											const i64 v722 = (i64)((u64)v720 * (u64)v711);
-											const i64 v723 = (i64)((u64)v722 + (u64)v721);
-											const i64 v724 = (i64)(i64)p.arg12 & 7;
-											const i64 v725 = (i64)v721 >> v724;
-											const idx v726 = (idx)v288;
-											const i64 v727 = (i64)((u64)v725 * (u64)v726);
-											const idx v728 = (idx)v289;
-											const i64 v729 = (i64)v723 & 255;
-											const i64 v730 = (i64)((u64)v729 * (u64)8);
-											const i64 v731 = (i64)((u64)v730 + (u64)v280);
-											const i64 v732 = (i64)((u64)v730 + (u64)2304);
-											const i64 v733 = (i64)((u64)v732 + (u64)v280);
-											const f32 v734 = (w63 + v731 * 1)[0];
-											const f32 v735 = (w63 + v733 * 1)[0];
-											w55 = v734;
-											w56 = v735;
-											const i64 v736 = (i64)v711 / 2;
-											for (i64 i737 = 0; i737 < v736; i737++) {
-												const i64 v739 = (i64)((u64)i737 + (u64)1);
-												const i64 v740 = (i64)((u64)v739 * (u64)v716);
-												const i64 v741 = (i64)((u64)v723 + (u64)v740);
-												const i64 v742 = (i64)v741 & 255;
-												const i64 v743 = (i64)((u64)v742 * (u64)8);
-												const i64 v744 = (i64)((u64)v743 + (u64)v280);
-												const i64 v745 = (i64)((u64)v743 + (u64)2304);
-												const i64 v746 = (i64)((u64)v745 + (u64)v280);
-												const f32 v747 = (w63 + v744 * 1)[0];
-												const f32 v748 = (w63 + v746 * 1)[0];
-												const i64 v749 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v750 = (i64)((u64)v749 - (u64)i737);
-												const i64 v751 = (i64)((u64)v750 * (u64)v716);
-												const i64 v752 = (i64)((u64)v723 + (u64)v751);
-												const i64 v753 = (i64)v752 & 255;
-												const i64 v754 = (i64)((u64)v753 * (u64)8);
-												const i64 v755 = (i64)((u64)v754 + (u64)v280);
-												const i64 v756 = (i64)((u64)v754 + (u64)2304);
-												const i64 v757 = (i64)((u64)v756 + (u64)v280);
-												const f32 v758 = (w63 + v755 * 1)[0];
-												const f32 v759 = (w63 + v757 * 1)[0];
-												const f32 v760 = v747 + v758;
-												const f32 v761 = v748 + v759;
-												const f32 v762 = v747 - v758;
-												const f32 v763 = v748 - v759;
-												const u64 v764 = (u64)i737;
-												const bool v765 = 15ull <= v764;
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
+											after872:;
+										} else {
+											const idx v1051 = (idx)v606;
+											w64[0] = 0x0p+00f;
+											w64[1] = 0x0p+00f;
+											w64[2] = 0x0p+00f;
+											w64[3] = 0x0p+00f;
+											w64[4] = 0x0p+00f;
+											w64[5] = 0x0p+00f;
+											w64[6] = 0x0p+00f;
+											w64[7] = 0x0p+00f;
+											w64[8] = 0x0p+00f;
+											w64[9] = 0x0p+00f;
+											w64[10] = 0x0p+00f;
+											w64[11] = 0x0p+00f;
+											w64[12] = 0x0p+00f;
+											w64[13] = 0x0p+00f;
+											w64[14] = 0x0p+00f;
+											w65[0] = 0x0p+00f;
+											w65[1] = 0x0p+00f;
+											w65[2] = 0x0p+00f;
+											w65[3] = 0x0p+00f;
+											w65[4] = 0x0p+00f;
+											w65[5] = 0x0p+00f;
+											w65[6] = 0x0p+00f;
+											w65[7] = 0x0p+00f;
+											w65[8] = 0x0p+00f;
+											w65[9] = 0x0p+00f;
+											w65[10] = 0x0p+00f;
+											w65[11] = 0x0p+00f;
+											w65[12] = 0x0p+00f;
+											w65[13] = 0x0p+00f;
+											w65[14] = 0x0p+00f;
+											w66[0] = 0x0p+00f;
+											w66[1] = 0x0p+00f;
+											w66[2] = 0x0p+00f;
+											w66[3] = 0x0p+00f;
+											w66[4] = 0x0p+00f;
+											w66[5] = 0x0p+00f;
+											w66[6] = 0x0p+00f;
+											w66[7] = 0x0p+00f;
+											w66[8] = 0x0p+00f;
+											w66[9] = 0x0p+00f;
+											w66[10] = 0x0p+00f;
+											w66[11] = 0x0p+00f;
+											w66[12] = 0x0p+00f;
+											w66[13] = 0x0p+00f;
+											w66[14] = 0x0p+00f;
+											w67[0] = 0x0p+00f;
+											w67[1] = 0x0p+00f;
+											w67[2] = 0x0p+00f;
+											w67[3] = 0x0p+00f;
+											w67[4] = 0x0p+00f;
+											w67[5] = 0x0p+00f;
+											w67[6] = 0x0p+00f;
+											w67[7] = 0x0p+00f;
+											w67[8] = 0x0p+00f;
+											w67[9] = 0x0p+00f;
+											w67[10] = 0x0p+00f;
+											w67[11] = 0x0p+00f;
+											w67[12] = 0x0p+00f;
+											w67[13] = 0x0p+00f;
+											w67[14] = 0x0p+00f;
+											w68 = v599;
+											for (;;) {
+												const i64 v1053 = w68;
+												const idx v1054 = (idx)v608;
+												const bool v1055 = v1053 < v1054;
+												if (v1055) {
+												} else {
+													goto after1052;
 												}
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
-												}
-												w50[i737] = v760;
-												w51[i737] = v761;
-												w52[i737] = v762;
-												w53[i737] = v763;
-												const f32 v766 = w55;
-												const f32 v767 = w56;
-												if (v765) {
-													{ fail(p.h, 3); failed = phase; goto barrier278; }
-												}
-												const f32 v768 = w50[i737];
-												const f32 v769 = w51[i737];
-												const f32 v770 = v766 + v768;
-												const f32 v771 = v767 + v769;
-												w55 = v770;
-												w56 = v771;
-											}
-											const f32 v772 = w55;
-											const f32 v773 = w56;
-											(w63 + v731 * 1)[0] = v772;
-											(w63 + v733 * 1)[0] = v773;
-											for (i64 i774 = 0; i774 < v736; i774++) {
-												const i64 v776 = (i64)((u64)i774 + (u64)1);
-												w57 = v776;
-												const i64 v777 = (i64)((u64)v776 * (u64)v728);
-												const i64 v778 = (i64)v777 & 255;
-												const i64 v779 = (i64)((u64)v778 + (u64)2048);
-												const i64 v780 = (i64)((u64)v778 + (u64)4352);
-												const f32 v781 = (w63 + v779 * 1)[0];
-												const f32 v782 = (w63 + v780 * 1)[0];
-												const f32 v783 = w50[0];
-												const f32 v784 = w51[0];
-												const f32 v785 = v783 * v781;
-												const f32 v786 = v784 * v781;
-												const f32 v787 = v734 + v785;
-												const f32 v788 = v735 + v786;
-												const f32 v789 = w52[0];
-												const f32 v790 = w53[0];
-												const f32 v791 = v789 * v782;
-												const f32 v792 = v790 * v782;
-												w58 = v787;
-												w59 = v788;
-												w60 = v791;
-												w61 = v792;
-												for (i64 i793 = 1; i793 < v736; i793++) {
-													const i64 v795 = w57;
-													const i64 v796 = (i64)((u64)v795 + (u64)v776);
-													w57 = v796;
-													const bool v797 = v711 <= v796;
-													const i64 v798 = (i64)((u64)v796 - (u64)v711);
-													const i64 v799 = v797 ? v798 : v796;
-													w57 = v799;
-													const i64 v800 = (i64)((u64)v799 * (u64)v728);
-													const i64 v801 = (i64)v800 & 255;
-													const i64 v802 = (i64)((u64)v801 + (u64)2048);
-													const i64 v803 = (i64)((u64)v801 + (u64)4352);
-													const f32 v804 = (w63 + v802 * 1)[0];
-													const f32 v805 = (w63 + v803 * 1)[0];
-													const u64 v806 = (u64)i793;
-													const bool v807 = 15ull <= v806;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+												const idx v1056 = (idx)v609;
+												const idx v1057 = (idx)v610;
+												const i64 v1058 = (i64)((u64)v1053 * (u64)v1057);
+												const i64 v1059 = (i64)((u64)v1056 + (u64)v1058);
+												const idx v1060 = (idx)v607;
+												const idx v1061 = (idx)v611;
+												const i64 v1062 = (i64)((u64)v1059 * (u64)v1061);
+												const i64 v1063 = (i64)v1062 >> 16;
+												const i64 v1064 = (i64)((u64)v1063 * (u64)v1060);
+												const i64 v1065 = (i64)((u64)v1059 - (u64)v1064);
+												const i64 v1066 = (i64)((u64)v1064 * (u64)v1051);
+												const i64 v1067 = (i64)((u64)v1066 + (u64)v1065);
+												const i64 v1068 = (i64)(i64)p.arg25 & 7;
+												const i64 v1069 = (i64)v1065 >> v1068;
+												const idx v1070 = (idx)v612;
+												const i64 v1071 = (i64)((u64)v1069 * (u64)v1070);
+												const idx v1072 = (idx)v613;
+												const i64 v1073 = (i64)v1067 & 255;
+												const i64 v1074 = (i64)((u64)v1073 * (u64)8);
+												const i64 v1075 = (i64)((u64)v1074 + (u64)v600);
+												const i64 v1076 = (i64)((u64)v1074 + (u64)2392);
+												const i64 v1077 = (i64)((u64)v1076 + (u64)v600);
+												const f32 v1078 = (w76 + v1075 * 1)[0];
+												const f32 v1079 = (w76 + v1077 * 1)[0];
+												w69 = v1078;
+												w70 = v1079;
+												const i64 v1080 = (i64)v1051 / 2;
+												for (i64 i1081 = 0; i1081 < v1080; i1081++) {
+													const i64 v1083 = (i64)((u64)i1081 + (u64)1);
+													const i64 v1084 = (i64)((u64)v1083 * (u64)v1060);
+													const i64 v1085 = (i64)((u64)v1067 + (u64)v1084);
+													const i64 v1086 = (i64)v1085 & 255;
+													const i64 v1087 = (i64)((u64)v1086 * (u64)8);
+													const i64 v1088 = (i64)((u64)v1087 + (u64)v600);
+													const i64 v1089 = (i64)((u64)v1087 + (u64)2392);
+													const i64 v1090 = (i64)((u64)v1089 + (u64)v600);
+													const f32 v1091 = (w76 + v1088 * 1)[0];
+													const f32 v1092 = (w76 + v1090 * 1)[0];
+													const i64 v1093 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1094 = (i64)((u64)v1093 - (u64)i1081);
+													const i64 v1095 = (i64)((u64)v1094 * (u64)v1060);
+													const i64 v1096 = (i64)((u64)v1067 + (u64)v1095);
+													const i64 v1097 = (i64)v1096 & 255;
+													const i64 v1098 = (i64)((u64)v1097 * (u64)8);
+													const i64 v1099 = (i64)((u64)v1098 + (u64)v600);
+													const i64 v1100 = (i64)((u64)v1098 + (u64)2392);
+													const i64 v1101 = (i64)((u64)v1100 + (u64)v600);
+													const f32 v1102 = (w76 + v1099 * 1)[0];
+													const f32 v1103 = (w76 + v1101 * 1)[0];
+													const f32 v1104 = v1091 + v1102;
+													const f32 v1105 = v1092 + v1103;
+													const f32 v1106 = v1091 - v1102;
+													const f32 v1107 = v1092 - v1103;
+													const u64 v1108 = (u64)i1081;
+													const bool v1109 = 15ull <= v1108;
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f32 v808 = w50[i793];
-													const f32 v809 = w51[i793];
-													const f32 v810 = v808 * v804;
-													const f32 v811 = v809 * v804;
-													const f32 v812 = w58;
-													const f32 v813 = w59;
-													const f32 v814 = v812 + v810;
-													const f32 v815 = v813 + v811;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f32 v816 = w52[i793];
-													const f32 v817 = w53[i793];
-													const f32 v818 = v816 * v805;
-													const f32 v819 = v817 * v805;
-													const f32 v820 = w60;
-													const f32 v821 = w61;
-													const f32 v822 = v820 + v818;
-													const f32 v823 = v821 + v819;
-													w58 = v814;
-													w59 = v815;
-													w60 = v822;
-													w61 = v823;
+													w64[i1081] = v1104;
+													w65[i1081] = v1105;
+													w66[i1081] = v1106;
+													w67[i1081] = v1107;
+													const f32 v1110 = w69;
+													const f32 v1111 = w70;
+													if (v1109) {
+														{ fail(p.h, 3); failed = phase; goto barrier598; }
+													}
+													const f32 v1112 = w64[i1081];
+													const f32 v1113 = w65[i1081];
+													const f32 v1114 = v1110 + v1112;
+													const f32 v1115 = v1111 + v1113;
+													w69 = v1114;
+													w70 = v1115;
 												}
-												const i64 v824 = (i64)((u64)v776 * (u64)v727);
-												const i64 v825 = (i64)v824 & 255;
-												const i64 v826 = (i64)((u64)v825 + (u64)2048);
-												const i64 v827 = (i64)((u64)v825 + (u64)4352);
-												const f32 v828 = (w63 + v826 * 1)[0];
-												const f32 v829 = (w63 + v827 * 1)[0];
-												const f32 v830 = w58;
-												const f32 v831 = w61;
-												const f32 v832 = v830 - v831;
-												const f32 v833 = w59;
-												const f32 v834 = w60;
-												const f32 v835 = v833 + v834;
-												const f32 v836 = v832 * v828;
-												const f32 v837 = v835 * v829;
-												const f32 v838 = v836 - v837;
-												const f32 v839 = v832 * v829;
-												const f32 v840 = v835 * v828;
-												const f32 v841 = v839 + v840;
-												const i64 v842 = (i64)((u64)v776 * (u64)v716);
-												const i64 v843 = (i64)((u64)v723 + (u64)v842);
-												const i64 v844 = (i64)v843 & 255;
-												const i64 v845 = (i64)((u64)v844 * (u64)8);
-												const i64 v846 = (i64)((u64)v845 + (u64)v280);
-												const i64 v847 = (i64)((u64)v845 + (u64)2304);
-												const i64 v848 = (i64)((u64)v847 + (u64)v280);
-												(w63 + v846 * 1)[0] = v838;
-												(w63 + v848 * 1)[0] = v841;
-												const i64 v849 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v850 = (i64)((u64)v849 - (u64)i774);
-												const i64 v851 = (i64)((u64)v850 * (u64)v727);
-												const i64 v852 = (i64)v851 & 255;
-												const i64 v853 = (i64)((u64)v852 + (u64)2048);
-												const i64 v854 = (i64)((u64)v852 + (u64)4352);
-												const f32 v855 = (w63 + v853 * 1)[0];
-												const f32 v856 = (w63 + v854 * 1)[0];
-												const f32 v857 = v830 + v831;
-												const f32 v858 = v833 - v834;
-												const f32 v859 = v857 * v855;
-												const f32 v860 = v858 * v856;
-												const f32 v861 = v859 - v860;
-												const f32 v862 = v857 * v856;
-												const f32 v863 = v858 * v855;
-												const f32 v864 = v862 + v863;
-												const i64 v865 = (i64)((u64)v850 * (u64)v716);
-												const i64 v866 = (i64)((u64)v723 + (u64)v865);
-												const i64 v867 = (i64)v866 & 255;
-												const i64 v868 = (i64)((u64)v867 * (u64)8);
-												const i64 v869 = (i64)((u64)v868 + (u64)v280);
-												const i64 v870 = (i64)((u64)v868 + (u64)2304);
-												const i64 v871 = (i64)((u64)v870 + (u64)v280);
-												(w63 + v869 * 1)[0] = v861;
-												(w63 + v871 * 1)[0] = v864;
+												const f32 v1116 = w69;
+												const f32 v1117 = w70;
+												(w76 + v1075 * 1)[0] = v1116;
+												(w76 + v1077 * 1)[0] = v1117;
+												for (i64 i1118 = 0; i1118 < v1080; i1118++) {
+													const i64 v1120 = (i64)((u64)i1118 + (u64)1);
+													w71 = v1120;
+													const i64 v1121 = (i64)((u64)v1120 * (u64)v1072);
+													const i64 v1122 = (i64)v1121 & 255;
+													const i64 v1123 = (i64)((u64)v1122 + (u64)2048);
+													const i64 v1124 = (i64)((u64)v1122 + (u64)4440);
+													const f32 v1125 = (w76 + v1123 * 1)[0];
+													const f32 v1126 = (w76 + v1124 * 1)[0];
+													const f32 v1127 = w64[0];
+													const f32 v1128 = w65[0];
+													const f32 v1129 = v1127 * v1125;
+													const f32 v1130 = v1128 * v1125;
+													const f32 v1131 = v1078 + v1129;
+													const f32 v1132 = v1079 + v1130;
+													const f32 v1133 = w66[0];
+													const f32 v1134 = w67[0];
+													const f32 v1135 = v1133 * v1126;
+													const f32 v1136 = v1134 * v1126;
+													w72 = v1131;
+													w73 = v1132;
+													w74 = v1135;
+													w75 = v1136;
+													for (i64 i1137 = 1; i1137 < v1080; i1137++) {
+														const i64 v1139 = w71;
+														const i64 v1140 = (i64)((u64)v1139 + (u64)v1120);
+														w71 = v1140;
+														const bool v1141 = v1051 <= v1140;
+														const i64 v1142 = (i64)((u64)v1140 - (u64)v1051);
+														const i64 v1143 = v1141 ? v1142 : v1140;
+														w71 = v1143;
+														const i64 v1144 = (i64)((u64)v1143 * (u64)v1072);
+														const i64 v1145 = (i64)v1144 & 255;
+														const i64 v1146 = (i64)((u64)v1145 + (u64)2048);
+														const i64 v1147 = (i64)((u64)v1145 + (u64)4440);
+														const f32 v1148 = (w76 + v1146 * 1)[0];
+														const f32 v1149 = (w76 + v1147 * 1)[0];
+														const u64 v1150 = (u64)i1137;
+														const bool v1151 = 15ull <= v1150;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f32 v1152 = w64[i1137];
+														const f32 v1153 = w65[i1137];
+														const f32 v1154 = v1152 * v1148;
+														const f32 v1155 = v1153 * v1148;
+														const f32 v1156 = w72;
+														const f32 v1157 = w73;
+														const f32 v1158 = v1156 + v1154;
+														const f32 v1159 = v1157 + v1155;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f32 v1160 = w66[i1137];
+														const f32 v1161 = w67[i1137];
+														const f32 v1162 = v1160 * v1149;
+														const f32 v1163 = v1161 * v1149;
+														const f32 v1164 = w74;
+														const f32 v1165 = w75;
+														const f32 v1166 = v1164 + v1162;
+														const f32 v1167 = v1165 + v1163;
+														w72 = v1158;
+														w73 = v1159;
+														w74 = v1166;
+														w75 = v1167;
+													}
+													const i64 v1168 = (i64)((u64)v1120 * (u64)v1071);
+													const i64 v1169 = (i64)v1168 & 255;
+													const i64 v1170 = (i64)((u64)v1169 + (u64)2048);
+													const i64 v1171 = (i64)((u64)v1169 + (u64)4440);
+													const f32 v1172 = (w76 + v1170 * 1)[0];
+													const f32 v1173 = (w76 + v1171 * 1)[0];
+													const f32 v1174 = w72;
+													const f32 v1175 = w75;
+													const f32 v1176 = v1174 - v1175;
+													const f32 v1177 = w73;
+													const f32 v1178 = w74;
+													const f32 v1179 = v1177 + v1178;
+													const f32 v1180 = v1176 * v1172;
+													const f32 v1181 = v1179 * v1173;
+													const f32 v1182 = v1180 - v1181;
+													const f32 v1183 = v1176 * v1173;
+													const f32 v1184 = v1179 * v1172;
+													const f32 v1185 = v1183 + v1184;
+													const i64 v1186 = (i64)((u64)v1120 * (u64)v1060);
+													const i64 v1187 = (i64)((u64)v1067 + (u64)v1186);
+													const i64 v1188 = (i64)v1187 & 255;
+													const i64 v1189 = (i64)((u64)v1188 * (u64)8);
+													const i64 v1190 = (i64)((u64)v1189 + (u64)v600);
+													const i64 v1191 = (i64)((u64)v1189 + (u64)2392);
+													const i64 v1192 = (i64)((u64)v1191 + (u64)v600);
+													(w76 + v1190 * 1)[0] = v1182;
+													(w76 + v1192 * 1)[0] = v1185;
+													const i64 v1193 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1194 = (i64)((u64)v1193 - (u64)i1118);
+													const i64 v1195 = (i64)((u64)v1194 * (u64)v1071);
+													const i64 v1196 = (i64)v1195 & 255;
+													const i64 v1197 = (i64)((u64)v1196 + (u64)2048);
+													const i64 v1198 = (i64)((u64)v1196 + (u64)4440);
+													const f32 v1199 = (w76 + v1197 * 1)[0];
+													const f32 v1200 = (w76 + v1198 * 1)[0];
+													const f32 v1201 = v1174 + v1175;
+													const f32 v1202 = v1177 - v1178;
+													const f32 v1203 = v1201 * v1199;
+													const f32 v1204 = v1202 * v1200;
+													const f32 v1205 = v1203 - v1204;
+													const f32 v1206 = v1201 * v1200;
+													const f32 v1207 = v1202 * v1199;
+													const f32 v1208 = v1206 + v1207;
+													const i64 v1209 = (i64)((u64)v1194 * (u64)v1060);
+													const i64 v1210 = (i64)((u64)v1067 + (u64)v1209);
+													const i64 v1211 = (i64)v1210 & 255;
+													const i64 v1212 = (i64)((u64)v1211 * (u64)8);
+													const i64 v1213 = (i64)((u64)v1212 + (u64)v600);
+													const i64 v1214 = (i64)((u64)v1212 + (u64)2392);
+													const i64 v1215 = (i64)((u64)v1214 + (u64)v600);
+													(w76 + v1213 * 1)[0] = v1205;
+													(w76 + v1215 * 1)[0] = v1208;
+												}
+												const i64 v1216 = (i64)((u64)v1053 + (u64)v602);
+												w68 = v1216;
 											}
-											const i64 v872 = (i64)((u64)v713 + (u64)(i64)p.arg7);
-											w54 = v872;
+											after1052:;
 										}
-										after712:;
+									}
+								}
+							}
+						}
+					}
+					barrier598:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+			}
+			{
+				const idx v1218 = (idx)(threadIdx.x / 8u);
+				const idx v1219 = (idx)(threadIdx.x % 8u);
+				const i64 v1220 = (i64)(i64)p.arg1 & 7;
+				const i64 v1221 = (i64)((u64)1 << (u64)v1220);
+				const bool v1222 = v1218 < v1221;
+				if (v1222) {
+					const bool v1223 = (idx)p.arg27 < 1;
+					const idx v1224 = v1223 ? (idx)p.arg27 : 1;
+					const idx v1225 = (idx)((calc)v1224 + (calc)1);
+					for (idx i1226 = 0; i1226 < v1225; i1226++) {
+						const i64 v1228 = w56;
+						const bool v1229 = i1226 == 1;
+						const i64 v1230 = w55;
+						const i64 v1231 = (i64)((u64)(idx)p.arg27 - (u64)v1230);
+						const i64 v1232 = w57;
+						const i64 v1233 = (i64)((u64)1 - (u64)v1232);
+						const i64 v1234 = (i64)((u64)v1233 * (u64)v1228);
+						const i64 v1235 = (i64)((u64)v1232 + (u64)v1234);
+						const i64 v1236 = (i64)((u64)v1231 * (u64)v1235);
+						const bool v1237 = v1228 < v1236;
+						const i64 v1238 = v1237 ? v1228 : v1236;
+						const i64 v1239 = (i64)((u64)(i64)p.arg28 + (u64)1);
+						const i64 v1240 = v1229 ? (i64)p.arg28 : 0;
+						const i64 v1241 = v1229 ? v1239 : (i64)p.arg28;
+						const i64 v1242 = v1229 ? v1238 : v1228;
+						const i64 v1243 = (i64)((u64)v1242 + (u64)7);
+						const i64 v1244 = (i64)v1243 / 8;
+						for (i64 i1245 = 0; i1245 < v1244; i1245++) {
+							const i64 v1247 = (i64)((u64)i1245 * (u64)8);
+							const i64 v1248 = (i64)((u64)v1247 + (u64)v1219);
+							const i64 v1249 = (i64)((u64)v1240 + (u64)v1218);
+							const bool v1250 = v1248 < v1242;
+							if (v1250) {
+								const i64 v1251 = (i64)((u64)v1241 - (u64)v1249);
+								const i64 v1252 = (i64)((u64)v1251 + (u64)v1221);
+								const i64 v1253 = (i64)((u64)v1252 + (u64)(-1));
+								const i64 v1254 = (i64)v1253 >> v1220;
+								const i64 v1255 = w54;
+								const i64 v1256 = (i64)((u64)v1255 * (u64)(i64)p.arg29);
+								const i64 v1257 = (i64)((u64)(i64)p.arg30 + (u64)v1256);
+								const i64 v1258 = (i64)((u64)v1248 * (u64)v1232);
+								const i64 v1259 = (i64)((u64)v1230 + (u64)v1258);
+								const i64 v1260 = (i64)((u64)v1259 * (u64)(i64)p.arg31);
+								const i64 v1261 = (i64)((u64)v1257 + (u64)v1260);
+								const i64 v1262 = (i64)((u64)v1249 * (u64)(i64)p.arg32);
+								const i64 v1263 = (i64)((u64)v1261 + (u64)v1262);
+								const i64 v1264 = (i64)((u64)v1221 * (u64)(i64)p.arg32);
+								const i64 v1265 = w51;
+								const i64 v1266 = (i64)((u64)v1265 - (u64)(i64)p.arg33[0]);
+								const i64 v1267 = (i64)((u64)v1248 * (u64)(i64)p.arg4[0]);
+								const i64 v1268 = (i64)((u64)v1266 + (u64)v1267);
+								const i64 v1269 = (i64)((u64)v1263 * (u64)(i64)p.arg3[0]);
+								const i64 v1270 = (i64)((u64)v1268 + (u64)v1269);
+								const i64 v1271 = w52;
+								const i64 v1272 = (i64)((u64)v1271 - (u64)(i64)p.arg33[1]);
+								const i64 v1273 = (i64)((u64)v1248 * (u64)(i64)p.arg4[1]);
+								const i64 v1274 = (i64)((u64)v1272 + (u64)v1273);
+								const i64 v1275 = (i64)((u64)v1263 * (u64)(i64)p.arg3[1]);
+								const i64 v1276 = (i64)((u64)v1274 + (u64)v1275);
+								const i64 v1277 = w53;
+								const i64 v1278 = (i64)((u64)v1277 - (u64)(i64)p.arg33[2]);
+								const i64 v1279 = (i64)((u64)v1248 * (u64)(i64)p.arg4[2]);
+								const i64 v1280 = (i64)((u64)v1278 + (u64)v1279);
+								const i64 v1281 = (i64)((u64)v1263 * (u64)(i64)p.arg3[2]);
+								const i64 v1282 = (i64)((u64)v1280 + (u64)v1281);
+								const i64 v1283 = (i64)((u64)v1264 * (u64)(i64)p.arg3[0]);
+								const i64 v1284 = (i64)((u64)v1264 * (u64)(i64)p.arg3[1]);
+								const i64 v1285 = (i64)((u64)v1264 * (u64)(i64)p.arg3[2]);
+								const bool v1286 = (i64)p.arg34 == 0;
+								if (v1286) {
+									for (i64 i1287 = 0; i1287 < v1254; i1287++) {
+										const i64 v1289 = (i64)((u64)i1287 * (u64)v1221);
+										const i64 v1290 = (i64)((u64)v1249 + (u64)v1289);
+										const i64 v1291 = (i64)v1290 & 255;
+										const u32 v1292 = p.arg47[v1291];
+										const i64 v1293 = (i64)v1292;
+										const i64 v1294 = (i64)(i64)p.arg25 & 7;
+										const i64 v1295 = (i64)((u64)1 << (u64)v1294);
+										const i64 v1296 = (i64)((u64)v1293 * (u64)v1295);
+										const i64 v1297 = (i64)((u64)v1296 + (u64)i1245);
+										const i64 v1298 = (i64)(i64)p.arg35 & 1;
+										const i64 v1299 = (i64)((u64)v1298 * (u64)2392);
+										const i64 v1300 = (i64)v1297 & 255;
+										const i64 v1301 = (i64)((u64)v1300 * (u64)8);
+										const i64 v1302 = (i64)((u64)v1299 + (u64)v1301);
+										const i64 v1303 = (i64)((u64)v1302 + (u64)v1219);
+										const i64 v1304 = (i64)((u64)(i64)p.arg35 + (u64)1);
+										const i64 v1305 = (i64)v1304 & 1;
+										const i64 v1306 = (i64)((u64)v1305 * (u64)2392);
+										const i64 v1307 = (i64)((u64)v1306 + (u64)v1301);
+										const i64 v1308 = (i64)((u64)v1307 + (u64)v1219);
+										const f32 v1309 = (w76 + v1303 * 1)[0];
+										const f32 v1310 = (w76 + v1308 * 1)[0];
+										const f32 v1311 = v1309 * (f32)p.arg46;
+										const f32 v1312 = v1310 * (f32)p.arg46;
+										const i64 v1313 = (i64)((u64)i1287 * (u64)v1285);
+										const i64 v1314 = (i64)((u64)v1282 + (u64)v1313);
+										*(Element<f32, 2> *)at6(p, field6, v1314) = {{(f32)v1311, (f32)v1312}};
+									}
+								} else {
+									const bool v1315 = (i64)p.arg34 == 1;
+									if (v1315) {
+										for (i64 i1316 = 0; i1316 < v1254; i1316++) {
+											const i64 v1318 = (i64)((u64)i1316 * (u64)v1221);
+											const i64 v1319 = (i64)((u64)v1249 + (u64)v1318);
+											const i64 v1320 = (i64)v1319 & 255;
+											const u32 v1321 = p.arg47[v1320];
+											const i64 v1322 = (i64)v1321;
+											const i64 v1323 = (i64)(i64)p.arg25 & 7;
+											const i64 v1324 = (i64)((u64)1 << (u64)v1323);
+											const i64 v1325 = (i64)((u64)v1322 * (u64)v1324);
+											const i64 v1326 = (i64)((u64)v1325 + (u64)i1245);
+											const i64 v1327 = (i64)(i64)p.arg35 & 1;
+											const i64 v1328 = (i64)((u64)v1327 * (u64)2392);
+											const i64 v1329 = (i64)v1326 & 255;
+											const i64 v1330 = (i64)((u64)v1329 * (u64)8);
+											const i64 v1331 = (i64)((u64)v1328 + (u64)v1330);
+											const i64 v1332 = (i64)((u64)v1331 + (u64)v1219);
+											const i64 v1333 = (i64)((u64)(i64)p.arg35 + (u64)1);
+											const i64 v1334 = (i64)v1333 & 1;
+											const i64 v1335 = (i64)((u64)v1334 * (u64)2392);
+											const i64 v1336 = (i64)((u64)v1335 + (u64)v1330);
+											const i64 v1337 = (i64)((u64)v1336 + (u64)v1219);
+											const f32 v1338 = (w76 + v1332 * 1)[0];
+											const f32 v1339 = (w76 + v1337 * 1)[0];
+											const f32 v1340 = v1338 * (f32)p.arg46;
+											const f32 v1341 = v1339 * (f32)p.arg46;
+											const i64 v1342 = (i64)((u64)i1316 * (u64)v1284);
+											const i64 v1343 = (i64)((u64)v1276 + (u64)v1342);
+											const i64 v1344 = (i64)((u64)i1316 * (u64)v1285);
+											const i64 v1345 = (i64)((u64)v1282 + (u64)v1344);
+											*(Element<f32, 2> *)at7(p, field7, v1343, v1345) = {{(f32)v1340, (f32)v1341}};
+										}
+									} else {
+										const bool v1346 = (i64)p.arg34 == 2;
+										if (v1346) {
+											for (i64 i1347 = 0; i1347 < v1254; i1347++) {
+												const i64 v1349 = (i64)((u64)i1347 * (u64)v1221);
+												const i64 v1350 = (i64)((u64)v1249 + (u64)v1349);
+												const i64 v1351 = (i64)v1350 & 255;
+												const u32 v1352 = p.arg47[v1351];
+												const i64 v1353 = (i64)v1352;
+												const i64 v1354 = (i64)(i64)p.arg25 & 7;
+												const i64 v1355 = (i64)((u64)1 << (u64)v1354);
+												const i64 v1356 = (i64)((u64)v1353 * (u64)v1355);
+												const i64 v1357 = (i64)((u64)v1356 + (u64)i1245);
+												const i64 v1358 = (i64)(i64)p.arg35 & 1;
+												const i64 v1359 = (i64)((u64)v1358 * (u64)2392);
+												const i64 v1360 = (i64)v1357 & 255;
+												const i64 v1361 = (i64)((u64)v1360 * (u64)8);
+												const i64 v1362 = (i64)((u64)v1359 + (u64)v1361);
+												const i64 v1363 = (i64)((u64)v1362 + (u64)v1219);
+												const i64 v1364 = (i64)((u64)(i64)p.arg35 + (u64)1);
+												const i64 v1365 = (i64)v1364 & 1;
+												const i64 v1366 = (i64)((u64)v1365 * (u64)2392);
+												const i64 v1367 = (i64)((u64)v1366 + (u64)v1361);
+												const i64 v1368 = (i64)((u64)v1367 + (u64)v1219);
+												const f32 v1369 = (w76 + v1363 * 1)[0];
+												const f32 v1370 = (w76 + v1368 * 1)[0];
+												const f32 v1371 = v1369 * (f32)p.arg46;
+												const f32 v1372 = v1370 * (f32)p.arg46;
+												const i64 v1373 = (i64)((u64)i1347 * (u64)v1283);
+												const i64 v1374 = (i64)((u64)v1270 + (u64)v1373);
+												const i64 v1375 = (i64)((u64)i1347 * (u64)v1284);
+												const i64 v1376 = (i64)((u64)v1276 + (u64)v1375);
+												const i64 v1377 = (i64)((u64)i1347 * (u64)v1285);
+												const i64 v1378 = (i64)((u64)v1282 + (u64)v1377);
+												*(Element<f32, 2> *)at8(p, field8, v1374, v1376, v1378) = {{(f32)v1371, (f32)v1372}};
+											}
+										} else {
+											const bool v1379 = (i64)p.arg34 == 3;
+											if (v1379) {
+												for (i64 i1380 = 0; i1380 < v1254; i1380++) {
+													const i64 v1382 = (i64)((u64)i1380 * (u64)v1221);
+													const i64 v1383 = (i64)((u64)v1249 + (u64)v1382);
+													const i64 v1384 = (i64)v1383 & 255;
+													const u32 v1385 = p.arg47[v1384];
+													const i64 v1386 = (i64)v1385;
+													const i64 v1387 = (i64)(i64)p.arg25 & 7;
+													const i64 v1388 = (i64)((u64)1 << (u64)v1387);
+													const i64 v1389 = (i64)((u64)v1386 * (u64)v1388);
+													const i64 v1390 = (i64)((u64)v1389 + (u64)i1245);
+													const i64 v1391 = (i64)(i64)p.arg35 & 1;
+													const i64 v1392 = (i64)((u64)v1391 * (u64)2392);
+													const i64 v1393 = (i64)v1390 & 255;
+													const i64 v1394 = (i64)((u64)v1393 * (u64)8);
+													const i64 v1395 = (i64)((u64)v1392 + (u64)v1394);
+													const i64 v1396 = (i64)((u64)v1395 + (u64)v1219);
+													const f32 v1397 = (w76 + v1396 * 1)[0];
+													const f32 v1398 = v1397 * (f32)p.arg46;
+													const i64 v1399 = (i64)((u64)i1380 * (u64)v1285);
+													const i64 v1400 = (i64)((u64)v1282 + (u64)v1399);
+													*(f32 *)at9(p, field9, v1400) = (f32)v1398;
+												}
+											} else {
+												const bool v1401 = (i64)p.arg34 == 4;
+												if (v1401) {
+													for (i64 i1402 = 0; i1402 < v1254; i1402++) {
+														const i64 v1404 = (i64)((u64)i1402 * (u64)v1221);
+														const i64 v1405 = (i64)((u64)v1249 + (u64)v1404);
+														const i64 v1406 = (i64)v1405 & 255;
+														const u32 v1407 = p.arg47[v1406];
+														const i64 v1408 = (i64)v1407;
+														const i64 v1409 = (i64)(i64)p.arg25 & 7;
+														const i64 v1410 = (i64)((u64)1 << (u64)v1409);
+														const i64 v1411 = (i64)((u64)v1408 * (u64)v1410);
+														const i64 v1412 = (i64)((u64)v1411 + (u64)i1245);
+														const i64 v1413 = (i64)(i64)p.arg35 & 1;
+														const i64 v1414 = (i64)((u64)v1413 * (u64)2392);
+														const i64 v1415 = (i64)v1412 & 255;
+														const i64 v1416 = (i64)((u64)v1415 * (u64)8);
+														const i64 v1417 = (i64)((u64)v1414 + (u64)v1416);
+														const i64 v1418 = (i64)((u64)v1417 + (u64)v1219);
+														const f32 v1419 = (w76 + v1418 * 1)[0];
+														const f32 v1420 = v1419 * (f32)p.arg46;
+														const i64 v1421 = (i64)((u64)i1402 * (u64)v1284);
+														const i64 v1422 = (i64)((u64)v1276 + (u64)v1421);
+														const i64 v1423 = (i64)((u64)i1402 * (u64)v1285);
+														const i64 v1424 = (i64)((u64)v1282 + (u64)v1423);
+														*(f32 *)at10(p, field10, v1422, v1424) = (f32)v1420;
+													}
+												} else {
+													const bool v1425 = (i64)p.arg34 == 5;
+													if (v1425) {
+														for (i64 i1426 = 0; i1426 < v1254; i1426++) {
+															const i64 v1428 = (i64)((u64)i1426 * (u64)v1221);
+															const i64 v1429 = (i64)((u64)v1249 + (u64)v1428);
+															const i64 v1430 = (i64)v1429 & 255;
+															const u32 v1431 = p.arg47[v1430];
+															const i64 v1432 = (i64)v1431;
+															const i64 v1433 = (i64)(i64)p.arg25 & 7;
+															const i64 v1434 = (i64)((u64)1 << (u64)v1433);
+															const i64 v1435 = (i64)((u64)v1432 * (u64)v1434);
+															const i64 v1436 = (i64)((u64)v1435 + (u64)i1245);
+															const i64 v1437 = (i64)(i64)p.arg35 & 1;
+															const i64 v1438 = (i64)((u64)v1437 * (u64)2392);
+															const i64 v1439 = (i64)v1436 & 255;
+															const i64 v1440 = (i64)((u64)v1439 * (u64)8);
+															const i64 v1441 = (i64)((u64)v1438 + (u64)v1440);
+															const i64 v1442 = (i64)((u64)v1441 + (u64)v1219);
+															const f32 v1443 = (w76 + v1442 * 1)[0];
+															const f32 v1444 = v1443 * (f32)p.arg46;
+															const i64 v1445 = (i64)((u64)i1426 * (u64)v1283);
+															const i64 v1446 = (i64)((u64)v1270 + (u64)v1445);
+															const i64 v1447 = (i64)((u64)i1426 * (u64)v1284);
+															const i64 v1448 = (i64)((u64)v1276 + (u64)v1447);
+															const i64 v1449 = (i64)((u64)i1426 * (u64)v1285);
+															const i64 v1450 = (i64)((u64)v1282 + (u64)v1449);
+															*(f32 *)at11(p, field11, v1446, v1448, v1450) = (f32)v1444;
+														}
+													}
+												}
+											}
+										}
 									}
 								}
 							}
 						}
 					}
 				}
-				barrier278:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-		}
-		{
-			const idx v874 = (idx)(threadIdx.x / 8u);
-			const idx v875 = (idx)(threadIdx.x % 8u);
-			const bool v876 = v874 < (i64)p.arg7;
-			if (v876) {
-				const i64 v877 = (i64)((u64)v88 * (u64)(i64)p.arg24);
-				const i64 v878 = (i64)((u64)(i64)p.arg25 + (u64)v877);
-				const i64 v879 = (i64)((u64)v90 * (u64)(i64)p.arg26);
-				const i64 v880 = (i64)((u64)v878 + (u64)v879);
-				const i64 v881 = (i64)(i64)p.arg12 & 7;
-				const i64 v882 = (i64)((u64)1 - (u64)v91);
-				const i64 v883 = (i64)((u64)v882 * (u64)v107);
-				const i64 v884 = (i64)((u64)v91 + (u64)v883);
-				const i64 v885 = (i64)((u64)v107 + (u64)7);
-				const i64 v886 = (i64)v885 / 8;
-				for (i64 i887 = 0; i887 < v886; i887++) {
-					const i64 v889 = (i64)((u64)i887 * (u64)8);
-					const i64 v890 = (i64)((u64)v889 + (u64)v875);
-					w62 = v874;
-					for (;;) {
-						const i64 v892 = w62;
-						const bool v893 = v892 < (i64)p.arg8;
-						if (v893) {
-						} else {
-							goto after891;
-						}
-						const i64 v894 = (i64)((u64)v892 * (u64)(i64)p.arg27);
-						const i64 v895 = (i64)((u64)v880 + (u64)v894);
-						const i64 v896 = (i64)v892 & 255;
-						const u32 v897 = p.arg39[v896];
-						const i64 v898 = (i64)v897;
-						const i64 v899 = (i64)((u64)(i64)p.arg28 - (u64)v895);
-						const i64 v900 = (i64)((u64)v899 * (u64)v884);
-						const bool v901 = v107 < v900;
-						const i64 v902 = v901 ? v107 : v900;
-						const i64 v903 = (i64)((u64)v902 - (u64)v889);
-						const bool v904 = 0 < v903;
-						const i64 v905 = v904 ? v903 : 0;
-						const i32 v906 = (i32)v875;
-						const i32 v907 = (i32)v905;
-						const bool v908 = v906 < v907;
-						if (v908) {
-							const i64 v909 = (i64)((u64)v898 << (u64)v881);
-							const i64 v910 = (i64)((u64)v909 + (u64)i887);
-							const i64 v911 = (i64)((u64)v91 * (u64)(i64)p.arg26);
-							const i64 v912 = (i64)((u64)v890 * (u64)v911);
-							const i64 v913 = (i64)((u64)v895 + (u64)v912);
-							const i64 v914 = (i64)(i64)p.arg29 & 1;
-							const i64 v915 = (i64)((u64)v914 * (u64)2304);
-							const i64 v916 = (i64)v910 & 255;
-							const i64 v917 = (i64)((u64)v916 * (u64)8);
-							const i64 v918 = (i64)((u64)v915 + (u64)v917);
-							const i64 v919 = (i64)((u64)v918 + (u64)v875);
-							const i64 v920 = (i64)((u64)(i64)p.arg29 + (u64)1);
-							const i64 v921 = (i64)v920 & 1;
-							const i64 v922 = (i64)((u64)v921 * (u64)2304);
-							const i64 v923 = (i64)((u64)v922 + (u64)v917);
-							const i64 v924 = (i64)((u64)v923 + (u64)v875);
-							const f32 v925 = (w63 + v919 * 1)[0];
-							const f32 v926 = (w63 + v924 * 1)[0];
-							const i64 v927 = (i64)((u64)v93 - (u64)(i64)p.arg30[0]);
-							const i64 v928 = (i64)((u64)v890 * (u64)(i64)p.arg2[0]);
-							const i64 v929 = (i64)((u64)v927 + (u64)v928);
-							const i64 v930 = (i64)((u64)v913 * (u64)(i64)p.arg1[0]);
-							const i64 v931 = (i64)((u64)v929 + (u64)v930);
-							const i64 v932 = (i64)((u64)v95 - (u64)(i64)p.arg30[1]);
-							const i64 v933 = (i64)((u64)v890 * (u64)(i64)p.arg2[1]);
-							const i64 v934 = (i64)((u64)v932 + (u64)v933);
-							const i64 v935 = (i64)((u64)v913 * (u64)(i64)p.arg1[1]);
-							const i64 v936 = (i64)((u64)v934 + (u64)v935);
-							const i64 v937 = (i64)((u64)v97 - (u64)(i64)p.arg30[2]);
-							const i64 v938 = (i64)((u64)v890 * (u64)(i64)p.arg2[2]);
-							const i64 v939 = (i64)((u64)v937 + (u64)v938);
-							const i64 v940 = (i64)((u64)v913 * (u64)(i64)p.arg1[2]);
-							const i64 v941 = (i64)((u64)v939 + (u64)v940);
-							const f32 v942 = v925 * (f32)p.arg38;
-							const f32 v943 = v926 * (f32)p.arg38;
-							const bool v944 = (i64)p.arg31 == 2;
-							if (v944) {
-								*(Element<f32, 2> *)at8(p, field8, v931, v936, v941) = {{(f32)v942, (f32)v943}};
-							} else {
-								const bool v945 = (i64)p.arg31 == 1;
-								if (v945) {
-									*(Element<f32, 2> *)at7(p, field7, v936, v941) = {{(f32)v942, (f32)v943}};
-								} else {
-									const bool v946 = (i64)p.arg31 == 0;
-									if (v946) {
-										*(Element<f32, 2> *)at6(p, field6, v941) = {{(f32)v942, (f32)v943}};
-									} else {
-										const bool v947 = (i64)p.arg31 == 5;
-										if (v947) {
-											*(f32 *)at11(p, field11, v931, v936, v941) = (f32)v942;
-										} else {
-											const bool v948 = (i64)p.arg31 == 4;
-											if (v948) {
-												*(f32 *)at10(p, field10, v936, v941) = (f32)v942;
-											} else {
-												*(f32 *)at9(p, field9, v941) = (f32)v942;
-											}
-										}
-									}
-								}
-							}
-						}
-						const i64 v949 = (i64)((u64)v892 + (u64)(i64)p.arg7);
-						w62 = v949;
-					}
-					after891:;
-				}
+			__syncthreads();
+			const i64 v1451 = w48;
+			const i64 v1452 = (i64)((u64)(i64)p.arg36[0] + (u64)v1451);
+			const i64 v1453 = w49;
+			const i64 v1454 = (i64)((u64)(i64)p.arg36[1] + (u64)v1453);
+			const i64 v1455 = w50;
+			const i64 v1456 = (i64)((u64)(i64)p.arg36[2] + (u64)v1455);
+			w48 = v1452;
+			w49 = v1454;
+			w50 = v1456;
+			const bool v1457 = (i64)p.arg37[0] <= v1452;
+			const bool v1458 = (i64)p.arg37[1] <= v1454;
+			const bool v1459 = (bool)v1457 | v1458;
+			const bool v1460 = (i64)p.arg37[2] <= v1456;
+			const bool v1461 = (bool)v1459 | v1460;
+			if (v1461) {
+				goto after149;
 			}
+			const i64 v1462 = (i64)((u64)v1452 * (u64)(i64)p.arg3[0]);
+			const i64 v1463 = (i64)((u64)v1454 * (u64)(i64)p.arg3[1]);
+			const i64 v1464 = (i64)((u64)v1462 + (u64)v1463);
+			const i64 v1465 = (i64)((u64)v1456 * (u64)(i64)p.arg3[2]);
+			const i64 v1466 = (i64)((u64)v1464 + (u64)v1465);
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1467 = (i64)v1466 / v125;
+			const i64 v1468 = (i64)(0 - (u64)v1466);
+			const i64 v1469 = v124 ? v1468 : v1467;
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1470 = (i64)v1466 % v125;
+			const i64 v1471 = (i64)((u64)v1470 * (u64)(i64)p.arg6);
+			const i64 v1472 = (i64)((u64)v1466 * (u64)(i64)p.arg3[0]);
+			const i64 v1473 = (i64)((u64)v1452 - (u64)v1472);
+			const i64 v1474 = (i64)((u64)v1466 * (u64)(i64)p.arg3[1]);
+			const i64 v1475 = (i64)((u64)v1454 - (u64)v1474);
+			const i64 v1476 = (i64)((u64)v1466 * (u64)(i64)p.arg3[2]);
+			const i64 v1477 = (i64)((u64)v1456 - (u64)v1476);
+			const i64 v1478 = (i64)((u64)v1452 * (u64)(i64)p.arg4[0]);
+			const i64 v1479 = (i64)((u64)v1454 * (u64)(i64)p.arg4[1]);
+			const i64 v1480 = (i64)((u64)v1478 + (u64)v1479);
+			const i64 v1481 = (i64)((u64)v1456 * (u64)(i64)p.arg4[2]);
+			const i64 v1482 = (i64)((u64)v1480 + (u64)v1481);
+			const i64 v1483 = (i64)((u64)(i64)p.arg7 - (u64)v1482);
+			const i64 v1484 = (i64)((u64)v131 * (u64)v1471);
+			const i64 v1485 = (i64)((u64)v1483 - (u64)v1484);
+			const bool v1486 = (i64)p.arg8 < v1485;
+			const i64 v1487 = v1486 ? (i64)p.arg8 : v1485;
+			w51 = v1473;
+			w52 = v1475;
+			w53 = v1477;
+			w54 = v1469;
+			w55 = v1471;
+			w56 = v1487;
+			w57 = v131;
 		}
-		__syncthreads();
+		after149:;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
@@ -4437,10 +6213,10 @@ GROUP_ENTRY(256, 2) kernel_singlePass(const Params p) {
 struct Params {
 	Header h;
 	View view[13];
-	i64 arg1[3];
-	i64 arg2[3];
-	i64 arg3;
-	i64 arg4;
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4[3];
 	i64 arg5;
 	i64 arg6;
 	i64 arg7;
@@ -4449,33 +6225,41 @@ struct Params {
 	i64 arg10;
 	i64 arg11;
 	i64 arg12;
-	i64 arg13;
-	i64 arg14;
-	i64 arg15[3];
+	i64 arg13[2];
+	i64 arg14[2];
+	i64 arg15;
 	i64 arg16;
 	i64 arg17;
-	i64 arg18[2];
-	i64 arg19[2];
-	i64 arg20[2];
+	i64 arg18;
+	i64 arg19;
+	i64 arg20[3];
 	i64 arg21[2];
 	i64 arg22[2];
-	i64 arg23;
-	i64 arg24;
+	i64 arg23[2];
+	i64 arg24[2];
 	i64 arg25;
 	i64 arg26;
 	i64 arg27;
 	i64 arg28;
 	i64 arg29;
-	i64 arg30[3];
+	i64 arg30;
 	i64 arg31;
-	i32 arg32[5];
-	i32 arg33[5];
-	i32 arg34[5];
-	i32 arg35[5];
-	i32 arg36[5];
-	i32 arg37[5];
-	f32 arg38;
-	u8 arg39[256];
+	i64 arg32;
+	i64 arg33[3];
+	i64 arg34;
+	i64 arg35;
+	i64 arg36[3];
+	i64 arg37[3];
+	i32 arg38[5];
+	i32 arg39[5];
+	i32 arg40[5];
+	i32 arg41[5];
+	i32 arg42[5];
+	i32 arg43[5];
+	i32 arg44[5];
+	i32 arg45[5];
+	f32 arg46;
+	u8 arg47[256];
 #if GAPS
 	Gaps gaps[13];
 #endif
@@ -4557,1273 +6341,1863 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5, char *field6, char *field7, char *field8, char *field9, char *field10, char *field11, const char *RESTRICT field12) {
 		const Checker check = checker_of(p, 13, z, y, x);
 		const Quick<1> quick12(check, 12);
-		const Quick<3> quick2(check, 2);
-		const Quick<2> quick1(check, 1);
 		const Quick<1> quick0(check, 0);
-		const Quick<3> quick5(check, 5);
-		const Quick<2> quick4(check, 4);
+		const Quick<2> quick1(check, 1);
+		const Quick<3> quick2(check, 2);
 		const Quick<1> quick3(check, 3);
-		const Quick<3> quick8(check, 8);
-		const Quick<2> quick7(check, 7);
+		const Quick<2> quick4(check, 4);
+		const Quick<3> quick5(check, 5);
 		const Quick<1> quick6(check, 6);
-		const Quick<3> quick11(check, 11);
-		const Quick<2> quick10(check, 10);
+		const Quick<2> quick7(check, 7);
+		const Quick<3> quick8(check, 8);
 		const Quick<1> quick9(check, 9);
-		i64 w40;
-		i64 w41;
-		f32 w42;
-		f32 w43;
-		i64 w44;
-		i64 w45;
-		i64 w46;
-		i64 w47;
+		const Quick<2> quick10(check, 10);
+		const Quick<3> quick11(check, 11);
 		i64 w48;
 		i64 w49;
-		f32 w50[15];
-		f32 w51[15];
-		f32 w52[15];
-		f32 w53[15];
+		i64 w50;
+		i64 w51;
+		i64 w52;
+		i64 w53;
 		i64 w54;
-		f32 w55;
-		f32 w56;
+		i64 w55;
+		i64 w56;
 		i64 w57;
-		f32 w58;
-		f32 w59;
-		f32 w60;
-		f32 w61;
+		i64 w58;
+		i64 w59;
+		i64 w60;
+		i64 w61;
 		i64 w62;
-		alignas(16) __shared__ f32 w63[4608];
+		i64 w63;
+		f32 w64[15];
+		f32 w65[15];
+		f32 w66[15];
+		f32 w67[15];
+		i64 w68;
+		f32 w69;
+		f32 w70;
+		i64 w71;
+		f32 w72;
+		f32 w73;
+		f32 w74;
+		f32 w75;
+		alignas(16) __shared__ f32 w76[4784];
 		__shared__ volatile u64 failed;
 		u64 phase = 0;
 		if (threadIdx.x == 0) failed = 0;
 		__syncthreads();
+		w48 = z;
+		w49 = y;
+		w50 = x;
 		{
-			const idx v65 = (idx)(threadIdx.x / 8u);
-			const idx v66 = (idx)((calc)v65 * (calc)8);
-			const idx v67 = (idx)(threadIdx.x % 8u);
-			const idx v68 = (idx)((calc)v66 + (calc)v67);
+			const idx v78 = (idx)(threadIdx.x / 8u);
+			const idx v79 = (idx)((calc)v78 * (calc)8);
+			const idx v80 = (idx)(threadIdx.x % 8u);
+			const idx v81 = (idx)((calc)v79 + (calc)v80);
 #pragma unroll 16
-			for (idx i69 = 0; i69 < 18; i69++) {
-				const idx v71 = (idx)((calc)i69 * (calc)256);
-				const idx v72 = (idx)((calc)v71 + (calc)v68);
-				(w63 + v65 * 8 + v67 * 1 + i69 * 256)[0] = 0x0p+00f;
+			for (idx i82 = 0; i82 < 18; i82++) {
+				const idx v84 = (idx)((calc)i82 * (calc)256);
+				const idx v85 = (idx)((calc)v84 + (calc)v81);
+				(w76 + v78 * 8 + v80 * 1 + i82 * 256)[0] = 0x0p+00f;
+			}
+			const bool v86 = v81 < 176;
+			if (v86) {
+				const idx v87 = (idx)((calc)v81 + (calc)4608);
+				(w76 + v78 * 8 + v80 * 1)[4608] = 0x0p+00f;
 			}
 		}
 		__syncthreads();
-		const i64 v73 = (i64)((u64)z * (u64)(i64)p.arg1[0]);
-		const i64 v74 = (i64)((u64)y * (u64)(i64)p.arg1[1]);
-		const i64 v75 = (i64)((u64)v73 + (u64)v74);
-		const i64 v76 = (i64)((u64)x * (u64)(i64)p.arg1[2]);
-		const i64 v77 = (i64)((u64)v75 + (u64)v76);
-		const i64 v78 = (i64)((u64)(i64)p.arg2[0] * (u64)(i64)p.arg2[0]);
-		const i64 v79 = (i64)((u64)(i64)p.arg2[1] * (u64)(i64)p.arg2[1]);
-		const i64 v80 = (i64)((u64)v78 + (u64)v79);
-		const i64 v81 = (i64)((u64)(i64)p.arg2[2] * (u64)(i64)p.arg2[2]);
-		const i64 v82 = (i64)((u64)v80 + (u64)v81);
-		const bool v83 = (i64)p.arg3 == 0;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v84 = (i64)p.arg3 == (-1);
-		const i64 v85 = v84 ? 1 : (i64)p.arg3;
-		const i64 v86 = (i64)v77 / v85;
-		const i64 v87 = (i64)(0 - (u64)v77);
-		const i64 v88 = v84 ? v87 : v86;
-		if (v83) {
-			{ fail(p.h, 0); return; }
-		}
-		const i64 v89 = (i64)v77 % v85;
-		const i64 v90 = (i64)((u64)v89 * (u64)(i64)p.arg4);
-		const i64 v91 = (i64)((u64)1 - (u64)v82);
-		const i64 v92 = (i64)((u64)v77 * (u64)(i64)p.arg1[0]);
-		const i64 v93 = (i64)((u64)z - (u64)v92);
-		const i64 v94 = (i64)((u64)v77 * (u64)(i64)p.arg1[1]);
-		const i64 v95 = (i64)((u64)y - (u64)v94);
-		const i64 v96 = (i64)((u64)v77 * (u64)(i64)p.arg1[2]);
-		const i64 v97 = (i64)((u64)x - (u64)v96);
-		const i64 v98 = (i64)((u64)z * (u64)(i64)p.arg2[0]);
-		const i64 v99 = (i64)((u64)y * (u64)(i64)p.arg2[1]);
-		const i64 v100 = (i64)((u64)v98 + (u64)v99);
-		const i64 v101 = (i64)((u64)x * (u64)(i64)p.arg2[2]);
-		const i64 v102 = (i64)((u64)v100 + (u64)v101);
-		const i64 v103 = (i64)((u64)(idx)p.arg5 - (u64)v102);
-		const i64 v104 = (i64)((u64)v91 * (u64)v90);
-		const i64 v105 = (i64)((u64)v103 - (u64)v104);
-		const bool v106 = (idx)p.arg6 < v105;
-		const i64 v107 = v106 ? (idx)p.arg6 : v105;
 		phase++;
 		{
-			const idx v109 = (idx)(threadIdx.x / 8u);
-			const idx v110 = (idx)(threadIdx.x % 8u);
-			const bool v111 = v109 < (i64)p.arg7;
-			if (v111) {
-				const idx v112 = (idx)((calc)v109 * (calc)8);
-				w40 = v112;
-				for (;;) {
-					const i64 v114 = w40;
-					const bool v115 = v114 < (i64)p.arg8;
-					if (v115) {
-					} else {
-						goto after113;
-					}
-					const i64 v116 = (i64)((u64)v114 + (u64)v110);
-					if (unproved(check, 12, 0) && strays(p.h, check, quick12, 12, 0, v116)) { failed = phase; goto barrier108; }
-					const struct { const f32 *at; } element117 = {(const f32 *)at12(p, check, field12, v116)};
-					const f32 v118 = element117.at[0];
-					const f32 v119 = element117.at[1];
-					const i64 v120 = (i64)v114 & 248;
-					const i64 v121 = (i64)((u64)v120 + (u64)v110);
-					const i64 v122 = (i64)((u64)v121 + (u64)2048);
-					const i64 v123 = (i64)((u64)v121 + (u64)4352);
-					(w63 + v122 * 1)[0] = v118;
-					(w63 + v123 * 1)[0] = v119;
-					const i64 v124 = (i64)((u64)(i64)p.arg7 * (u64)8);
-					const i64 v125 = (i64)((u64)v114 + (u64)v124);
-					w40 = v125;
+			const idx v89 = (idx)(threadIdx.x / 8u);
+			const idx v90 = (idx)(threadIdx.x % 8u);
+			const i64 v91 = (i64)(i64)p.arg1 & 7;
+			const i64 v92 = (i64)((u64)1 << (u64)v91);
+			const bool v93 = v89 < v92;
+			if (v93) {
+				const i64 v94 = (i64)((u64)(i64)p.arg2 + (u64)7);
+				const i64 v95 = (i64)v94 / 8;
+				const i64 v96 = (i64)((u64)v95 - (u64)v89);
+				const i64 v97 = (i64)((u64)v96 + (u64)v92);
+				const i64 v98 = (i64)((u64)v97 + (u64)(-1));
+				const i64 v99 = (i64)v98 >> v91;
+#pragma unroll 4
+				for (i64 i100 = 0; i100 < v99; i100++) {
+					const i64 v102 = (i64)((u64)i100 * (u64)v92);
+					const i64 v103 = (i64)((u64)v89 + (u64)v102);
+					const i64 v104 = (i64)((u64)v103 * (u64)8);
+					const i64 v105 = (i64)((u64)v104 + (u64)v90);
+					if (unproved(check, 12, 0) && strays(p.h, check, quick12, 12, 0, v105)) { failed = phase; goto barrier88; }
+					const struct { const f32 *at; } element106 = {(const f32 *)at12(p, check, field12, v105)};
+					const f32 v107 = element106.at[0];
+					const f32 v108 = element106.at[1];
+					const i64 v109 = (i64)v104 & 248;
+					const i64 v110 = (i64)((u64)v109 + (u64)v90);
+					const i64 v111 = (i64)((u64)v110 + (u64)2048);
+					const i64 v112 = (i64)((u64)v110 + (u64)4440);
+					(w76 + v111 * 1)[0] = v107;
+					(w76 + v112 * 1)[0] = v108;
 				}
-				after113:;
-				const i64 v126 = (i64)((u64)v88 * (u64)(i64)p.arg9);
-				const i64 v127 = (i64)((u64)(i64)p.arg10 + (u64)v126);
-				const i64 v128 = (i64)((u64)v90 * (u64)(i64)p.arg11);
-				const i64 v129 = (i64)((u64)v127 + (u64)v128);
-				const i64 v130 = (i64)(i64)p.arg12 & 7;
-				const i64 v131 = (i64)((u64)1 - (u64)v91);
-				const i64 v132 = (i64)((u64)v131 * (u64)v107);
-				const i64 v133 = (i64)((u64)v91 + (u64)v132);
-				const i64 v134 = (i64)((u64)v107 + (u64)7);
-				const i64 v135 = (i64)v134 / 8;
-				for (i64 i136 = 0; i136 < v135; i136++) {
-					const i64 v138 = (i64)((u64)i136 * (u64)8);
-					const i64 v139 = (i64)((u64)v138 + (u64)v110);
-					w41 = v109;
-					for (;;) {
-						const i64 v141 = w41;
-						const bool v142 = v141 < (i64)p.arg8;
-						if (v142) {
-						} else {
-							goto after140;
-						}
-						const i64 v143 = (i64)((u64)v141 * (u64)(i64)p.arg13);
-						const i64 v144 = (i64)((u64)v129 + (u64)v143);
-						const i64 v145 = (i64)((u64)(i64)p.arg14 - (u64)v144);
-						const i64 v146 = (i64)((u64)v145 * (u64)v133);
-						const bool v147 = v107 < v146;
-						const i64 v148 = v147 ? v107 : v146;
-						const i64 v149 = (i64)((u64)v148 - (u64)v138);
-						const bool v150 = 0 < v149;
-						const i64 v151 = v150 ? v149 : 0;
-						const i32 v152 = (i32)v110;
-						const i32 v153 = (i32)v151;
-						const bool v154 = v152 < v153;
-						if (v154) {
-							const i64 v155 = (i64)((u64)v141 << (u64)v130);
-							const i64 v156 = (i64)((u64)v155 + (u64)i136);
-							const i64 v157 = (i64)((u64)v91 * (u64)(i64)p.arg11);
-							const i64 v158 = (i64)((u64)v139 * (u64)v157);
-							const i64 v159 = (i64)((u64)v144 + (u64)v158);
-							const i64 v160 = (i64)((u64)v93 - (u64)(i64)p.arg15[0]);
-							const i64 v161 = (i64)((u64)v139 * (u64)(i64)p.arg2[0]);
-							const i64 v162 = (i64)((u64)v160 + (u64)v161);
-							const i64 v163 = (i64)((u64)v159 * (u64)(i64)p.arg1[0]);
-							const i64 v164 = (i64)((u64)v162 + (u64)v163);
-							const i64 v165 = (i64)((u64)v95 - (u64)(i64)p.arg15[1]);
-							const i64 v166 = (i64)((u64)v139 * (u64)(i64)p.arg2[1]);
-							const i64 v167 = (i64)((u64)v165 + (u64)v166);
-							const i64 v168 = (i64)((u64)v159 * (u64)(i64)p.arg1[1]);
-							const i64 v169 = (i64)((u64)v167 + (u64)v168);
-							const i64 v170 = (i64)((u64)v97 - (u64)(i64)p.arg15[2]);
-							const i64 v171 = (i64)((u64)v139 * (u64)(i64)p.arg2[2]);
-							const i64 v172 = (i64)((u64)v170 + (u64)v171);
-							const i64 v173 = (i64)((u64)v159 * (u64)(i64)p.arg1[2]);
-							const i64 v174 = (i64)((u64)v172 + (u64)v173);
-							w42 = 0x0p+00f;
-							w43 = 0x0p+00f;
-							const bool v175 = (i64)p.arg16 == 2;
-							if (v175) {
-								if (unproved(check, 2, 1) && strays(p.h, check, quick2, 2, 1, v164, v169, v174)) { failed = phase; goto barrier108; }
-								const struct { const f32 *at; } element176 = {(const f32 *)at2(p, check, field2, v164, v169, v174)};
-								const f32 v177 = element176.at[0];
-								const f32 v178 = element176.at[1];
-								w42 = v177;
-								w43 = v178;
+			}
+		}
+		barrier88:;
+		__syncthreads();
+		if (failed == phase) return __syncthreads();
+		const i64 v113 = (i64)((u64)z * (u64)(i64)p.arg3[0]);
+		const i64 v114 = (i64)((u64)y * (u64)(i64)p.arg3[1]);
+		const i64 v115 = (i64)((u64)v113 + (u64)v114);
+		const i64 v116 = (i64)((u64)x * (u64)(i64)p.arg3[2]);
+		const i64 v117 = (i64)((u64)v115 + (u64)v116);
+		const i64 v118 = (i64)((u64)(i64)p.arg4[0] * (u64)(i64)p.arg4[0]);
+		const i64 v119 = (i64)((u64)(i64)p.arg4[1] * (u64)(i64)p.arg4[1]);
+		const i64 v120 = (i64)((u64)v118 + (u64)v119);
+		const i64 v121 = (i64)((u64)(i64)p.arg4[2] * (u64)(i64)p.arg4[2]);
+		const i64 v122 = (i64)((u64)v120 + (u64)v121);
+		const bool v123 = (i64)p.arg5 == 0;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v124 = (i64)p.arg5 == (-1);
+		const i64 v125 = v124 ? 1 : (i64)p.arg5;
+		const i64 v126 = (i64)v117 / v125;
+		const i64 v127 = (i64)(0 - (u64)v117);
+		const i64 v128 = v124 ? v127 : v126;
+		if (v123) {
+			{ fail(p.h, 0); return; }
+		}
+		const i64 v129 = (i64)v117 % v125;
+		const i64 v130 = (i64)((u64)v129 * (u64)(i64)p.arg6);
+		const i64 v131 = (i64)((u64)1 - (u64)v122);
+		const i64 v132 = (i64)((u64)v117 * (u64)(i64)p.arg3[0]);
+		const i64 v133 = (i64)((u64)z - (u64)v132);
+		const i64 v134 = (i64)((u64)v117 * (u64)(i64)p.arg3[1]);
+		const i64 v135 = (i64)((u64)y - (u64)v134);
+		const i64 v136 = (i64)((u64)v117 * (u64)(i64)p.arg3[2]);
+		const i64 v137 = (i64)((u64)x - (u64)v136);
+		const i64 v138 = (i64)((u64)z * (u64)(i64)p.arg4[0]);
+		const i64 v139 = (i64)((u64)y * (u64)(i64)p.arg4[1]);
+		const i64 v140 = (i64)((u64)v138 + (u64)v139);
+		const i64 v141 = (i64)((u64)x * (u64)(i64)p.arg4[2]);
+		const i64 v142 = (i64)((u64)v140 + (u64)v141);
+		const i64 v143 = (i64)((u64)(i64)p.arg7 - (u64)v142);
+		const i64 v144 = (i64)((u64)v131 * (u64)v130);
+		const i64 v145 = (i64)((u64)v143 - (u64)v144);
+		const bool v146 = (i64)p.arg8 < v145;
+		const i64 v147 = v146 ? (i64)p.arg8 : v145;
+		w51 = v133;
+		w52 = v135;
+		w53 = v137;
+		w54 = v128;
+		w55 = v130;
+		w56 = v147;
+		w57 = v131;
+		for (idx i148 = 0; i148 < (idx)p.arg9; i148++) {
+			const bool v150 = (i64)p.arg10 < (i64)p.arg2;
+			if (v150) {
+				{
+					const idx v152 = (idx)(threadIdx.x / 8u);
+					const idx v153 = (idx)(threadIdx.x % 8u);
+					const i64 v154 = (i64)(i64)p.arg1 & 7;
+					const i64 v155 = (i64)((u64)1 << (u64)v154);
+					const bool v156 = v152 < v155;
+					if (v156) {
+						w58 = v152;
+						for (;;) {
+							const i64 v158 = w58;
+							const bool v159 = v158 < 256;
+							if (v159) {
 							} else {
-								const bool v179 = (i64)p.arg16 == 1;
-								if (v179) {
-									if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v169, v174)) { failed = phase; goto barrier108; }
-									const struct { const f32 *at; } element180 = {(const f32 *)at1(p, check, field1, v169, v174)};
-									const f32 v181 = element180.at[0];
-									const f32 v182 = element180.at[1];
-									w42 = v181;
-									w43 = v182;
-								} else {
-									const bool v183 = (i64)p.arg16 == 0;
-									if (v183) {
-										if (unproved(check, 0, 3) && strays(p.h, check, quick0, 0, 3, v174)) { failed = phase; goto barrier108; }
-										const struct { const f32 *at; } element184 = {(const f32 *)at0(p, check, field0, v174)};
-										const f32 v185 = element184.at[0];
-										const f32 v186 = element184.at[1];
-										w42 = v185;
-										w43 = v186;
+								goto after157;
+							}
+							const i64 v160 = (i64)v158 & 255;
+							const i64 v161 = (i64)((u64)v160 * (u64)8);
+							const i64 v162 = (i64)((u64)v161 + (u64)v153);
+							const i64 v163 = (i64)((u64)v161 + (u64)2392);
+							const i64 v164 = (i64)((u64)v163 + (u64)v153);
+							(w76 + v162 * 1)[0] = 0x0p+00f;
+							(w76 + v164 * 1)[0] = 0x0p+00f;
+							const i64 v165 = (i64)((u64)v158 + (u64)v155);
+							w58 = v165;
+						}
+						after157:;
+					}
+				}
+				__syncthreads();
+			}
+			const bool v166 = (i64)p.arg11 <= 2;
+			const bool v167 = (i64)p.arg12 == 0;
+			const bool v168 = (bool)v166 & v167;
+			const i64 v169 = (i64)((u64)(i64)p.arg13[0] + (u64)(i64)p.arg14[0]);
+			const bool v170 = v169 == 0;
+			const bool v171 = !v170;
+			const bool v172 = (bool)v168 & v171;
+			phase++;
+			{
+				const idx v174 = (idx)(threadIdx.x / 8u);
+				const idx v175 = (idx)(threadIdx.x % 8u);
+				const i64 v176 = (i64)(i64)p.arg1 & 7;
+				const i64 v177 = (i64)((u64)1 << (u64)v176);
+				const bool v178 = v174 < v177;
+				if (v178) {
+					const bool v179 = (idx)p.arg15 < 1;
+					const idx v180 = v179 ? (idx)p.arg15 : 1;
+					const idx v181 = (idx)((calc)v180 + (calc)1);
+					for (idx i182 = 0; i182 < v181; i182++) {
+						const i64 v184 = w56;
+						const bool v185 = i182 == 1;
+						const i64 v186 = w55;
+						const i64 v187 = (i64)((u64)(idx)p.arg15 - (u64)v186);
+						const i64 v188 = w57;
+						const i64 v189 = (i64)((u64)1 - (u64)v188);
+						const i64 v190 = (i64)((u64)v189 * (u64)v184);
+						const i64 v191 = (i64)((u64)v188 + (u64)v190);
+						const i64 v192 = (i64)((u64)v187 * (u64)v191);
+						const bool v193 = v184 < v192;
+						const i64 v194 = v193 ? v184 : v192;
+						const i64 v195 = (i64)((u64)(i64)p.arg10 + (u64)1);
+						const i64 v196 = v185 ? (i64)p.arg10 : 0;
+						const i64 v197 = v185 ? v195 : (i64)p.arg10;
+						const i64 v198 = v185 ? v194 : v184;
+						const i64 v199 = (i64)((u64)v198 + (u64)7);
+						const i64 v200 = (i64)v199 / 8;
+						for (i64 i201 = 0; i201 < v200; i201++) {
+							const i64 v203 = (i64)((u64)i201 * (u64)8);
+							const i64 v204 = (i64)((u64)v203 + (u64)v175);
+							const i64 v205 = (i64)((u64)v196 + (u64)v174);
+							const bool v206 = v204 < v198;
+							if (v206) {
+								const i64 v207 = (i64)((u64)v197 - (u64)v205);
+								const i64 v208 = (i64)((u64)v207 + (u64)v177);
+								const i64 v209 = (i64)((u64)v208 + (u64)(-1));
+								const i64 v210 = (i64)v209 >> v176;
+								const i64 v211 = w54;
+								const i64 v212 = (i64)((u64)v211 * (u64)(i64)p.arg16);
+								const i64 v213 = (i64)((u64)(i64)p.arg17 + (u64)v212);
+								const i64 v214 = (i64)((u64)v204 * (u64)v188);
+								const i64 v215 = (i64)((u64)v186 + (u64)v214);
+								const i64 v216 = (i64)((u64)v215 * (u64)(i64)p.arg18);
+								const i64 v217 = (i64)((u64)v213 + (u64)v216);
+								const i64 v218 = (i64)((u64)v205 * (u64)(i64)p.arg19);
+								const i64 v219 = (i64)((u64)v217 + (u64)v218);
+								const i64 v220 = (i64)((u64)v177 * (u64)(i64)p.arg19);
+								const i64 v221 = w51;
+								const i64 v222 = (i64)((u64)v221 - (u64)(i64)p.arg20[0]);
+								const i64 v223 = (i64)((u64)v204 * (u64)(i64)p.arg4[0]);
+								const i64 v224 = (i64)((u64)v222 + (u64)v223);
+								const i64 v225 = (i64)((u64)v219 * (u64)(i64)p.arg3[0]);
+								const i64 v226 = (i64)((u64)v224 + (u64)v225);
+								const i64 v227 = w52;
+								const i64 v228 = (i64)((u64)v227 - (u64)(i64)p.arg20[1]);
+								const i64 v229 = (i64)((u64)v204 * (u64)(i64)p.arg4[1]);
+								const i64 v230 = (i64)((u64)v228 + (u64)v229);
+								const i64 v231 = (i64)((u64)v219 * (u64)(i64)p.arg3[1]);
+								const i64 v232 = (i64)((u64)v230 + (u64)v231);
+								const i64 v233 = w53;
+								const i64 v234 = (i64)((u64)v233 - (u64)(i64)p.arg20[2]);
+								const i64 v235 = (i64)((u64)v204 * (u64)(i64)p.arg4[2]);
+								const i64 v236 = (i64)((u64)v234 + (u64)v235);
+								const i64 v237 = (i64)((u64)v219 * (u64)(i64)p.arg3[2]);
+								const i64 v238 = (i64)((u64)v236 + (u64)v237);
+								const i64 v239 = (i64)((u64)v220 * (u64)(i64)p.arg3[0]);
+								const i64 v240 = (i64)((u64)v220 * (u64)(i64)p.arg3[1]);
+								const i64 v241 = (i64)((u64)v220 * (u64)(i64)p.arg3[2]);
+								if (v172) {
+									const i64 v242 = (i64)((u64)v211 * (u64)(i64)p.arg21[0]);
+									const i64 v243 = (i64)((u64)(i64)p.arg22[0] + (u64)v242);
+									const i64 v244 = (i64)((u64)v215 * (u64)(i64)p.arg23[0]);
+									const i64 v245 = (i64)((u64)v243 + (u64)v244);
+									const i64 v246 = (i64)((u64)v205 * (u64)(i64)p.arg24[0]);
+									const i64 v247 = (i64)((u64)v245 + (u64)v246);
+									const i64 v248 = (i64)((u64)v177 * (u64)(i64)p.arg24[0]);
+									const bool v249 = (i64)p.arg11 == 0;
+									if (v249) {
+#pragma unroll 4
+										for (i64 i250 = 0; i250 < v210; i250++) {
+											const i64 v252 = (i64)((u64)i250 * (u64)v241);
+											const i64 v253 = (i64)((u64)v238 + (u64)v252);
+											if (unproved(check, 0, 7) && strays(p.h, check, quick0, 0, 7, v253)) { failed = phase; goto barrier173; }
+											const struct { const f32 *at; } element254 = {(const f32 *)at0(p, check, field0, v253)};
+											const f32 v255 = element254.at[0];
+											const f32 v256 = element254.at[1];
+											const i64 v257 = (i64)((u64)i250 * (u64)v248);
+											const i64 v258 = (i64)((u64)v247 + (u64)v257);
+											if (unproved(check, 12, 8) && strays(p.h, check, quick12, 12, 8, v258)) { failed = phase; goto barrier173; }
+											const struct { const f32 *at; } element259 = {(const f32 *)at12(p, check, field12, v258)};
+											const f32 v260 = element259.at[0];
+											const f32 v261 = element259.at[1];
+											const i64 v262 = (i64)((u64)i250 * (u64)v177);
+											const i64 v263 = (i64)((u64)v205 + (u64)v262);
+											const i64 v264 = (i64)(i64)p.arg25 & 7;
+											const i64 v265 = (i64)((u64)1 << (u64)v264);
+											const i64 v266 = (i64)((u64)v263 * (u64)v265);
+											const i64 v267 = (i64)((u64)v266 + (u64)i201);
+											const f32 v268 = v255 * v260;
+											const f32 v269 = v256 * v261;
+											const f32 v270 = v268 - v269;
+											const f32 v271 = v255 * v261;
+											const f32 v272 = v256 * v260;
+											const f32 v273 = v271 + v272;
+											const i64 v274 = (i64)v267 & 255;
+											const i64 v275 = (i64)((u64)v274 * (u64)8);
+											const i64 v276 = (i64)((u64)v275 + (u64)v175);
+											const i64 v277 = (i64)((u64)v275 + (u64)2392);
+											const i64 v278 = (i64)((u64)v277 + (u64)v175);
+											(w76 + v276 * 1)[0] = v270;
+											(w76 + v278 * 1)[0] = v273;
+										}
 									} else {
-										const bool v187 = (i64)p.arg16 == 5;
-										if (v187) {
-											if (unproved(check, 5, 4) && strays(p.h, check, quick5, 5, 4, v164, v169, v174)) { failed = phase; goto barrier108; }
-											const f32 v188 = *(const f32 *)at5(p, check, field5, v164, v169, v174);
-											w42 = v188;
+										const bool v279 = (i64)p.arg11 == 1;
+										if (v279) {
+#pragma unroll 4
+											for (i64 i280 = 0; i280 < v210; i280++) {
+												const i64 v282 = (i64)((u64)i280 * (u64)v240);
+												const i64 v283 = (i64)((u64)v232 + (u64)v282);
+												const i64 v284 = (i64)((u64)i280 * (u64)v241);
+												const i64 v285 = (i64)((u64)v238 + (u64)v284);
+												if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v283, v285)) { failed = phase; goto barrier173; }
+												const struct { const f32 *at; } element286 = {(const f32 *)at1(p, check, field1, v283, v285)};
+												const f32 v287 = element286.at[0];
+												const f32 v288 = element286.at[1];
+												const i64 v289 = (i64)((u64)i280 * (u64)v248);
+												const i64 v290 = (i64)((u64)v247 + (u64)v289);
+												if (unproved(check, 12, 10) && strays(p.h, check, quick12, 12, 10, v290)) { failed = phase; goto barrier173; }
+												const struct { const f32 *at; } element291 = {(const f32 *)at12(p, check, field12, v290)};
+												const f32 v292 = element291.at[0];
+												const f32 v293 = element291.at[1];
+												const i64 v294 = (i64)((u64)i280 * (u64)v177);
+												const i64 v295 = (i64)((u64)v205 + (u64)v294);
+												const i64 v296 = (i64)(i64)p.arg25 & 7;
+												const i64 v297 = (i64)((u64)1 << (u64)v296);
+												const i64 v298 = (i64)((u64)v295 * (u64)v297);
+												const i64 v299 = (i64)((u64)v298 + (u64)i201);
+												const f32 v300 = v287 * v292;
+												const f32 v301 = v288 * v293;
+												const f32 v302 = v300 - v301;
+												const f32 v303 = v287 * v293;
+												const f32 v304 = v288 * v292;
+												const f32 v305 = v303 + v304;
+												const i64 v306 = (i64)v299 & 255;
+												const i64 v307 = (i64)((u64)v306 * (u64)8);
+												const i64 v308 = (i64)((u64)v307 + (u64)v175);
+												const i64 v309 = (i64)((u64)v307 + (u64)2392);
+												const i64 v310 = (i64)((u64)v309 + (u64)v175);
+												(w76 + v308 * 1)[0] = v302;
+												(w76 + v310 * 1)[0] = v305;
+											}
 										} else {
-											const bool v189 = (i64)p.arg16 == 4;
-											if (v189) {
-												if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v169, v174)) { failed = phase; goto barrier108; }
-												const f32 v190 = *(const f32 *)at4(p, check, field4, v169, v174);
-												w42 = v190;
-											} else {
-												if (unproved(check, 3, 6) && strays(p.h, check, quick3, 3, 6, v174)) { failed = phase; goto barrier108; }
-												const f32 v191 = *(const f32 *)at3(p, check, field3, v174);
-												w42 = v191;
+											const bool v311 = (i64)p.arg11 == 2;
+											if (v311) {
+#pragma unroll 4
+												for (i64 i312 = 0; i312 < v210; i312++) {
+													const i64 v314 = (i64)((u64)i312 * (u64)v239);
+													const i64 v315 = (i64)((u64)v226 + (u64)v314);
+													const i64 v316 = (i64)((u64)i312 * (u64)v240);
+													const i64 v317 = (i64)((u64)v232 + (u64)v316);
+													const i64 v318 = (i64)((u64)i312 * (u64)v241);
+													const i64 v319 = (i64)((u64)v238 + (u64)v318);
+													if (unproved(check, 2, 11) && strays(p.h, check, quick2, 2, 11, v315, v317, v319)) { failed = phase; goto barrier173; }
+													const struct { const f32 *at; } element320 = {(const f32 *)at2(p, check, field2, v315, v317, v319)};
+													const f32 v321 = element320.at[0];
+													const f32 v322 = element320.at[1];
+													const i64 v323 = (i64)((u64)i312 * (u64)v248);
+													const i64 v324 = (i64)((u64)v247 + (u64)v323);
+													if (unproved(check, 12, 12) && strays(p.h, check, quick12, 12, 12, v324)) { failed = phase; goto barrier173; }
+													const struct { const f32 *at; } element325 = {(const f32 *)at12(p, check, field12, v324)};
+													const f32 v326 = element325.at[0];
+													const f32 v327 = element325.at[1];
+													const i64 v328 = (i64)((u64)i312 * (u64)v177);
+													const i64 v329 = (i64)((u64)v205 + (u64)v328);
+													const i64 v330 = (i64)(i64)p.arg25 & 7;
+													const i64 v331 = (i64)((u64)1 << (u64)v330);
+													const i64 v332 = (i64)((u64)v329 * (u64)v331);
+													const i64 v333 = (i64)((u64)v332 + (u64)i201);
+													const f32 v334 = v321 * v326;
+													const f32 v335 = v322 * v327;
+													const f32 v336 = v334 - v335;
+													const f32 v337 = v321 * v327;
+													const f32 v338 = v322 * v326;
+													const f32 v339 = v337 + v338;
+													const i64 v340 = (i64)v333 & 255;
+													const i64 v341 = (i64)((u64)v340 * (u64)8);
+													const i64 v342 = (i64)((u64)v341 + (u64)v175);
+													const i64 v343 = (i64)((u64)v341 + (u64)2392);
+													const i64 v344 = (i64)((u64)v343 + (u64)v175);
+													(w76 + v342 * 1)[0] = v336;
+													(w76 + v344 * 1)[0] = v339;
+												}
+											}
+										}
+									}
+								} else {
+									const bool v345 = (i64)p.arg11 == 0;
+									if (v345) {
+#pragma unroll 4
+										for (i64 i346 = 0; i346 < v210; i346++) {
+											const i64 v348 = (i64)((u64)i346 * (u64)v241);
+											const i64 v349 = (i64)((u64)v238 + (u64)v348);
+											if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, v349)) { failed = phase; goto barrier173; }
+											const struct { const f32 *at; } element350 = {(const f32 *)at0(p, check, field0, v349)};
+											const f32 v351 = element350.at[0];
+											const f32 v352 = element350.at[1];
+											const i64 v353 = (i64)((u64)i346 * (u64)v177);
+											const i64 v354 = (i64)((u64)v205 + (u64)v353);
+											const i64 v355 = (i64)(i64)p.arg25 & 7;
+											const i64 v356 = (i64)((u64)1 << (u64)v355);
+											const i64 v357 = (i64)((u64)v354 * (u64)v356);
+											const i64 v358 = (i64)((u64)v357 + (u64)i201);
+											const i64 v359 = (i64)(i64)p.arg12 & 1;
+											const i64 v360 = (i64)((u64)v359 * (u64)2392);
+											const i64 v361 = (i64)v358 & 255;
+											const i64 v362 = (i64)((u64)v361 * (u64)8);
+											const i64 v363 = (i64)((u64)v360 + (u64)v362);
+											const i64 v364 = (i64)((u64)v363 + (u64)v175);
+											const i64 v365 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v366 = (i64)v365 & 1;
+											const i64 v367 = (i64)((u64)v366 * (u64)2392);
+											const i64 v368 = (i64)((u64)v367 + (u64)v362);
+											const i64 v369 = (i64)((u64)v368 + (u64)v175);
+											(w76 + v364 * 1)[0] = v351;
+											(w76 + v369 * 1)[0] = v352;
+										}
+									} else {
+										const bool v370 = (i64)p.arg11 == 1;
+										if (v370) {
+#pragma unroll 4
+											for (i64 i371 = 0; i371 < v210; i371++) {
+												const i64 v373 = (i64)((u64)i371 * (u64)v240);
+												const i64 v374 = (i64)((u64)v232 + (u64)v373);
+												const i64 v375 = (i64)((u64)i371 * (u64)v241);
+												const i64 v376 = (i64)((u64)v238 + (u64)v375);
+												if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v374, v376)) { failed = phase; goto barrier173; }
+												const struct { const f32 *at; } element377 = {(const f32 *)at1(p, check, field1, v374, v376)};
+												const f32 v378 = element377.at[0];
+												const f32 v379 = element377.at[1];
+												const i64 v380 = (i64)((u64)i371 * (u64)v177);
+												const i64 v381 = (i64)((u64)v205 + (u64)v380);
+												const i64 v382 = (i64)(i64)p.arg25 & 7;
+												const i64 v383 = (i64)((u64)1 << (u64)v382);
+												const i64 v384 = (i64)((u64)v381 * (u64)v383);
+												const i64 v385 = (i64)((u64)v384 + (u64)i201);
+												const i64 v386 = (i64)(i64)p.arg12 & 1;
+												const i64 v387 = (i64)((u64)v386 * (u64)2392);
+												const i64 v388 = (i64)v385 & 255;
+												const i64 v389 = (i64)((u64)v388 * (u64)8);
+												const i64 v390 = (i64)((u64)v387 + (u64)v389);
+												const i64 v391 = (i64)((u64)v390 + (u64)v175);
+												const i64 v392 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v393 = (i64)v392 & 1;
+												const i64 v394 = (i64)((u64)v393 * (u64)2392);
+												const i64 v395 = (i64)((u64)v394 + (u64)v389);
+												const i64 v396 = (i64)((u64)v395 + (u64)v175);
+												(w76 + v391 * 1)[0] = v378;
+												(w76 + v396 * 1)[0] = v379;
+											}
+										} else {
+											const bool v397 = (i64)p.arg11 == 2;
+											if (v397) {
+#pragma unroll 4
+												for (i64 i398 = 0; i398 < v210; i398++) {
+													const i64 v400 = (i64)((u64)i398 * (u64)v239);
+													const i64 v401 = (i64)((u64)v226 + (u64)v400);
+													const i64 v402 = (i64)((u64)i398 * (u64)v240);
+													const i64 v403 = (i64)((u64)v232 + (u64)v402);
+													const i64 v404 = (i64)((u64)i398 * (u64)v241);
+													const i64 v405 = (i64)((u64)v238 + (u64)v404);
+													if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v401, v403, v405)) { failed = phase; goto barrier173; }
+													const struct { const f32 *at; } element406 = {(const f32 *)at2(p, check, field2, v401, v403, v405)};
+													const f32 v407 = element406.at[0];
+													const f32 v408 = element406.at[1];
+													const i64 v409 = (i64)((u64)i398 * (u64)v177);
+													const i64 v410 = (i64)((u64)v205 + (u64)v409);
+													const i64 v411 = (i64)(i64)p.arg25 & 7;
+													const i64 v412 = (i64)((u64)1 << (u64)v411);
+													const i64 v413 = (i64)((u64)v410 * (u64)v412);
+													const i64 v414 = (i64)((u64)v413 + (u64)i201);
+													const i64 v415 = (i64)(i64)p.arg12 & 1;
+													const i64 v416 = (i64)((u64)v415 * (u64)2392);
+													const i64 v417 = (i64)v414 & 255;
+													const i64 v418 = (i64)((u64)v417 * (u64)8);
+													const i64 v419 = (i64)((u64)v416 + (u64)v418);
+													const i64 v420 = (i64)((u64)v419 + (u64)v175);
+													const i64 v421 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v422 = (i64)v421 & 1;
+													const i64 v423 = (i64)((u64)v422 * (u64)2392);
+													const i64 v424 = (i64)((u64)v423 + (u64)v418);
+													const i64 v425 = (i64)((u64)v424 + (u64)v175);
+													(w76 + v420 * 1)[0] = v407;
+													(w76 + v425 * 1)[0] = v408;
+												}
+											}
+										}
+									}
+									const bool v426 = (i64)p.arg11 == 3;
+									if (v426) {
+#pragma unroll 4
+										for (i64 i427 = 0; i427 < v210; i427++) {
+											const i64 v429 = (i64)((u64)i427 * (u64)v241);
+											const i64 v430 = (i64)((u64)v238 + (u64)v429);
+											if (unproved(check, 3, 4) && strays(p.h, check, quick3, 3, 4, v430)) { failed = phase; goto barrier173; }
+											const f32 v431 = *(const f32 *)at3(p, check, field3, v430);
+											const i64 v432 = (i64)((u64)i427 * (u64)v177);
+											const i64 v433 = (i64)((u64)v205 + (u64)v432);
+											const i64 v434 = (i64)(i64)p.arg25 & 7;
+											const i64 v435 = (i64)((u64)1 << (u64)v434);
+											const i64 v436 = (i64)((u64)v433 * (u64)v435);
+											const i64 v437 = (i64)((u64)v436 + (u64)i201);
+											const i64 v438 = (i64)(i64)p.arg12 & 1;
+											const i64 v439 = (i64)((u64)v438 * (u64)2392);
+											const i64 v440 = (i64)v437 & 255;
+											const i64 v441 = (i64)((u64)v440 * (u64)8);
+											const i64 v442 = (i64)((u64)v439 + (u64)v441);
+											const i64 v443 = (i64)((u64)v442 + (u64)v175);
+											const i64 v444 = (i64)((u64)(i64)p.arg12 + (u64)1);
+											const i64 v445 = (i64)v444 & 1;
+											const i64 v446 = (i64)((u64)v445 * (u64)2392);
+											const i64 v447 = (i64)((u64)v446 + (u64)v441);
+											const i64 v448 = (i64)((u64)v447 + (u64)v175);
+											(w76 + v443 * 1)[0] = v431;
+											(w76 + v448 * 1)[0] = 0x0p+00f;
+										}
+									} else {
+										const bool v449 = (i64)p.arg11 == 4;
+										if (v449) {
+#pragma unroll 4
+											for (i64 i450 = 0; i450 < v210; i450++) {
+												const i64 v452 = (i64)((u64)i450 * (u64)v240);
+												const i64 v453 = (i64)((u64)v232 + (u64)v452);
+												const i64 v454 = (i64)((u64)i450 * (u64)v241);
+												const i64 v455 = (i64)((u64)v238 + (u64)v454);
+												if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v453, v455)) { failed = phase; goto barrier173; }
+												const f32 v456 = *(const f32 *)at4(p, check, field4, v453, v455);
+												const i64 v457 = (i64)((u64)i450 * (u64)v177);
+												const i64 v458 = (i64)((u64)v205 + (u64)v457);
+												const i64 v459 = (i64)(i64)p.arg25 & 7;
+												const i64 v460 = (i64)((u64)1 << (u64)v459);
+												const i64 v461 = (i64)((u64)v458 * (u64)v460);
+												const i64 v462 = (i64)((u64)v461 + (u64)i201);
+												const i64 v463 = (i64)(i64)p.arg12 & 1;
+												const i64 v464 = (i64)((u64)v463 * (u64)2392);
+												const i64 v465 = (i64)v462 & 255;
+												const i64 v466 = (i64)((u64)v465 * (u64)8);
+												const i64 v467 = (i64)((u64)v464 + (u64)v466);
+												const i64 v468 = (i64)((u64)v467 + (u64)v175);
+												const i64 v469 = (i64)((u64)(i64)p.arg12 + (u64)1);
+												const i64 v470 = (i64)v469 & 1;
+												const i64 v471 = (i64)((u64)v470 * (u64)2392);
+												const i64 v472 = (i64)((u64)v471 + (u64)v466);
+												const i64 v473 = (i64)((u64)v472 + (u64)v175);
+												(w76 + v468 * 1)[0] = v456;
+												(w76 + v473 * 1)[0] = 0x0p+00f;
+											}
+										} else {
+											const bool v474 = (i64)p.arg11 == 5;
+											if (v474) {
+#pragma unroll 4
+												for (i64 i475 = 0; i475 < v210; i475++) {
+													const i64 v477 = (i64)((u64)i475 * (u64)v239);
+													const i64 v478 = (i64)((u64)v226 + (u64)v477);
+													const i64 v479 = (i64)((u64)i475 * (u64)v240);
+													const i64 v480 = (i64)((u64)v232 + (u64)v479);
+													const i64 v481 = (i64)((u64)i475 * (u64)v241);
+													const i64 v482 = (i64)((u64)v238 + (u64)v481);
+													if (unproved(check, 5, 6) && strays(p.h, check, quick5, 5, 6, v478, v480, v482)) { failed = phase; goto barrier173; }
+													const f32 v483 = *(const f32 *)at5(p, check, field5, v478, v480, v482);
+													const i64 v484 = (i64)((u64)i475 * (u64)v177);
+													const i64 v485 = (i64)((u64)v205 + (u64)v484);
+													const i64 v486 = (i64)(i64)p.arg25 & 7;
+													const i64 v487 = (i64)((u64)1 << (u64)v486);
+													const i64 v488 = (i64)((u64)v485 * (u64)v487);
+													const i64 v489 = (i64)((u64)v488 + (u64)i201);
+													const i64 v490 = (i64)(i64)p.arg12 & 1;
+													const i64 v491 = (i64)((u64)v490 * (u64)2392);
+													const i64 v492 = (i64)v489 & 255;
+													const i64 v493 = (i64)((u64)v492 * (u64)8);
+													const i64 v494 = (i64)((u64)v491 + (u64)v493);
+													const i64 v495 = (i64)((u64)v494 + (u64)v175);
+													const i64 v496 = (i64)((u64)(i64)p.arg12 + (u64)1);
+													const i64 v497 = (i64)v496 & 1;
+													const i64 v498 = (i64)((u64)v497 * (u64)2392);
+													const i64 v499 = (i64)((u64)v498 + (u64)v493);
+													const i64 v500 = (i64)((u64)v499 + (u64)v175);
+													(w76 + v495 * 1)[0] = v483;
+													(w76 + v500 * 1)[0] = 0x0p+00f;
+												}
 											}
 										}
 									}
 								}
 							}
-							const f32 v192 = w42;
-							const f32 v193 = w43;
-							const i64 v194 = (i64)(i64)p.arg17 & 1;
-							const i64 v195 = (i64)((u64)v194 * (u64)2304);
-							const i64 v196 = (i64)v156 & 255;
-							const i64 v197 = (i64)((u64)v196 * (u64)8);
-							const i64 v198 = (i64)((u64)v195 + (u64)v197);
-							const i64 v199 = (i64)((u64)v198 + (u64)v110);
-							const i64 v200 = (i64)((u64)(i64)p.arg17 + (u64)1);
-							const i64 v201 = (i64)v200 & 1;
-							const i64 v202 = (i64)((u64)v201 * (u64)2304);
-							const i64 v203 = (i64)((u64)v202 + (u64)v197);
-							const i64 v204 = (i64)((u64)v203 + (u64)v110);
-							(w63 + v199 * 1)[0] = v192;
-							(w63 + v204 * 1)[0] = v193;
-						}
-						const i64 v205 = (i64)((u64)v141 + (u64)(i64)p.arg7);
-						w41 = v205;
-					}
-					after140:;
-				}
-			}
-		}
-		barrier108:;
-		__syncthreads();
-		if (failed == phase) return __syncthreads();
-		for (idx i206 = 0; i206 < 2; i206++) {
-			const i64 v208 = p.arg18[i206];
-			const bool v209 = 0 < v208;
-			if (v209) {
-				phase++;
-				{
-					const idx v211 = (idx)(threadIdx.x / 8u);
-					const idx v212 = (idx)(threadIdx.x % 8u);
-					const bool v213 = v211 < (i64)p.arg7;
-					if (v213) {
-						const i64 v214 = p.arg19[i206];
-						const i64 v215 = p.arg20[i206];
-						const i64 v216 = p.arg21[i206];
-						const i64 v217 = p.arg22[i206];
-						const bool v218 = i206 == 1;
-						const i64 v219 = (i64)((u64)v88 * (u64)v215);
-						const i64 v220 = (i64)((u64)v214 + (u64)v219);
-						const i64 v221 = (i64)((u64)v90 * (u64)v216);
-						const i64 v222 = (i64)((u64)v220 + (u64)v221);
-						const i64 v223 = (i64)(i64)p.arg12 & 7;
-						const i64 v224 = (i64)((u64)1 - (u64)v91);
-						const i64 v225 = (i64)((u64)v224 * (u64)v107);
-						const i64 v226 = (i64)((u64)v91 + (u64)v225);
-						const i64 v227 = (i64)((u64)v107 + (u64)7);
-						const i64 v228 = (i64)v227 / 8;
-						for (i64 i229 = 0; i229 < v228; i229++) {
-							const i64 v231 = (i64)((u64)i229 * (u64)8);
-							const i64 v232 = (i64)((u64)v231 + (u64)v212);
-							w44 = v211;
-							for (;;) {
-								const i64 v234 = w44;
-								const bool v235 = v234 < (i64)p.arg8;
-								if (v235) {
-								} else {
-									goto after233;
-								}
-								const i64 v236 = (i64)((u64)v234 * (u64)v217);
-								const i64 v237 = (i64)((u64)v222 + (u64)v236);
-								w45 = v234;
-								if (v218) {
-									const i64 v238 = (i64)v234 & 255;
-									const u32 v239 = p.arg39[v238];
-									const i64 v240 = (i64)v239;
-									w45 = v240;
-								}
-								const i64 v241 = (i64)((u64)v208 - (u64)v237);
-								const i64 v242 = (i64)((u64)v241 * (u64)v226);
-								const bool v243 = v107 < v242;
-								const i64 v244 = v243 ? v107 : v242;
-								const i64 v245 = (i64)((u64)v244 - (u64)v231);
-								const bool v246 = 0 < v245;
-								const i64 v247 = v246 ? v245 : 0;
-								const i32 v248 = (i32)v212;
-								const i32 v249 = (i32)v247;
-								const bool v250 = v248 < v249;
-								if (v250) {
-									const i64 v251 = w45;
-									const i64 v252 = (i64)((u64)v251 << (u64)v223);
-									const i64 v253 = (i64)((u64)v252 + (u64)i229);
-									const i64 v254 = (i64)((u64)v91 * (u64)v216);
-									const i64 v255 = (i64)((u64)v232 * (u64)v254);
-									const i64 v256 = (i64)((u64)v237 + (u64)v255);
-									const i64 v257 = (i64)v253 & 255;
-									const i64 v258 = (i64)((u64)v257 * (u64)8);
-									const i64 v259 = (i64)((u64)v258 + (u64)v212);
-									const i64 v260 = (i64)((u64)v258 + (u64)2304);
-									const i64 v261 = (i64)((u64)v260 + (u64)v212);
-									const f32 v262 = (w63 + v259 * 1)[0];
-									const f32 v263 = (w63 + v261 * 1)[0];
-									if (unproved(check, 12, 7) && strays(p.h, check, quick12, 12, 7, v256)) { failed = phase; goto barrier210; }
-									const struct { const f32 *at; } element264 = {(const f32 *)at12(p, check, field12, v256)};
-									const f32 v265 = element264.at[0];
-									const f32 v266 = element264.at[1];
-									const f32 v267 = v262 * v265;
-									const f32 v268 = v263 * v266;
-									const f32 v269 = v267 - v268;
-									const f32 v270 = v262 * v266;
-									const f32 v271 = v263 * v265;
-									const f32 v272 = v270 + v271;
-									(w63 + v259 * 1)[0] = v269;
-									(w63 + v261 * 1)[0] = v272;
-								}
-								const i64 v273 = (i64)((u64)v234 + (u64)(i64)p.arg7);
-								w44 = v273;
-							}
-							after233:;
 						}
 					}
 				}
-				barrier210:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-			const idx v274 = (idx)((calc)1 - (calc)i206);
-			const i64 v275 = (i64)((u64)(i64)p.arg23 * (u64)v274);
-			for (i64 i276 = 0; i276 < v275; i276++) {
-				phase++;
-				{
-					const idx v279 = (idx)(threadIdx.x / 8u);
-					const idx v280 = (idx)(threadIdx.x % 8u);
-					const bool v281 = v279 < (i64)p.arg7;
-					if (v281) {
-						const u64 v282 = (u64)i276;
-						const bool v283 = 5ull <= v282;
-						if (v283) {
-							{ fail(p.h, 1); failed = phase; goto barrier278; }
-						}
-						const i32 v284 = p.arg32[i276];
-						const i32 v285 = p.arg33[i276];
-						const i32 v286 = p.arg34[i276];
-						const i32 v287 = p.arg35[i276];
-						const i32 v288 = p.arg36[i276];
-						const i32 v289 = p.arg37[i276];
-						const bool v290 = v284 == (i32)4u;
-						if (v290) {
-							w46 = v279;
-							for (;;) {
-								const i64 v292 = w46;
-								const idx v293 = (idx)v286;
-								const bool v294 = v292 < v293;
-								if (v294) {
-								} else {
-									goto after291;
+			barrier173:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			for (idx i501 = 0; i501 < 2; i501++) {
+				const i64 v503 = p.arg22[i501];
+				const i64 v504 = p.arg21[i501];
+				const i64 v505 = p.arg23[i501];
+				const i64 v506 = p.arg24[i501];
+				const i64 v507 = p.arg13[i501];
+				const i64 v508 = p.arg14[i501];
+				const i64 v509 = (i64)((u64)v507 + (u64)v508);
+				const bool v510 = v509 == 0;
+				const bool v511 = !v510;
+				const bool v512 = i501 == 1;
+				const bool v513 = !v172;
+				const bool v514 = (bool)v512 | v513;
+				const bool v515 = v510 ? v511 : v514;
+				if (v515) {
+					phase++;
+					{
+						const idx v517 = (idx)(threadIdx.x / 8u);
+						const idx v518 = (idx)(threadIdx.x % 8u);
+						const i64 v519 = (i64)(i64)p.arg1 & 7;
+						const i64 v520 = (i64)((u64)1 << (u64)v519);
+						const bool v521 = v517 < v520;
+						if (v521) {
+							const bool v522 = v508 < 1;
+							const i64 v523 = v522 ? v508 : 1;
+							const i64 v524 = (i64)((u64)v523 + (u64)1);
+							for (i64 i525 = 0; i525 < v524; i525++) {
+								const i64 v527 = w56;
+								const bool v528 = i525 == 1;
+								const i64 v529 = w55;
+								const i64 v530 = (i64)((u64)v508 - (u64)v529);
+								const i64 v531 = w57;
+								const i64 v532 = (i64)((u64)1 - (u64)v531);
+								const i64 v533 = (i64)((u64)v532 * (u64)v527);
+								const i64 v534 = (i64)((u64)v531 + (u64)v533);
+								const i64 v535 = (i64)((u64)v530 * (u64)v534);
+								const bool v536 = v527 < v535;
+								const i64 v537 = v536 ? v527 : v535;
+								const i64 v538 = (i64)((u64)v507 + (u64)1);
+								const i64 v539 = v528 ? v507 : 0;
+								const i64 v540 = v528 ? v538 : v507;
+								const i64 v541 = v528 ? v537 : v527;
+								const i64 v542 = (i64)((u64)v541 + (u64)7);
+								const i64 v543 = (i64)v542 / 8;
+								for (i64 i544 = 0; i544 < v543; i544++) {
+									const i64 v546 = (i64)((u64)i544 * (u64)8);
+									const i64 v547 = (i64)((u64)v546 + (u64)v518);
+									const i64 v548 = (i64)((u64)v539 + (u64)v517);
+									const bool v549 = v547 < v541;
+									if (v549) {
+										const i64 v550 = (i64)((u64)v540 - (u64)v548);
+										const i64 v551 = (i64)((u64)v550 + (u64)v520);
+										const i64 v552 = (i64)((u64)v551 + (u64)(-1));
+										const i64 v553 = (i64)v552 >> v519;
+										const i64 v554 = w54;
+										const i64 v555 = (i64)((u64)v554 * (u64)v504);
+										const i64 v556 = (i64)((u64)v503 + (u64)v555);
+										const i64 v557 = (i64)((u64)v547 * (u64)v531);
+										const i64 v558 = (i64)((u64)v529 + (u64)v557);
+										const i64 v559 = (i64)((u64)v558 * (u64)v505);
+										const i64 v560 = (i64)((u64)v556 + (u64)v559);
+										const i64 v561 = (i64)((u64)v548 * (u64)v506);
+										const i64 v562 = (i64)((u64)v560 + (u64)v561);
+										const i64 v563 = (i64)((u64)v520 * (u64)v506);
+#pragma unroll 4
+										for (i64 i564 = 0; i564 < v553; i564++) {
+											const i64 v566 = (i64)((u64)i564 * (u64)v563);
+											const i64 v567 = (i64)((u64)v562 + (u64)v566);
+											if (unproved(check, 12, 13) && strays(p.h, check, quick12, 12, 13, v567)) { failed = phase; goto barrier516; }
+											const struct { const f32 *at; } element568 = {(const f32 *)at12(p, check, field12, v567)};
+											const f32 v569 = element568.at[0];
+											const f32 v570 = element568.at[1];
+											const i64 v571 = (i64)((u64)i564 * (u64)v520);
+											const i64 v572 = (i64)((u64)v548 + (u64)v571);
+											w59 = v572;
+											if (v512) {
+												const i64 v573 = (i64)v572 & 255;
+												const u32 v574 = p.arg47[v573];
+												const i64 v575 = (i64)v574;
+												w59 = v575;
+											}
+											const i64 v576 = w59;
+											const i64 v577 = (i64)(i64)p.arg25 & 7;
+											const i64 v578 = (i64)((u64)1 << (u64)v577);
+											const i64 v579 = (i64)((u64)v576 * (u64)v578);
+											const i64 v580 = (i64)((u64)v579 + (u64)i544);
+											const i64 v581 = (i64)v580 & 255;
+											const i64 v582 = (i64)((u64)v581 * (u64)8);
+											const i64 v583 = (i64)((u64)v582 + (u64)v518);
+											const i64 v584 = (i64)((u64)v582 + (u64)2392);
+											const i64 v585 = (i64)((u64)v584 + (u64)v518);
+											const f32 v586 = (w76 + v583 * 1)[0];
+											const f32 v587 = (w76 + v585 * 1)[0];
+											const f32 v588 = v586 * v569;
+											const f32 v589 = v587 * v570;
+											const f32 v590 = v588 - v589;
+											const f32 v591 = v586 * v570;
+											const f32 v592 = v587 * v569;
+											const f32 v593 = v591 + v592;
+											(w76 + v583 * 1)[0] = v590;
+											(w76 + v585 * 1)[0] = v593;
+										}
+									}
 								}
-								const idx v295 = (idx)v285;
-								const idx v296 = (idx)v287;
-								const i64 v297 = (i64)((u64)v292 * (u64)v296);
-								const i64 v298 = (i64)v297 >> 16;
-								const i64 v299 = (i64)((u64)v298 * (u64)v295);
-								const i64 v300 = (i64)((u64)v292 - (u64)v299);
-								const idx v301 = (idx)v284;
-								const i64 v302 = (i64)((u64)v299 * (u64)v301);
-								const i64 v303 = (i64)((u64)v302 + (u64)v300);
-								const i64 v304 = (i64)(i64)p.arg12 & 7;
-								const i64 v305 = (i64)v300 >> v304;
-								const idx v306 = (idx)v288;
-								const i64 v307 = (i64)((u64)v305 * (u64)v306);
-								const i64 v308 = (i64)v303 & 255;
-								const i64 v309 = (i64)((u64)v308 * (u64)8);
-								const i64 v310 = (i64)((u64)v309 + (u64)v280);
-								const f32 v311 = (w63 + v310 * 1)[0];
-								const i64 v312 = (i64)((u64)v295 * (u64)2);
-								const i64 v313 = (i64)((u64)v303 + (u64)v312);
-								const i64 v314 = (i64)v313 & 255;
-								const i64 v315 = (i64)((u64)v314 * (u64)8);
-								const i64 v316 = (i64)((u64)v315 + (u64)v280);
-								const f32 v317 = (w63 + v316 * 1)[0];
-								const f32 v318 = v311 + v317;
-								const f32 v319 = v311 - v317;
-								const i64 v320 = (i64)((u64)v303 + (u64)v295);
-								const i64 v321 = (i64)v320 & 255;
-								const i64 v322 = (i64)((u64)v321 * (u64)8);
-								const i64 v323 = (i64)((u64)v322 + (u64)v280);
-								const f32 v324 = (w63 + v323 * 1)[0];
-								const i64 v325 = (i64)((u64)v295 * (u64)3);
-								const i64 v326 = (i64)((u64)v303 + (u64)v325);
-								const i64 v327 = (i64)v326 & 255;
-								const i64 v328 = (i64)((u64)v327 * (u64)8);
-								const i64 v329 = (i64)((u64)v328 + (u64)v280);
-								const f32 v330 = (w63 + v329 * 1)[0];
-								const f32 v331 = v324 + v330;
-								const f32 v332 = v324 - v330;
-								const f32 v333 = v318 + v331;
-								(w63 + v310 * 1)[0] = v333;
-								const f32 v334 = v318 - v331;
-								const i64 v335 = (i64)((u64)v309 + (u64)2304);
-								const i64 v336 = (i64)((u64)v335 + (u64)v280);
-								const f32 v337 = (w63 + v336 * 1)[0];
-								const i64 v338 = (i64)((u64)v315 + (u64)2304);
-								const i64 v339 = (i64)((u64)v338 + (u64)v280);
-								const f32 v340 = (w63 + v339 * 1)[0];
-								const f32 v341 = v337 + v340;
-								const f32 v342 = v337 - v340;
-								const i64 v343 = (i64)((u64)v322 + (u64)2304);
-								const i64 v344 = (i64)((u64)v343 + (u64)v280);
-								const f32 v345 = (w63 + v344 * 1)[0];
-								const i64 v346 = (i64)((u64)v328 + (u64)2304);
-								const i64 v347 = (i64)((u64)v346 + (u64)v280);
-								const f32 v348 = (w63 + v347 * 1)[0];
-								const f32 v349 = v345 + v348;
-								const f32 v350 = v345 - v348;
-								const f32 v351 = v341 + v349;
-								(w63 + v336 * 1)[0] = v351;
-								const f32 v352 = v341 - v349;
-								const bool v353 = v307 == 0;
-								if (v353) {
-									(w63 + v316 * 1)[0] = v334;
-									(w63 + v339 * 1)[0] = v352;
-									const f32 v354 = v319 + v350;
-									const f32 v355 = v342 - v332;
-									(w63 + v323 * 1)[0] = v354;
-									(w63 + v344 * 1)[0] = v355;
-									const f32 v356 = v319 - v350;
-									const f32 v357 = v342 + v332;
-									(w63 + v329 * 1)[0] = v356;
-									(w63 + v347 * 1)[0] = v357;
-								} else {
-									const i64 v358 = (i64)((u64)v307 * (u64)2);
-									const i64 v359 = (i64)v358 & 255;
-									const i64 v360 = (i64)((u64)v359 + (u64)2048);
-									const i64 v361 = (i64)((u64)v359 + (u64)4352);
-									const f32 v362 = (w63 + v360 * 1)[0];
-									const f32 v363 = (w63 + v361 * 1)[0];
-									const f32 v364 = v334 * v362;
-									const f32 v365 = v352 * v363;
-									const f32 v366 = v364 - v365;
-									const f32 v367 = v334 * v363;
-									const f32 v368 = v352 * v362;
-									const f32 v369 = v367 + v368;
-									(w63 + v316 * 1)[0] = v366;
-									(w63 + v339 * 1)[0] = v369;
-									const f32 v370 = v319 + v350;
-									const f32 v371 = v342 - v332;
-									const i64 v372 = (i64)v307 & 255;
-									const i64 v373 = (i64)((u64)v372 + (u64)2048);
-									const i64 v374 = (i64)((u64)v372 + (u64)4352);
-									const f32 v375 = (w63 + v373 * 1)[0];
-									const f32 v376 = (w63 + v374 * 1)[0];
-									const f32 v377 = v370 * v375;
-									const f32 v378 = v371 * v376;
-									const f32 v379 = v377 - v378;
-									const f32 v380 = v370 * v376;
-									const f32 v381 = v371 * v375;
-									const f32 v382 = v380 + v381;
-									(w63 + v323 * 1)[0] = v379;
-									(w63 + v344 * 1)[0] = v382;
-									const f32 v383 = v319 - v350;
-									const f32 v384 = v342 + v332;
-									const i64 v385 = (i64)((u64)v307 * (u64)3);
-									const i64 v386 = (i64)v385 & 255;
-									const i64 v387 = (i64)((u64)v386 + (u64)2048);
-									const i64 v388 = (i64)((u64)v386 + (u64)4352);
-									const f32 v389 = (w63 + v387 * 1)[0];
-									const f32 v390 = (w63 + v388 * 1)[0];
-									const f32 v391 = v383 * v389;
-									const f32 v392 = v384 * v390;
-									const f32 v393 = v391 - v392;
-									const f32 v394 = v383 * v390;
-									const f32 v395 = v384 * v389;
-									const f32 v396 = v394 + v395;
-									(w63 + v329 * 1)[0] = v393;
-									(w63 + v347 * 1)[0] = v396;
-								}
-								const i64 v397 = (i64)((u64)v292 + (u64)(i64)p.arg7);
-								w46 = v397;
 							}
-							after291:;
-						} else {
-							const bool v398 = v284 == (i32)2u;
-							if (v398) {
-								w47 = v279;
+						}
+					}
+					barrier516:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+				const idx v594 = (idx)((calc)1 - (calc)i501);
+				const i64 v595 = (i64)((u64)(i64)p.arg26 * (u64)v594);
+				for (i64 i596 = 0; i596 < v595; i596++) {
+					phase++;
+					{
+						const idx v599 = (idx)(threadIdx.x / 8u);
+						const idx v600 = (idx)(threadIdx.x % 8u);
+						const i64 v601 = (i64)(i64)p.arg1 & 7;
+						const i64 v602 = (i64)((u64)1 << (u64)v601);
+						const bool v603 = v599 < v602;
+						if (v603) {
+							const u64 v604 = (u64)i596;
+							const bool v605 = 5ull <= v604;
+							if (v605) {
+								{ fail(p.h, 1); failed = phase; goto barrier598; }
+							}
+							const i32 v606 = p.arg38[i596];
+							const i32 v607 = p.arg39[i596];
+							const i32 v608 = p.arg40[i596];
+							const i32 v609 = p.arg41[i596];
+							const i32 v610 = p.arg42[i596];
+							const i32 v611 = p.arg43[i596];
+							const i32 v612 = p.arg44[i596];
+							const i32 v613 = p.arg45[i596];
+							const bool v614 = v606 == (i32)4u;
+							if (v614) {
+								w60 = v599;
 								for (;;) {
-									const i64 v400 = w47;
-									const idx v401 = (idx)v286;
-									const bool v402 = v400 < v401;
-									if (v402) {
+									const i64 v616 = w60;
+									const idx v617 = (idx)v608;
+									const bool v618 = v616 < v617;
+									if (v618) {
 									} else {
-										goto after399;
+										goto after615;
 									}
-									const idx v403 = (idx)v285;
-									const idx v404 = (idx)v287;
-									const i64 v405 = (i64)((u64)v400 * (u64)v404);
-									const i64 v406 = (i64)v405 >> 16;
-									const i64 v407 = (i64)((u64)v406 * (u64)v403);
-									const i64 v408 = (i64)((u64)v400 - (u64)v407);
-									const idx v409 = (idx)v284;
-									const i64 v410 = (i64)((u64)v407 * (u64)v409);
-									const i64 v411 = (i64)((u64)v410 + (u64)v408);
-									const i64 v412 = (i64)(i64)p.arg12 & 7;
-									const i64 v413 = (i64)v408 >> v412;
-									const idx v414 = (idx)v288;
-									const i64 v415 = (i64)((u64)v413 * (u64)v414);
-									const i64 v416 = (i64)v411 & 255;
-									const i64 v417 = (i64)((u64)v416 * (u64)8);
-									const i64 v418 = (i64)((u64)v417 + (u64)v280);
-									const i64 v419 = (i64)((u64)v417 + (u64)2304);
-									const i64 v420 = (i64)((u64)v419 + (u64)v280);
-									const f32 v421 = (w63 + v418 * 1)[0];
-									const f32 v422 = (w63 + v420 * 1)[0];
-									const i64 v423 = (i64)((u64)v411 + (u64)v403);
-									const i64 v424 = (i64)v423 & 255;
-									const i64 v425 = (i64)((u64)v424 * (u64)8);
-									const i64 v426 = (i64)((u64)v425 + (u64)v280);
-									const i64 v427 = (i64)((u64)v425 + (u64)2304);
-									const i64 v428 = (i64)((u64)v427 + (u64)v280);
-									const f32 v429 = (w63 + v426 * 1)[0];
-									const f32 v430 = (w63 + v428 * 1)[0];
-									const f32 v431 = v421 + v429;
-									const f32 v432 = v422 + v430;
-									(w63 + v418 * 1)[0] = v431;
-									(w63 + v420 * 1)[0] = v432;
-									const f32 v433 = v421 - v429;
-									const f32 v434 = v422 - v430;
-									const i64 v435 = (i64)v415 & 255;
-									const i64 v436 = (i64)((u64)v435 + (u64)2048);
-									const i64 v437 = (i64)((u64)v435 + (u64)4352);
-									const f32 v438 = (w63 + v436 * 1)[0];
-									const f32 v439 = (w63 + v437 * 1)[0];
-									const f32 v440 = v433 * v438;
-									const f32 v441 = v434 * v439;
-									const f32 v442 = v440 - v441;
-									const f32 v443 = v433 * v439;
-									const f32 v444 = v434 * v438;
-									const f32 v445 = v443 + v444;
-									(w63 + v426 * 1)[0] = v442;
-									(w63 + v428 * 1)[0] = v445;
-									const i64 v446 = (i64)((u64)v400 + (u64)(i64)p.arg7);
-									w47 = v446;
+									const idx v619 = (idx)v609;
+									const idx v620 = (idx)v610;
+									const i64 v621 = (i64)((u64)v616 * (u64)v620);
+									const i64 v622 = (i64)((u64)v619 + (u64)v621);
+									const idx v623 = (idx)v607;
+									const idx v624 = (idx)v611;
+									const i64 v625 = (i64)((u64)v622 * (u64)v624);
+									const i64 v626 = (i64)v625 >> 16;
+									const i64 v627 = (i64)((u64)v626 * (u64)v623);
+									const i64 v628 = (i64)((u64)v622 - (u64)v627);
+									const idx v629 = (idx)v606;
+									const i64 v630 = (i64)((u64)v627 * (u64)v629);
+									const i64 v631 = (i64)((u64)v630 + (u64)v628);
+									const i64 v632 = (i64)(i64)p.arg25 & 7;
+									const i64 v633 = (i64)v628 >> v632;
+									const idx v634 = (idx)v612;
+									const i64 v635 = (i64)((u64)v633 * (u64)v634);
+									const i64 v636 = (i64)v631 & 255;
+									const i64 v637 = (i64)((u64)v636 * (u64)8);
+									const i64 v638 = (i64)((u64)v637 + (u64)v600);
+									const f32 v639 = (w76 + v638 * 1)[0];
+									const i64 v640 = (i64)((u64)v623 * (u64)2);
+									const i64 v641 = (i64)((u64)v631 + (u64)v640);
+									const i64 v642 = (i64)v641 & 255;
+									const i64 v643 = (i64)((u64)v642 * (u64)8);
+									const i64 v644 = (i64)((u64)v643 + (u64)v600);
+									const f32 v645 = (w76 + v644 * 1)[0];
+									const f32 v646 = v639 + v645;
+									const f32 v647 = v639 - v645;
+									const i64 v648 = (i64)((u64)v631 + (u64)v623);
+									const i64 v649 = (i64)v648 & 255;
+									const i64 v650 = (i64)((u64)v649 * (u64)8);
+									const i64 v651 = (i64)((u64)v650 + (u64)v600);
+									const f32 v652 = (w76 + v651 * 1)[0];
+									const i64 v653 = (i64)((u64)v623 * (u64)3);
+									const i64 v654 = (i64)((u64)v631 + (u64)v653);
+									const i64 v655 = (i64)v654 & 255;
+									const i64 v656 = (i64)((u64)v655 * (u64)8);
+									const i64 v657 = (i64)((u64)v656 + (u64)v600);
+									const f32 v658 = (w76 + v657 * 1)[0];
+									const f32 v659 = v652 + v658;
+									const f32 v660 = v652 - v658;
+									const f32 v661 = v646 + v659;
+									(w76 + v638 * 1)[0] = v661;
+									const f32 v662 = v646 - v659;
+									const i64 v663 = (i64)((u64)v637 + (u64)2392);
+									const i64 v664 = (i64)((u64)v663 + (u64)v600);
+									const f32 v665 = (w76 + v664 * 1)[0];
+									const i64 v666 = (i64)((u64)v643 + (u64)2392);
+									const i64 v667 = (i64)((u64)v666 + (u64)v600);
+									const f32 v668 = (w76 + v667 * 1)[0];
+									const f32 v669 = v665 + v668;
+									const f32 v670 = v665 - v668;
+									const i64 v671 = (i64)((u64)v650 + (u64)2392);
+									const i64 v672 = (i64)((u64)v671 + (u64)v600);
+									const f32 v673 = (w76 + v672 * 1)[0];
+									const i64 v674 = (i64)((u64)v656 + (u64)2392);
+									const i64 v675 = (i64)((u64)v674 + (u64)v600);
+									const f32 v676 = (w76 + v675 * 1)[0];
+									const f32 v677 = v673 + v676;
+									const f32 v678 = v673 - v676;
+									const f32 v679 = v669 + v677;
+									(w76 + v664 * 1)[0] = v679;
+									const f32 v680 = v669 - v677;
+									const bool v681 = v635 == 0;
+									if (v681) {
+										(w76 + v644 * 1)[0] = v662;
+										(w76 + v667 * 1)[0] = v680;
+										const f32 v682 = v647 + v678;
+										const f32 v683 = v670 - v660;
+										(w76 + v651 * 1)[0] = v682;
+										(w76 + v672 * 1)[0] = v683;
+										const f32 v684 = v647 - v678;
+										const f32 v685 = v670 + v660;
+										(w76 + v657 * 1)[0] = v684;
+										(w76 + v675 * 1)[0] = v685;
+									} else {
+										const i64 v686 = (i64)((u64)v635 * (u64)2);
+										const i64 v687 = (i64)v686 & 255;
+										const i64 v688 = (i64)((u64)v687 + (u64)2048);
+										const i64 v689 = (i64)((u64)v687 + (u64)4440);
+										const f32 v690 = (w76 + v688 * 1)[0];
+										const f32 v691 = (w76 + v689 * 1)[0];
+										const f32 v692 = v662 * v690;
+										const f32 v693 = v680 * v691;
+										const f32 v694 = v692 - v693;
+										const f32 v695 = v662 * v691;
+										const f32 v696 = v680 * v690;
+										const f32 v697 = v695 + v696;
+										(w76 + v644 * 1)[0] = v694;
+										(w76 + v667 * 1)[0] = v697;
+										const f32 v698 = v647 + v678;
+										const f32 v699 = v670 - v660;
+										const i64 v700 = (i64)v635 & 255;
+										const i64 v701 = (i64)((u64)v700 + (u64)2048);
+										const i64 v702 = (i64)((u64)v700 + (u64)4440);
+										const f32 v703 = (w76 + v701 * 1)[0];
+										const f32 v704 = (w76 + v702 * 1)[0];
+										const f32 v705 = v698 * v703;
+										const f32 v706 = v699 * v704;
+										const f32 v707 = v705 - v706;
+										const f32 v708 = v698 * v704;
+										const f32 v709 = v699 * v703;
+										const f32 v710 = v708 + v709;
+										(w76 + v651 * 1)[0] = v707;
+										(w76 + v672 * 1)[0] = v710;
+										const f32 v711 = v647 - v678;
+										const f32 v712 = v670 + v660;
+										const i64 v713 = (i64)((u64)v635 * (u64)3);
+										const i64 v714 = (i64)v713 & 255;
+										const i64 v715 = (i64)((u64)v714 + (u64)2048);
+										const i64 v716 = (i64)((u64)v714 + (u64)4440);
+										const f32 v717 = (w76 + v715 * 1)[0];
+										const f32 v718 = (w76 + v716 * 1)[0];
+										const f32 v719 = v711 * v717;
+										const f32 v720 = v712 * v718;
+										const f32 v721 = v719 - v720;
+										const f32 v722 = v711 * v718;
+										const f32 v723 = v712 * v717;
+										const f32 v724 = v722 + v723;
+										(w76 + v657 * 1)[0] = v721;
+										(w76 + v675 * 1)[0] = v724;
+									}
+									const i64 v725 = (i64)((u64)v616 + (u64)v602);
+									w60 = v725;
 								}
-								after399:;
+								after615:;
 							} else {
-								const bool v447 = v284 == (i32)3u;
-								if (v447) {
-									w48 = v279;
+								const bool v726 = v606 == (i32)2u;
+								if (v726) {
+									w61 = v599;
 									for (;;) {
-										const i64 v449 = w48;
-										const idx v450 = (idx)v286;
-										const bool v451 = v449 < v450;
-										if (v451) {
+										const i64 v728 = w61;
+										const idx v729 = (idx)v608;
+										const bool v730 = v728 < v729;
+										if (v730) {
 										} else {
-											goto after448;
+											goto after727;
 										}
-										const idx v452 = (idx)v285;
-										const idx v453 = (idx)v287;
-										const i64 v454 = (i64)((u64)v449 * (u64)v453);
-										const i64 v455 = (i64)v454 >> 16;
-										const i64 v456 = (i64)((u64)v455 * (u64)v452);
-										const i64 v457 = (i64)((u64)v449 - (u64)v456);
-										const idx v458 = (idx)v284;
-										const i64 v459 = (i64)((u64)v456 * (u64)v458);
-										const i64 v460 = (i64)((u64)v459 + (u64)v457);
-										const i64 v461 = (i64)(i64)p.arg12 & 7;
-										const i64 v462 = (i64)v457 >> v461;
-										const idx v463 = (idx)v288;
-										const i64 v464 = (i64)((u64)v462 * (u64)v463);
-										const idx v465 = (idx)v289;
-										const i64 v466 = (i64)v460 & 255;
-										const i64 v467 = (i64)((u64)v466 * (u64)8);
-										const i64 v468 = (i64)((u64)v467 + (u64)v280);
-										const i64 v469 = (i64)((u64)v467 + (u64)2304);
-										const i64 v470 = (i64)((u64)v469 + (u64)v280);
-										const f32 v471 = (w63 + v468 * 1)[0];
-										const f32 v472 = (w63 + v470 * 1)[0];
-										const i64 v473 = (i64)((u64)v460 + (u64)v452);
-										const i64 v474 = (i64)v473 & 255;
-										const i64 v475 = (i64)((u64)v474 * (u64)8);
-										const i64 v476 = (i64)((u64)v475 + (u64)v280);
-										const i64 v477 = (i64)((u64)v475 + (u64)2304);
-										const i64 v478 = (i64)((u64)v477 + (u64)v280);
-										const f32 v479 = (w63 + v476 * 1)[0];
-										const f32 v480 = (w63 + v478 * 1)[0];
-										const i64 v481 = (i64)((u64)v452 * (u64)2);
-										const i64 v482 = (i64)((u64)v460 + (u64)v481);
-										const i64 v483 = (i64)v482 & 255;
-										const i64 v484 = (i64)((u64)v483 * (u64)8);
-										const i64 v485 = (i64)((u64)v484 + (u64)v280);
-										const i64 v486 = (i64)((u64)v484 + (u64)2304);
-										const i64 v487 = (i64)((u64)v486 + (u64)v280);
-										const f32 v488 = (w63 + v485 * 1)[0];
-										const f32 v489 = (w63 + v487 * 1)[0];
-										const f32 v490 = v479 + v488;
-										const f32 v491 = v480 + v489;
-										const f32 v492 = v479 - v488;
-										const f32 v493 = v480 - v489;
-										const f32 v494 = v471 + v490;
-										const f32 v495 = v472 + v491;
-										(w63 + v468 * 1)[0] = v494;
-										(w63 + v470 * 1)[0] = v495;
-										const i64 v496 = (i64)v465 & 255;
-										const i64 v497 = (i64)((u64)v496 + (u64)2048);
-										const i64 v498 = (i64)((u64)v496 + (u64)4352);
-										const f32 v499 = (w63 + v497 * 1)[0];
-										const f32 v500 = (w63 + v498 * 1)[0];
-										const f32 v501 = v490 * v499;
-										const f32 v502 = v491 * v499;
-										const f32 v503 = v471 + v501;
-										const f32 v504 = v472 + v502;
-										const f32 v505 = v492 * v500;
-										const f32 v506 = v493 * v500;
-										const i64 v507 = (i64)v464 & 255;
-										const i64 v508 = (i64)((u64)v507 + (u64)2048);
-										const i64 v509 = (i64)((u64)v507 + (u64)4352);
-										const f32 v510 = (w63 + v508 * 1)[0];
-										const f32 v511 = (w63 + v509 * 1)[0];
-										const f32 v512 = v503 - v506;
-										const f32 v513 = v504 + v505;
-										const f32 v514 = v512 * v510;
-										const f32 v515 = v513 * v511;
-										const f32 v516 = v514 - v515;
-										const f32 v517 = v512 * v511;
-										const f32 v518 = v513 * v510;
-										const f32 v519 = v517 + v518;
-										(w63 + v476 * 1)[0] = v516;
-										(w63 + v478 * 1)[0] = v519;
-										const i64 v520 = (i64)((u64)v464 * (u64)2);
-										const i64 v521 = (i64)v520 & 255;
-										const i64 v522 = (i64)((u64)v521 + (u64)2048);
-										const i64 v523 = (i64)((u64)v521 + (u64)4352);
-										const f32 v524 = (w63 + v522 * 1)[0];
-										const f32 v525 = (w63 + v523 * 1)[0];
-										const f32 v526 = v503 + v506;
-										const f32 v527 = v504 - v505;
-										const f32 v528 = v526 * v524;
-										const f32 v529 = v527 * v525;
-										const f32 v530 = v528 - v529;
-										const f32 v531 = v526 * v525;
-										const f32 v532 = v527 * v524;
-										const f32 v533 = v531 + v532;
-										(w63 + v485 * 1)[0] = v530;
-										(w63 + v487 * 1)[0] = v533;
-										const i64 v534 = (i64)((u64)v449 + (u64)(i64)p.arg7);
-										w48 = v534;
+										const idx v731 = (idx)v609;
+										const idx v732 = (idx)v610;
+										const i64 v733 = (i64)((u64)v728 * (u64)v732);
+										const i64 v734 = (i64)((u64)v731 + (u64)v733);
+										const idx v735 = (idx)v607;
+										const idx v736 = (idx)v611;
+										const i64 v737 = (i64)((u64)v734 * (u64)v736);
+										const i64 v738 = (i64)v737 >> 16;
+										const i64 v739 = (i64)((u64)v738 * (u64)v735);
+										const i64 v740 = (i64)((u64)v734 - (u64)v739);
+										const idx v741 = (idx)v606;
+										const i64 v742 = (i64)((u64)v739 * (u64)v741);
+										const i64 v743 = (i64)((u64)v742 + (u64)v740);
+										const i64 v744 = (i64)(i64)p.arg25 & 7;
+										const i64 v745 = (i64)v740 >> v744;
+										const idx v746 = (idx)v612;
+										const i64 v747 = (i64)((u64)v745 * (u64)v746);
+										const i64 v748 = (i64)v743 & 255;
+										const i64 v749 = (i64)((u64)v748 * (u64)8);
+										const i64 v750 = (i64)((u64)v749 + (u64)v600);
+										const i64 v751 = (i64)((u64)v749 + (u64)2392);
+										const i64 v752 = (i64)((u64)v751 + (u64)v600);
+										const f32 v753 = (w76 + v750 * 1)[0];
+										const f32 v754 = (w76 + v752 * 1)[0];
+										const i64 v755 = (i64)((u64)v743 + (u64)v735);
+										const i64 v756 = (i64)v755 & 255;
+										const i64 v757 = (i64)((u64)v756 * (u64)8);
+										const i64 v758 = (i64)((u64)v757 + (u64)v600);
+										const i64 v759 = (i64)((u64)v757 + (u64)2392);
+										const i64 v760 = (i64)((u64)v759 + (u64)v600);
+										const f32 v761 = (w76 + v758 * 1)[0];
+										const f32 v762 = (w76 + v760 * 1)[0];
+										const f32 v763 = v753 + v761;
+										const f32 v764 = v754 + v762;
+										(w76 + v750 * 1)[0] = v763;
+										(w76 + v752 * 1)[0] = v764;
+										const f32 v765 = v753 - v761;
+										const f32 v766 = v754 - v762;
+										const i64 v767 = (i64)v747 & 255;
+										const i64 v768 = (i64)((u64)v767 + (u64)2048);
+										const i64 v769 = (i64)((u64)v767 + (u64)4440);
+										const f32 v770 = (w76 + v768 * 1)[0];
+										const f32 v771 = (w76 + v769 * 1)[0];
+										const f32 v772 = v765 * v770;
+										const f32 v773 = v766 * v771;
+										const f32 v774 = v772 - v773;
+										const f32 v775 = v765 * v771;
+										const f32 v776 = v766 * v770;
+										const f32 v777 = v775 + v776;
+										(w76 + v758 * 1)[0] = v774;
+										(w76 + v760 * 1)[0] = v777;
+										const i64 v778 = (i64)((u64)v728 + (u64)v602);
+										w61 = v778;
 									}
-									after448:;
+									after727:;
 								} else {
-									const bool v535 = v284 == (i32)5u;
-									if (v535) {
-										w49 = v279;
+									const bool v779 = v606 == (i32)3u;
+									if (v779) {
+										w62 = v599;
 										for (;;) {
-											const i64 v537 = w49;
-											const idx v538 = (idx)v286;
-											const bool v539 = v537 < v538;
-											if (v539) {
+											const i64 v781 = w62;
+											const idx v782 = (idx)v608;
+											const bool v783 = v781 < v782;
+											if (v783) {
 											} else {
-												goto after536;
+												goto after780;
 											}
-											const idx v540 = (idx)v285;
-											const idx v541 = (idx)v287;
-											const i64 v542 = (i64)((u64)v537 * (u64)v541);
-											const i64 v543 = (i64)v542 >> 16;
-											const i64 v544 = (i64)((u64)v543 * (u64)v540);
-											const i64 v545 = (i64)((u64)v537 - (u64)v544);
-											const idx v546 = (idx)v284;
-											const i64 v547 = (i64)((u64)v544 * (u64)v546);
-											const i64 v548 = (i64)((u64)v547 + (u64)v545);
-											const i64 v549 = (i64)(i64)p.arg12 & 7;
-											const i64 v550 = (i64)v545 >> v549;
-											const idx v551 = (idx)v288;
-											const i64 v552 = (i64)((u64)v550 * (u64)v551);
-											const idx v553 = (idx)v289;
-											const i64 v554 = (i64)v548 & 255;
-											const i64 v555 = (i64)((u64)v554 * (u64)8);
-											const i64 v556 = (i64)((u64)v555 + (u64)v280);
-											const i64 v557 = (i64)((u64)v555 + (u64)2304);
-											const i64 v558 = (i64)((u64)v557 + (u64)v280);
-											const f32 v559 = (w63 + v556 * 1)[0];
-											const f32 v560 = (w63 + v558 * 1)[0];
-											const i64 v561 = (i64)((u64)v548 + (u64)v540);
-											const i64 v562 = (i64)v561 & 255;
-											const i64 v563 = (i64)((u64)v562 * (u64)8);
-											const i64 v564 = (i64)((u64)v563 + (u64)v280);
-											const i64 v565 = (i64)((u64)v563 + (u64)2304);
-											const i64 v566 = (i64)((u64)v565 + (u64)v280);
-											const f32 v567 = (w63 + v564 * 1)[0];
-											const f32 v568 = (w63 + v566 * 1)[0];
-											const i64 v569 = (i64)((u64)v540 * (u64)4);
-											const i64 v570 = (i64)((u64)v548 + (u64)v569);
-											const i64 v571 = (i64)v570 & 255;
-											const i64 v572 = (i64)((u64)v571 * (u64)8);
-											const i64 v573 = (i64)((u64)v572 + (u64)v280);
-											const i64 v574 = (i64)((u64)v572 + (u64)2304);
-											const i64 v575 = (i64)((u64)v574 + (u64)v280);
-											const f32 v576 = (w63 + v573 * 1)[0];
-											const f32 v577 = (w63 + v575 * 1)[0];
-											const f32 v578 = v567 + v576;
-											const f32 v579 = v568 + v577;
-											const f32 v580 = v567 - v576;
-											const f32 v581 = v568 - v577;
-											const f32 v582 = v559 + v578;
-											const f32 v583 = v560 + v579;
-											const i64 v584 = (i64)((u64)v540 * (u64)2);
-											const i64 v585 = (i64)((u64)v548 + (u64)v584);
-											const i64 v586 = (i64)v585 & 255;
-											const i64 v587 = (i64)((u64)v586 * (u64)8);
-											const i64 v588 = (i64)((u64)v587 + (u64)v280);
-											const i64 v589 = (i64)((u64)v587 + (u64)2304);
-											const i64 v590 = (i64)((u64)v589 + (u64)v280);
-											const f32 v591 = (w63 + v588 * 1)[0];
-											const f32 v592 = (w63 + v590 * 1)[0];
-											const i64 v593 = (i64)((u64)v540 * (u64)3);
-											const i64 v594 = (i64)((u64)v548 + (u64)v593);
-											const i64 v595 = (i64)v594 & 255;
-											const i64 v596 = (i64)((u64)v595 * (u64)8);
-											const i64 v597 = (i64)((u64)v596 + (u64)v280);
-											const i64 v598 = (i64)((u64)v596 + (u64)2304);
-											const i64 v599 = (i64)((u64)v598 + (u64)v280);
-											const f32 v600 = (w63 + v597 * 1)[0];
-											const f32 v601 = (w63 + v599 * 1)[0];
-											const f32 v602 = v591 + v600;
-											const f32 v603 = v592 + v601;
-											const f32 v604 = v591 - v600;
-											const f32 v605 = v592 - v601;
-											const f32 v606 = v582 + v602;
-											const f32 v607 = v583 + v603;
-											(w63 + v556 * 1)[0] = v606;
-											(w63 + v558 * 1)[0] = v607;
-											const i64 v608 = (i64)v553 & 255;
-											const i64 v609 = (i64)((u64)v608 + (u64)2048);
-											const i64 v610 = (i64)((u64)v608 + (u64)4352);
-											const f32 v611 = (w63 + v609 * 1)[0];
-											const f32 v612 = (w63 + v610 * 1)[0];
-											const f32 v613 = v578 * v611;
-											const f32 v614 = v579 * v611;
-											const f32 v615 = v559 + v613;
-											const f32 v616 = v560 + v614;
-											const f32 v617 = v580 * v612;
-											const f32 v618 = v581 * v612;
-											const i64 v619 = (i64)((u64)v553 * (u64)2);
-											const i64 v620 = (i64)v619 & 255;
-											const i64 v621 = (i64)((u64)v620 + (u64)2048);
-											const i64 v622 = (i64)((u64)v620 + (u64)4352);
-											const f32 v623 = (w63 + v621 * 1)[0];
-											const f32 v624 = (w63 + v622 * 1)[0];
-											const f32 v625 = v602 * v623;
-											const f32 v626 = v603 * v623;
-											const f32 v627 = v615 + v625;
-											const f32 v628 = v616 + v626;
-											const f32 v629 = v604 * v624;
-											const f32 v630 = v605 * v624;
-											const f32 v631 = v617 + v629;
-											const f32 v632 = v618 + v630;
-											const i64 v633 = (i64)v552 & 255;
-											const i64 v634 = (i64)((u64)v633 + (u64)2048);
-											const i64 v635 = (i64)((u64)v633 + (u64)4352);
-											const f32 v636 = (w63 + v634 * 1)[0];
-											const f32 v637 = (w63 + v635 * 1)[0];
-											const f32 v638 = v627 - v632;
-											const f32 v639 = v628 + v631;
-											const f32 v640 = v638 * v636;
-											const f32 v641 = v639 * v637;
-											const f32 v642 = v640 - v641;
-											const f32 v643 = v638 * v637;
-											const f32 v644 = v639 * v636;
-											const f32 v645 = v643 + v644;
-											(w63 + v564 * 1)[0] = v642;
-											(w63 + v566 * 1)[0] = v645;
-											const i64 v646 = (i64)((u64)v552 * (u64)4);
-											const i64 v647 = (i64)v646 & 255;
-											const i64 v648 = (i64)((u64)v647 + (u64)2048);
-											const i64 v649 = (i64)((u64)v647 + (u64)4352);
-											const f32 v650 = (w63 + v648 * 1)[0];
-											const f32 v651 = (w63 + v649 * 1)[0];
-											const f32 v652 = v627 + v632;
-											const f32 v653 = v628 - v631;
-											const f32 v654 = v652 * v650;
-											const f32 v655 = v653 * v651;
-											const f32 v656 = v654 - v655;
-											const f32 v657 = v652 * v651;
-											const f32 v658 = v653 * v650;
-											const f32 v659 = v657 + v658;
-											(w63 + v573 * 1)[0] = v656;
-											(w63 + v575 * 1)[0] = v659;
-											const f32 v660 = (w63 + v621 * 1)[0];
-											const f32 v661 = (w63 + v622 * 1)[0];
-											const f32 v662 = v578 * v660;
-											const f32 v663 = v579 * v660;
-											const f32 v664 = v559 + v662;
-											const f32 v665 = v560 + v663;
-											const f32 v666 = v580 * v661;
-											const f32 v667 = v581 * v661;
-											const i64 v668 = (i64)((u64)v553 * (u64)4);
-											const i64 v669 = (i64)v668 & 255;
-											const i64 v670 = (i64)((u64)v669 + (u64)2048);
-											const i64 v671 = (i64)((u64)v669 + (u64)4352);
-											const f32 v672 = (w63 + v670 * 1)[0];
-											const f32 v673 = (w63 + v671 * 1)[0];
-											const f32 v674 = v602 * v672;
-											const f32 v675 = v603 * v672;
-											const f32 v676 = v664 + v674;
-											const f32 v677 = v665 + v675;
-											const f32 v678 = v604 * v673;
-											const f32 v679 = v605 * v673;
-											const f32 v680 = v666 + v678;
-											const f32 v681 = v667 + v679;
-											const i64 v682 = (i64)((u64)v552 * (u64)2);
-											const i64 v683 = (i64)v682 & 255;
-											const i64 v684 = (i64)((u64)v683 + (u64)2048);
-											const i64 v685 = (i64)((u64)v683 + (u64)4352);
-											const f32 v686 = (w63 + v684 * 1)[0];
-											const f32 v687 = (w63 + v685 * 1)[0];
-											const f32 v688 = v676 - v681;
-											const f32 v689 = v677 + v680;
-											const f32 v690 = v688 * v686;
-											const f32 v691 = v689 * v687;
-											const f32 v692 = v690 - v691;
-											const f32 v693 = v688 * v687;
-											const f32 v694 = v689 * v686;
-											const f32 v695 = v693 + v694;
-											(w63 + v588 * 1)[0] = v692;
-											(w63 + v590 * 1)[0] = v695;
-											const i64 v696 = (i64)((u64)v552 * (u64)3);
-											const i64 v697 = (i64)v696 & 255;
-											const i64 v698 = (i64)((u64)v697 + (u64)2048);
-											const i64 v699 = (i64)((u64)v697 + (u64)4352);
-											const f32 v700 = (w63 + v698 * 1)[0];
-											const f32 v701 = (w63 + v699 * 1)[0];
-											const f32 v702 = v676 + v681;
-											const f32 v703 = v677 - v680;
-											const f32 v704 = v702 * v700;
-											const f32 v705 = v703 * v701;
-											const f32 v706 = v704 - v705;
-											const f32 v707 = v702 * v701;
-											const f32 v708 = v703 * v700;
-											const f32 v709 = v707 + v708;
-											(w63 + v597 * 1)[0] = v706;
-											(w63 + v599 * 1)[0] = v709;
-											const i64 v710 = (i64)((u64)v537 + (u64)(i64)p.arg7);
-											w49 = v710;
+											const idx v784 = (idx)v609;
+											const idx v785 = (idx)v610;
+											const i64 v786 = (i64)((u64)v781 * (u64)v785);
+											const i64 v787 = (i64)((u64)v784 + (u64)v786);
+											const idx v788 = (idx)v607;
+											const idx v789 = (idx)v611;
+											const i64 v790 = (i64)((u64)v787 * (u64)v789);
+											const i64 v791 = (i64)v790 >> 16;
+											const i64 v792 = (i64)((u64)v791 * (u64)v788);
+											const i64 v793 = (i64)((u64)v787 - (u64)v792);
+											const idx v794 = (idx)v606;
+											const i64 v795 = (i64)((u64)v792 * (u64)v794);
+											const i64 v796 = (i64)((u64)v795 + (u64)v793);
+											const i64 v797 = (i64)(i64)p.arg25 & 7;
+											const i64 v798 = (i64)v793 >> v797;
+											const idx v799 = (idx)v612;
+											const i64 v800 = (i64)((u64)v798 * (u64)v799);
+											const idx v801 = (idx)v613;
+											const i64 v802 = (i64)v796 & 255;
+											const i64 v803 = (i64)((u64)v802 * (u64)8);
+											const i64 v804 = (i64)((u64)v803 + (u64)v600);
+											const i64 v805 = (i64)((u64)v803 + (u64)2392);
+											const i64 v806 = (i64)((u64)v805 + (u64)v600);
+											const f32 v807 = (w76 + v804 * 1)[0];
+											const f32 v808 = (w76 + v806 * 1)[0];
+											const i64 v809 = (i64)((u64)v796 + (u64)v788);
+											const i64 v810 = (i64)v809 & 255;
+											const i64 v811 = (i64)((u64)v810 * (u64)8);
+											const i64 v812 = (i64)((u64)v811 + (u64)v600);
+											const i64 v813 = (i64)((u64)v811 + (u64)2392);
+											const i64 v814 = (i64)((u64)v813 + (u64)v600);
+											const f32 v815 = (w76 + v812 * 1)[0];
+											const f32 v816 = (w76 + v814 * 1)[0];
+											const i64 v817 = (i64)((u64)v788 * (u64)2);
+											const i64 v818 = (i64)((u64)v796 + (u64)v817);
+											const i64 v819 = (i64)v818 & 255;
+											const i64 v820 = (i64)((u64)v819 * (u64)8);
+											const i64 v821 = (i64)((u64)v820 + (u64)v600);
+											const i64 v822 = (i64)((u64)v820 + (u64)2392);
+											const i64 v823 = (i64)((u64)v822 + (u64)v600);
+											const f32 v824 = (w76 + v821 * 1)[0];
+											const f32 v825 = (w76 + v823 * 1)[0];
+											const f32 v826 = v815 + v824;
+											const f32 v827 = v816 + v825;
+											const f32 v828 = v815 - v824;
+											const f32 v829 = v816 - v825;
+											const f32 v830 = v807 + v826;
+											const f32 v831 = v808 + v827;
+											(w76 + v804 * 1)[0] = v830;
+											(w76 + v806 * 1)[0] = v831;
+											const i64 v832 = (i64)v801 & 255;
+											const i64 v833 = (i64)((u64)v832 + (u64)2048);
+											const i64 v834 = (i64)((u64)v832 + (u64)4440);
+											const f32 v835 = (w76 + v833 * 1)[0];
+											const f32 v836 = (w76 + v834 * 1)[0];
+											const f32 v837 = v826 * v835;
+											const f32 v838 = v827 * v835;
+											const f32 v839 = v807 + v837;
+											const f32 v840 = v808 + v838;
+											const f32 v841 = v828 * v836;
+											const f32 v842 = v829 * v836;
+											const i64 v843 = (i64)v800 & 255;
+											const i64 v844 = (i64)((u64)v843 + (u64)2048);
+											const i64 v845 = (i64)((u64)v843 + (u64)4440);
+											const f32 v846 = (w76 + v844 * 1)[0];
+											const f32 v847 = (w76 + v845 * 1)[0];
+											const f32 v848 = v839 - v842;
+											const f32 v849 = v840 + v841;
+											const f32 v850 = v848 * v846;
+											const f32 v851 = v849 * v847;
+											const f32 v852 = v850 - v851;
+											const f32 v853 = v848 * v847;
+											const f32 v854 = v849 * v846;
+											const f32 v855 = v853 + v854;
+											(w76 + v812 * 1)[0] = v852;
+											(w76 + v814 * 1)[0] = v855;
+											const i64 v856 = (i64)((u64)v800 * (u64)2);
+											const i64 v857 = (i64)v856 & 255;
+											const i64 v858 = (i64)((u64)v857 + (u64)2048);
+											const i64 v859 = (i64)((u64)v857 + (u64)4440);
+											const f32 v860 = (w76 + v858 * 1)[0];
+											const f32 v861 = (w76 + v859 * 1)[0];
+											const f32 v862 = v839 + v842;
+											const f32 v863 = v840 - v841;
+											const f32 v864 = v862 * v860;
+											const f32 v865 = v863 * v861;
+											const f32 v866 = v864 - v865;
+											const f32 v867 = v862 * v861;
+											const f32 v868 = v863 * v860;
+											const f32 v869 = v867 + v868;
+											(w76 + v821 * 1)[0] = v866;
+											(w76 + v823 * 1)[0] = v869;
+											const i64 v870 = (i64)((u64)v781 + (u64)v602);
+											w62 = v870;
 										}
-										after536:;
+										after780:;
 									} else {
-										const idx v711 = (idx)v284;
-										w50[0] = 0x0p+00f;
-										w50[1] = 0x0p+00f;
-										w50[2] = 0x0p+00f;
-										w50[3] = 0x0p+00f;
-										w50[4] = 0x0p+00f;
-										w50[5] = 0x0p+00f;
-										w50[6] = 0x0p+00f;
-										w50[7] = 0x0p+00f;
-										w50[8] = 0x0p+00f;
-										w50[9] = 0x0p+00f;
-										w50[10] = 0x0p+00f;
-										w50[11] = 0x0p+00f;
-										w50[12] = 0x0p+00f;
-										w50[13] = 0x0p+00f;
-										w50[14] = 0x0p+00f;
-										w51[0] = 0x0p+00f;
-										w51[1] = 0x0p+00f;
-										w51[2] = 0x0p+00f;
-										w51[3] = 0x0p+00f;
-										w51[4] = 0x0p+00f;
-										w51[5] = 0x0p+00f;
-										w51[6] = 0x0p+00f;
-										w51[7] = 0x0p+00f;
-										w51[8] = 0x0p+00f;
-										w51[9] = 0x0p+00f;
-										w51[10] = 0x0p+00f;
-										w51[11] = 0x0p+00f;
-										w51[12] = 0x0p+00f;
-										w51[13] = 0x0p+00f;
-										w51[14] = 0x0p+00f;
-										w52[0] = 0x0p+00f;
-										w52[1] = 0x0p+00f;
-										w52[2] = 0x0p+00f;
-										w52[3] = 0x0p+00f;
-										w52[4] = 0x0p+00f;
-										w52[5] = 0x0p+00f;
-										w52[6] = 0x0p+00f;
-										w52[7] = 0x0p+00f;
-										w52[8] = 0x0p+00f;
-										w52[9] = 0x0p+00f;
-										w52[10] = 0x0p+00f;
-										w52[11] = 0x0p+00f;
-										w52[12] = 0x0p+00f;
-										w52[13] = 0x0p+00f;
-										w52[14] = 0x0p+00f;
-										w53[0] = 0x0p+00f;
-										w53[1] = 0x0p+00f;
-										w53[2] = 0x0p+00f;
-										w53[3] = 0x0p+00f;
-										w53[4] = 0x0p+00f;
-										w53[5] = 0x0p+00f;
-										w53[6] = 0x0p+00f;
-										w53[7] = 0x0p+00f;
-										w53[8] = 0x0p+00f;
-										w53[9] = 0x0p+00f;
-										w53[10] = 0x0p+00f;
-										w53[11] = 0x0p+00f;
-										w53[12] = 0x0p+00f;
-										w53[13] = 0x0p+00f;
-										w53[14] = 0x0p+00f;
-										w54 = v279;
-										for (;;) {
-											const i64 v713 = w54;
-											const idx v714 = (idx)v286;
-											const bool v715 = v713 < v714;
-											if (v715) {
-											} else {
-												goto after712;
+										const bool v871 = v606 == (i32)5u;
+										if (v871) {
+											w63 = v599;
+											for (;;) {
+												const i64 v873 = w63;
+												const idx v874 = (idx)v608;
+												const bool v875 = v873 < v874;
+												if (v875) {
+												} else {
+													goto after872;
+												}
+												const idx v876 = (idx)v609;
+												const idx v877 = (idx)v610;
+												const i64 v878 = (i64)((u64)v873 * (u64)v877);
+												const i64 v879 = (i64)((u64)v876 + (u64)v878);
+												const idx v880 = (idx)v607;
+												const idx v881 = (idx)v611;
+												const i64 v882 = (i64)((u64)v879 * (u64)v881);
+												const i64 v883 = (i64)v882 >> 16;
+												const i64 v884 = (i64)((u64)v883 * (u64)v880);
+												const i64 v885 = (i64)((u64)v879 - (u64)v884);
+												const idx v886 = (idx)v606;
+												const i64 v887 = (i64)((u64)v884 * (u64)v886);
+												const i64 v888 = (i64)((u64)v887 + (u64)v885);
+												const i64 v889 = (i64)(i64)p.arg25 & 7;
+												const i64 v890 = (i64)v885 >> v889;
+												const idx v891 = (idx)v612;
+												const i64 v892 = (i64)((u64)v890 * (u64)v891);
+												const idx v893 = (idx)v613;
+												const i64 v894 = (i64)v888 & 255;
+												const i64 v895 = (i64)((u64)v894 * (u64)8);
+												const i64 v896 = (i64)((u64)v895 + (u64)v600);
+												const i64 v897 = (i64)((u64)v895 + (u64)2392);
+												const i64 v898 = (i64)((u64)v897 + (u64)v600);
+												const f32 v899 = (w76 + v896 * 1)[0];
+												const f32 v900 = (w76 + v898 * 1)[0];
+												const i64 v901 = (i64)((u64)v888 + (u64)v880);
+												const i64 v902 = (i64)v901 & 255;
+												const i64 v903 = (i64)((u64)v902 * (u64)8);
+												const i64 v904 = (i64)((u64)v903 + (u64)v600);
+												const i64 v905 = (i64)((u64)v903 + (u64)2392);
+												const i64 v906 = (i64)((u64)v905 + (u64)v600);
+												const f32 v907 = (w76 + v904 * 1)[0];
+												const f32 v908 = (w76 + v906 * 1)[0];
+												const i64 v909 = (i64)((u64)v880 * (u64)4);
+												const i64 v910 = (i64)((u64)v888 + (u64)v909);
+												const i64 v911 = (i64)v910 & 255;
+												const i64 v912 = (i64)((u64)v911 * (u64)8);
+												const i64 v913 = (i64)((u64)v912 + (u64)v600);
+												const i64 v914 = (i64)((u64)v912 + (u64)2392);
+												const i64 v915 = (i64)((u64)v914 + (u64)v600);
+												const f32 v916 = (w76 + v913 * 1)[0];
+												const f32 v917 = (w76 + v915 * 1)[0];
+												const f32 v918 = v907 + v916;
+												const f32 v919 = v908 + v917;
+												const f32 v920 = v907 - v916;
+												const f32 v921 = v908 - v917;
+												const f32 v922 = v899 + v918;
+												const f32 v923 = v900 + v919;
+												const i64 v924 = (i64)((u64)v880 * (u64)2);
+												const i64 v925 = (i64)((u64)v888 + (u64)v924);
+												const i64 v926 = (i64)v925 & 255;
+												const i64 v927 = (i64)((u64)v926 * (u64)8);
+												const i64 v928 = (i64)((u64)v927 + (u64)v600);
+												const i64 v929 = (i64)((u64)v927 + (u64)2392);
+												const i64 v930 = (i64)((u64)v929 + (u64)v600);
+												const f32 v931 = (w76 + v928 * 1)[0];
+												const f32 v932 = (w76 + v930 * 1)[0];
+												const i64 v933 = (i64)((u64)v880 * (u64)3);
+												const i64 v934 = (i64)((u64)v888 + (u64)v933);
+												const i64 v935 = (i64)v934 & 255;
+												const i64 v936 = (i64)((u64)v935 * (u64)8);
+												const i64 v937 = (i64)((u64)v936 + (u64)v600);
+												const i64 v938 = (i64)((u64)v936 + (u64)2392);
+												const i64 v939 = (i64)((u64)v938 + (u64)v600);
+												const f32 v940 = (w76 + v937 * 1)[0];
+												const f32 v941 = (w76 + v939 * 1)[0];
+												const f32 v942 = v931 + v940;
+												const f32 v943 = v932 + v941;
+												const f32 v944 = v931 - v940;
+												const f32 v945 = v932 - v941;
+												const f32 v946 = v922 + v942;
+												const f32 v947 = v923 + v943;
+												(w76 + v896 * 1)[0] = v946;
+												(w76 + v898 * 1)[0] = v947;
+												const i64 v948 = (i64)v893 & 255;
+												const i64 v949 = (i64)((u64)v948 + (u64)2048);
+												const i64 v950 = (i64)((u64)v948 + (u64)4440);
+												const f32 v951 = (w76 + v949 * 1)[0];
+												const f32 v952 = (w76 + v950 * 1)[0];
+												const f32 v953 = v918 * v951;
+												const f32 v954 = v919 * v951;
+												const f32 v955 = v899 + v953;
+												const f32 v956 = v900 + v954;
+												const f32 v957 = v920 * v952;
+												const f32 v958 = v921 * v952;
+												const i64 v959 = (i64)((u64)v893 * (u64)2);
+												const i64 v960 = (i64)v959 & 255;
+												const i64 v961 = (i64)((u64)v960 + (u64)2048);
+												const i64 v962 = (i64)((u64)v960 + (u64)4440);
+												const f32 v963 = (w76 + v961 * 1)[0];
+												const f32 v964 = (w76 + v962 * 1)[0];
+												const f32 v965 = v942 * v963;
+												const f32 v966 = v943 * v963;
+												const f32 v967 = v955 + v965;
+												const f32 v968 = v956 + v966;
+												const f32 v969 = v944 * v964;
+												const f32 v970 = v945 * v964;
+												const f32 v971 = v957 + v969;
+												const f32 v972 = v958 + v970;
+												const i64 v973 = (i64)v892 & 255;
+												const i64 v974 = (i64)((u64)v973 + (u64)2048);
+												const i64 v975 = (i64)((u64)v973 + (u64)4440);
+												const f32 v976 = (w76 + v974 * 1)[0];
+												const f32 v977 = (w76 + v975 * 1)[0];
+												const f32 v978 = v967 - v972;
+												const f32 v979 = v968 + v971;
+												const f32 v980 = v978 * v976;
+												const f32 v981 = v979 * v977;
+												const f32 v982 = v980 - v981;
+												const f32 v983 = v978 * v977;
+												const f32 v984 = v979 * v976;
+												const f32 v985 = v983 + v984;
+												(w76 + v904 * 1)[0] = v982;
+												(w76 + v906 * 1)[0] = v985;
+												const i64 v986 = (i64)((u64)v892 * (u64)4);
+												const i64 v987 = (i64)v986 & 255;
+												const i64 v988 = (i64)((u64)v987 + (u64)2048);
+												const i64 v989 = (i64)((u64)v987 + (u64)4440);
+												const f32 v990 = (w76 + v988 * 1)[0];
+												const f32 v991 = (w76 + v989 * 1)[0];
+												const f32 v992 = v967 + v972;
+												const f32 v993 = v968 - v971;
+												const f32 v994 = v992 * v990;
+												const f32 v995 = v993 * v991;
+												const f32 v996 = v994 - v995;
+												const f32 v997 = v992 * v991;
+												const f32 v998 = v993 * v990;
+												const f32 v999 = v997 + v998;
+												(w76 + v913 * 1)[0] = v996;
+												(w76 + v915 * 1)[0] = v999;
+												const f32 v1000 = (w76 + v961 * 1)[0];
+												const f32 v1001 = (w76 + v962 * 1)[0];
+												const f32 v1002 = v918 * v1000;
+												const f32 v1003 = v919 * v1000;
+												const f32 v1004 = v899 + v1002;
+												const f32 v1005 = v900 + v1003;
+												const f32 v1006 = v920 * v1001;
+												const f32 v1007 = v921 * v1001;
+												const i64 v1008 = (i64)((u64)v893 * (u64)4);
+												const i64 v1009 = (i64)v1008 & 255;
+												const i64 v1010 = (i64)((u64)v1009 + (u64)2048);
+												const i64 v1011 = (i64)((u64)v1009 + (u64)4440);
+												const f32 v1012 = (w76 + v1010 * 1)[0];
+												const f32 v1013 = (w76 + v1011 * 1)[0];
+												const f32 v1014 = v942 * v1012;
+												const f32 v1015 = v943 * v1012;
+												const f32 v1016 = v1004 + v1014;
+												const f32 v1017 = v1005 + v1015;
+												const f32 v1018 = v944 * v1013;
+												const f32 v1019 = v945 * v1013;
+												const f32 v1020 = v1006 + v1018;
+												const f32 v1021 = v1007 + v1019;
+												const i64 v1022 = (i64)((u64)v892 * (u64)2);
+												const i64 v1023 = (i64)v1022 & 255;
+												const i64 v1024 = (i64)((u64)v1023 + (u64)2048);
+												const i64 v1025 = (i64)((u64)v1023 + (u64)4440);
+												const f32 v1026 = (w76 + v1024 * 1)[0];
+												const f32 v1027 = (w76 + v1025 * 1)[0];
+												const f32 v1028 = v1016 - v1021;
+												const f32 v1029 = v1017 + v1020;
+												const f32 v1030 = v1028 * v1026;
+												const f32 v1031 = v1029 * v1027;
+												const f32 v1032 = v1030 - v1031;
+												const f32 v1033 = v1028 * v1027;
+												const f32 v1034 = v1029 * v1026;
+												const f32 v1035 = v1033 + v1034;
+												(w76 + v928 * 1)[0] = v1032;
+												(w76 + v930 * 1)[0] = v1035;
+												const i64 v1036 = (i64)((u64)v892 * (u64)3);
+												const i64 v1037 = (i64)v1036 & 255;
+												const i64 v1038 = (i64)((u64)v1037 + (u64)2048);
+												const i64 v1039 = (i64)((u64)v1037 + (u64)4440);
+												const f32 v1040 = (w76 + v1038 * 1)[0];
+												const f32 v1041 = (w76 + v1039 * 1)[0];
+												const f32 v1042 = v1016 + v1021;
+												const f32 v1043 = v1017 - v1020;
+												const f32 v1044 = v1042 * v1040;
+												const f32 v1045 = v1043 * v1041;
+												const f32 v1046 = v1044 - v1045;
+												const f32 v1047 = v1042 * v1041;
+												const f32 v1048 = v1043 * v1040;
+												const f32 v1049 = v1047 + v1048;
+												(w76 + v937 * 1)[0] = v1046;
+												(w76 + v939 * 1)[0] = v1049;
+												const i64 v1050 = (i64)((u64)v873 + (u64)v602);
+												w63 = v1050;
 											}
-											const idx v716 = (idx)v285;
-											const idx v717 = (idx)v287;
-											const i64 v718 = (i64)((u64)v713 * (u64)v717);
-											const i64 v719 = (i64)v718 >> 16;
-											const i64 v720 = (i64)((u64)v719 * (u64)v716);
-											const i64 v721 = (i64)((u64)v713 - (u64)v720);
-											const i64 v722 = (i64)((u64)v720 * (u64)v711);
-											const i64 v723 = (i64)((u64)v722 + (u64)v721);
-											const i64 v724 = (i64)(i64)p.arg12 & 7;
-											const i64 v725 = (i64)v721 >> v724;
-											const idx v726 = (idx)v288;
-											const i64 v727 = (i64)((u64)v725 * (u64)v726);
-											const idx v728 = (idx)v289;
-											const i64 v729 = (i64)v723 & 255;
-											const i64 v730 = (i64)((u64)v729 * (u64)8);
-											const i64 v731 = (i64)((u64)v730 + (u64)v280);
-											const i64 v732 = (i64)((u64)v730 + (u64)2304);
-											const i64 v733 = (i64)((u64)v732 + (u64)v280);
-											const f32 v734 = (w63 + v731 * 1)[0];
-											const f32 v735 = (w63 + v733 * 1)[0];
-											w55 = v734;
-											w56 = v735;
-											const i64 v736 = (i64)v711 / 2;
-											for (i64 i737 = 0; i737 < v736; i737++) {
-												const i64 v739 = (i64)((u64)i737 + (u64)1);
-												const i64 v740 = (i64)((u64)v739 * (u64)v716);
-												const i64 v741 = (i64)((u64)v723 + (u64)v740);
-												const i64 v742 = (i64)v741 & 255;
-												const i64 v743 = (i64)((u64)v742 * (u64)8);
-												const i64 v744 = (i64)((u64)v743 + (u64)v280);
-												const i64 v745 = (i64)((u64)v743 + (u64)2304);
-												const i64 v746 = (i64)((u64)v745 + (u64)v280);
-												const f32 v747 = (w63 + v744 * 1)[0];
-												const f32 v748 = (w63 + v746 * 1)[0];
-												const i64 v749 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v750 = (i64)((u64)v749 - (u64)i737);
-												const i64 v751 = (i64)((u64)v750 * (u64)v716);
-												const i64 v752 = (i64)((u64)v723 + (u64)v751);
-												const i64 v753 = (i64)v752 & 255;
-												const i64 v754 = (i64)((u64)v753 * (u64)8);
-												const i64 v755 = (i64)((u64)v754 + (u64)v280);
-												const i64 v756 = (i64)((u64)v754 + (u64)2304);
-												const i64 v757 = (i64)((u64)v756 + (u64)v280);
-												const f32 v758 = (w63 + v755 * 1)[0];
-												const f32 v759 = (w63 + v757 * 1)[0];
-												const f32 v760 = v747 + v758;
-												const f32 v761 = v748 + v759;
-												const f32 v762 = v747 - v758;
-												const f32 v763 = v748 - v759;
-												const u64 v764 = (u64)i737;
-												const bool v765 = 15ull <= v764;
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
+											after872:;
+										} else {
+											const idx v1051 = (idx)v606;
+											w64[0] = 0x0p+00f;
+											w64[1] = 0x0p+00f;
+											w64[2] = 0x0p+00f;
+											w64[3] = 0x0p+00f;
+											w64[4] = 0x0p+00f;
+											w64[5] = 0x0p+00f;
+											w64[6] = 0x0p+00f;
+											w64[7] = 0x0p+00f;
+											w64[8] = 0x0p+00f;
+											w64[9] = 0x0p+00f;
+											w64[10] = 0x0p+00f;
+											w64[11] = 0x0p+00f;
+											w64[12] = 0x0p+00f;
+											w64[13] = 0x0p+00f;
+											w64[14] = 0x0p+00f;
+											w65[0] = 0x0p+00f;
+											w65[1] = 0x0p+00f;
+											w65[2] = 0x0p+00f;
+											w65[3] = 0x0p+00f;
+											w65[4] = 0x0p+00f;
+											w65[5] = 0x0p+00f;
+											w65[6] = 0x0p+00f;
+											w65[7] = 0x0p+00f;
+											w65[8] = 0x0p+00f;
+											w65[9] = 0x0p+00f;
+											w65[10] = 0x0p+00f;
+											w65[11] = 0x0p+00f;
+											w65[12] = 0x0p+00f;
+											w65[13] = 0x0p+00f;
+											w65[14] = 0x0p+00f;
+											w66[0] = 0x0p+00f;
+											w66[1] = 0x0p+00f;
+											w66[2] = 0x0p+00f;
+											w66[3] = 0x0p+00f;
+											w66[4] = 0x0p+00f;
+											w66[5] = 0x0p+00f;
+											w66[6] = 0x0p+00f;
+											w66[7] = 0x0p+00f;
+											w66[8] = 0x0p+00f;
+											w66[9] = 0x0p+00f;
+											w66[10] = 0x0p+00f;
+											w66[11] = 0x0p+00f;
+											w66[12] = 0x0p+00f;
+											w66[13] = 0x0p+00f;
+											w66[14] = 0x0p+00f;
+											w67[0] = 0x0p+00f;
+											w67[1] = 0x0p+00f;
+											w67[2] = 0x0p+00f;
+											w67[3] = 0x0p+00f;
+											w67[4] = 0x0p+00f;
+											w67[5] = 0x0p+00f;
+											w67[6] = 0x0p+00f;
+											w67[7] = 0x0p+00f;
+											w67[8] = 0x0p+00f;
+											w67[9] = 0x0p+00f;
+											w67[10] = 0x0p+00f;
+											w67[11] = 0x0p+00f;
+											w67[12] = 0x0p+00f;
+											w67[13] = 0x0p+00f;
+											w67[14] = 0x0p+00f;
+											w68 = v599;
+											for (;;) {
+												const i64 v1053 = w68;
+												const idx v1054 = (idx)v608;
+												const bool v1055 = v1053 < v1054;
+												if (v1055) {
+												} else {
+													goto after1052;
 												}
-												if (v765) {
-													{ fail(p.h, 2); failed = phase; goto barrier278; }
-												}
-												w50[i737] = v760;
-												w51[i737] = v761;
-												w52[i737] = v762;
-												w53[i737] = v763;
-												const f32 v766 = w55;
-												const f32 v767 = w56;
-												if (v765) {
-													{ fail(p.h, 3); failed = phase; goto barrier278; }
-												}
-												const f32 v768 = w50[i737];
-												const f32 v769 = w51[i737];
-												const f32 v770 = v766 + v768;
-												const f32 v771 = v767 + v769;
-												w55 = v770;
-												w56 = v771;
-											}
-											const f32 v772 = w55;
-											const f32 v773 = w56;
-											(w63 + v731 * 1)[0] = v772;
-											(w63 + v733 * 1)[0] = v773;
-											for (i64 i774 = 0; i774 < v736; i774++) {
-												const i64 v776 = (i64)((u64)i774 + (u64)1);
-												w57 = v776;
-												const i64 v777 = (i64)((u64)v776 * (u64)v728);
-												const i64 v778 = (i64)v777 & 255;
-												const i64 v779 = (i64)((u64)v778 + (u64)2048);
-												const i64 v780 = (i64)((u64)v778 + (u64)4352);
-												const f32 v781 = (w63 + v779 * 1)[0];
-												const f32 v782 = (w63 + v780 * 1)[0];
-												const f32 v783 = w50[0];
-												const f32 v784 = w51[0];
-												const f32 v785 = v783 * v781;
-												const f32 v786 = v784 * v781;
-												const f32 v787 = v734 + v785;
-												const f32 v788 = v735 + v786;
-												const f32 v789 = w52[0];
-												const f32 v790 = w53[0];
-												const f32 v791 = v789 * v782;
-												const f32 v792 = v790 * v782;
-												w58 = v787;
-												w59 = v788;
-												w60 = v791;
-												w61 = v792;
-												for (i64 i793 = 1; i793 < v736; i793++) {
-													const i64 v795 = w57;
-													const i64 v796 = (i64)((u64)v795 + (u64)v776);
-													w57 = v796;
-													const bool v797 = v711 <= v796;
-													const i64 v798 = (i64)((u64)v796 - (u64)v711);
-													const i64 v799 = v797 ? v798 : v796;
-													w57 = v799;
-													const i64 v800 = (i64)((u64)v799 * (u64)v728);
-													const i64 v801 = (i64)v800 & 255;
-													const i64 v802 = (i64)((u64)v801 + (u64)2048);
-													const i64 v803 = (i64)((u64)v801 + (u64)4352);
-													const f32 v804 = (w63 + v802 * 1)[0];
-													const f32 v805 = (w63 + v803 * 1)[0];
-													const u64 v806 = (u64)i793;
-													const bool v807 = 15ull <= v806;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+												const idx v1056 = (idx)v609;
+												const idx v1057 = (idx)v610;
+												const i64 v1058 = (i64)((u64)v1053 * (u64)v1057);
+												const i64 v1059 = (i64)((u64)v1056 + (u64)v1058);
+												const idx v1060 = (idx)v607;
+												const idx v1061 = (idx)v611;
+												const i64 v1062 = (i64)((u64)v1059 * (u64)v1061);
+												const i64 v1063 = (i64)v1062 >> 16;
+												const i64 v1064 = (i64)((u64)v1063 * (u64)v1060);
+												const i64 v1065 = (i64)((u64)v1059 - (u64)v1064);
+												const i64 v1066 = (i64)((u64)v1064 * (u64)v1051);
+												const i64 v1067 = (i64)((u64)v1066 + (u64)v1065);
+												const i64 v1068 = (i64)(i64)p.arg25 & 7;
+												const i64 v1069 = (i64)v1065 >> v1068;
+												const idx v1070 = (idx)v612;
+												const i64 v1071 = (i64)((u64)v1069 * (u64)v1070);
+												const idx v1072 = (idx)v613;
+												const i64 v1073 = (i64)v1067 & 255;
+												const i64 v1074 = (i64)((u64)v1073 * (u64)8);
+												const i64 v1075 = (i64)((u64)v1074 + (u64)v600);
+												const i64 v1076 = (i64)((u64)v1074 + (u64)2392);
+												const i64 v1077 = (i64)((u64)v1076 + (u64)v600);
+												const f32 v1078 = (w76 + v1075 * 1)[0];
+												const f32 v1079 = (w76 + v1077 * 1)[0];
+												w69 = v1078;
+												w70 = v1079;
+												const i64 v1080 = (i64)v1051 / 2;
+												for (i64 i1081 = 0; i1081 < v1080; i1081++) {
+													const i64 v1083 = (i64)((u64)i1081 + (u64)1);
+													const i64 v1084 = (i64)((u64)v1083 * (u64)v1060);
+													const i64 v1085 = (i64)((u64)v1067 + (u64)v1084);
+													const i64 v1086 = (i64)v1085 & 255;
+													const i64 v1087 = (i64)((u64)v1086 * (u64)8);
+													const i64 v1088 = (i64)((u64)v1087 + (u64)v600);
+													const i64 v1089 = (i64)((u64)v1087 + (u64)2392);
+													const i64 v1090 = (i64)((u64)v1089 + (u64)v600);
+													const f32 v1091 = (w76 + v1088 * 1)[0];
+													const f32 v1092 = (w76 + v1090 * 1)[0];
+													const i64 v1093 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1094 = (i64)((u64)v1093 - (u64)i1081);
+													const i64 v1095 = (i64)((u64)v1094 * (u64)v1060);
+													const i64 v1096 = (i64)((u64)v1067 + (u64)v1095);
+													const i64 v1097 = (i64)v1096 & 255;
+													const i64 v1098 = (i64)((u64)v1097 * (u64)8);
+													const i64 v1099 = (i64)((u64)v1098 + (u64)v600);
+													const i64 v1100 = (i64)((u64)v1098 + (u64)2392);
+													const i64 v1101 = (i64)((u64)v1100 + (u64)v600);
+													const f32 v1102 = (w76 + v1099 * 1)[0];
+													const f32 v1103 = (w76 + v1101 * 1)[0];
+													const f32 v1104 = v1091 + v1102;
+													const f32 v1105 = v1092 + v1103;
+													const f32 v1106 = v1091 - v1102;
+													const f32 v1107 = v1092 - v1103;
+													const u64 v1108 = (u64)i1081;
+													const bool v1109 = 15ull <= v1108;
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f32 v808 = w50[i793];
-													const f32 v809 = w51[i793];
-													const f32 v810 = v808 * v804;
-													const f32 v811 = v809 * v804;
-													const f32 v812 = w58;
-													const f32 v813 = w59;
-													const f32 v814 = v812 + v810;
-													const f32 v815 = v813 + v811;
-													if (v807) {
-														{ fail(p.h, 4); failed = phase; goto barrier278; }
+													if (v1109) {
+														{ fail(p.h, 2); failed = phase; goto barrier598; }
 													}
-													const f32 v816 = w52[i793];
-													const f32 v817 = w53[i793];
-													const f32 v818 = v816 * v805;
-													const f32 v819 = v817 * v805;
-													const f32 v820 = w60;
-													const f32 v821 = w61;
-													const f32 v822 = v820 + v818;
-													const f32 v823 = v821 + v819;
-													w58 = v814;
-													w59 = v815;
-													w60 = v822;
-													w61 = v823;
+													w64[i1081] = v1104;
+													w65[i1081] = v1105;
+													w66[i1081] = v1106;
+													w67[i1081] = v1107;
+													const f32 v1110 = w69;
+													const f32 v1111 = w70;
+													if (v1109) {
+														{ fail(p.h, 3); failed = phase; goto barrier598; }
+													}
+													const f32 v1112 = w64[i1081];
+													const f32 v1113 = w65[i1081];
+													const f32 v1114 = v1110 + v1112;
+													const f32 v1115 = v1111 + v1113;
+													w69 = v1114;
+													w70 = v1115;
 												}
-												const i64 v824 = (i64)((u64)v776 * (u64)v727);
-												const i64 v825 = (i64)v824 & 255;
-												const i64 v826 = (i64)((u64)v825 + (u64)2048);
-												const i64 v827 = (i64)((u64)v825 + (u64)4352);
-												const f32 v828 = (w63 + v826 * 1)[0];
-												const f32 v829 = (w63 + v827 * 1)[0];
-												const f32 v830 = w58;
-												const f32 v831 = w61;
-												const f32 v832 = v830 - v831;
-												const f32 v833 = w59;
-												const f32 v834 = w60;
-												const f32 v835 = v833 + v834;
-												const f32 v836 = v832 * v828;
-												const f32 v837 = v835 * v829;
-												const f32 v838 = v836 - v837;
-												const f32 v839 = v832 * v829;
-												const f32 v840 = v835 * v828;
-												const f32 v841 = v839 + v840;
-												const i64 v842 = (i64)((u64)v776 * (u64)v716);
-												const i64 v843 = (i64)((u64)v723 + (u64)v842);
-												const i64 v844 = (i64)v843 & 255;
-												const i64 v845 = (i64)((u64)v844 * (u64)8);
-												const i64 v846 = (i64)((u64)v845 + (u64)v280);
-												const i64 v847 = (i64)((u64)v845 + (u64)2304);
-												const i64 v848 = (i64)((u64)v847 + (u64)v280);
-												(w63 + v846 * 1)[0] = v838;
-												(w63 + v848 * 1)[0] = v841;
-												const i64 v849 = (i64)((u64)v711 + (u64)(-1));
-												const i64 v850 = (i64)((u64)v849 - (u64)i774);
-												const i64 v851 = (i64)((u64)v850 * (u64)v727);
-												const i64 v852 = (i64)v851 & 255;
-												const i64 v853 = (i64)((u64)v852 + (u64)2048);
-												const i64 v854 = (i64)((u64)v852 + (u64)4352);
-												const f32 v855 = (w63 + v853 * 1)[0];
-												const f32 v856 = (w63 + v854 * 1)[0];
-												const f32 v857 = v830 + v831;
-												const f32 v858 = v833 - v834;
-												const f32 v859 = v857 * v855;
-												const f32 v860 = v858 * v856;
-												const f32 v861 = v859 - v860;
-												const f32 v862 = v857 * v856;
-												const f32 v863 = v858 * v855;
-												const f32 v864 = v862 + v863;
-												const i64 v865 = (i64)((u64)v850 * (u64)v716);
-												const i64 v866 = (i64)((u64)v723 + (u64)v865);
-												const i64 v867 = (i64)v866 & 255;
-												const i64 v868 = (i64)((u64)v867 * (u64)8);
-												const i64 v869 = (i64)((u64)v868 + (u64)v280);
-												const i64 v870 = (i64)((u64)v868 + (u64)2304);
-												const i64 v871 = (i64)((u64)v870 + (u64)v280);
-												(w63 + v869 * 1)[0] = v861;
-												(w63 + v871 * 1)[0] = v864;
+												const f32 v1116 = w69;
+												const f32 v1117 = w70;
+												(w76 + v1075 * 1)[0] = v1116;
+												(w76 + v1077 * 1)[0] = v1117;
+												for (i64 i1118 = 0; i1118 < v1080; i1118++) {
+													const i64 v1120 = (i64)((u64)i1118 + (u64)1);
+													w71 = v1120;
+													const i64 v1121 = (i64)((u64)v1120 * (u64)v1072);
+													const i64 v1122 = (i64)v1121 & 255;
+													const i64 v1123 = (i64)((u64)v1122 + (u64)2048);
+													const i64 v1124 = (i64)((u64)v1122 + (u64)4440);
+													const f32 v1125 = (w76 + v1123 * 1)[0];
+													const f32 v1126 = (w76 + v1124 * 1)[0];
+													const f32 v1127 = w64[0];
+													const f32 v1128 = w65[0];
+													const f32 v1129 = v1127 * v1125;
+													const f32 v1130 = v1128 * v1125;
+													const f32 v1131 = v1078 + v1129;
+													const f32 v1132 = v1079 + v1130;
+													const f32 v1133 = w66[0];
+													const f32 v1134 = w67[0];
+													const f32 v1135 = v1133 * v1126;
+													const f32 v1136 = v1134 * v1126;
+													w72 = v1131;
+													w73 = v1132;
+													w74 = v1135;
+													w75 = v1136;
+													for (i64 i1137 = 1; i1137 < v1080; i1137++) {
+														const i64 v1139 = w71;
+														const i64 v1140 = (i64)((u64)v1139 + (u64)v1120);
+														w71 = v1140;
+														const bool v1141 = v1051 <= v1140;
+														const i64 v1142 = (i64)((u64)v1140 - (u64)v1051);
+														const i64 v1143 = v1141 ? v1142 : v1140;
+														w71 = v1143;
+														const i64 v1144 = (i64)((u64)v1143 * (u64)v1072);
+														const i64 v1145 = (i64)v1144 & 255;
+														const i64 v1146 = (i64)((u64)v1145 + (u64)2048);
+														const i64 v1147 = (i64)((u64)v1145 + (u64)4440);
+														const f32 v1148 = (w76 + v1146 * 1)[0];
+														const f32 v1149 = (w76 + v1147 * 1)[0];
+														const u64 v1150 = (u64)i1137;
+														const bool v1151 = 15ull <= v1150;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f32 v1152 = w64[i1137];
+														const f32 v1153 = w65[i1137];
+														const f32 v1154 = v1152 * v1148;
+														const f32 v1155 = v1153 * v1148;
+														const f32 v1156 = w72;
+														const f32 v1157 = w73;
+														const f32 v1158 = v1156 + v1154;
+														const f32 v1159 = v1157 + v1155;
+														if (v1151) {
+															{ fail(p.h, 4); failed = phase; goto barrier598; }
+														}
+														const f32 v1160 = w66[i1137];
+														const f32 v1161 = w67[i1137];
+														const f32 v1162 = v1160 * v1149;
+														const f32 v1163 = v1161 * v1149;
+														const f32 v1164 = w74;
+														const f32 v1165 = w75;
+														const f32 v1166 = v1164 + v1162;
+														const f32 v1167 = v1165 + v1163;
+														w72 = v1158;
+														w73 = v1159;
+														w74 = v1166;
+														w75 = v1167;
+													}
+													const i64 v1168 = (i64)((u64)v1120 * (u64)v1071);
+													const i64 v1169 = (i64)v1168 & 255;
+													const i64 v1170 = (i64)((u64)v1169 + (u64)2048);
+													const i64 v1171 = (i64)((u64)v1169 + (u64)4440);
+													const f32 v1172 = (w76 + v1170 * 1)[0];
+													const f32 v1173 = (w76 + v1171 * 1)[0];
+													const f32 v1174 = w72;
+													const f32 v1175 = w75;
+													const f32 v1176 = v1174 - v1175;
+													const f32 v1177 = w73;
+													const f32 v1178 = w74;
+													const f32 v1179 = v1177 + v1178;
+													const f32 v1180 = v1176 * v1172;
+													const f32 v1181 = v1179 * v1173;
+													const f32 v1182 = v1180 - v1181;
+													const f32 v1183 = v1176 * v1173;
+													const f32 v1184 = v1179 * v1172;
+													const f32 v1185 = v1183 + v1184;
+													const i64 v1186 = (i64)((u64)v1120 * (u64)v1060);
+													const i64 v1187 = (i64)((u64)v1067 + (u64)v1186);
+													const i64 v1188 = (i64)v1187 & 255;
+													const i64 v1189 = (i64)((u64)v1188 * (u64)8);
+													const i64 v1190 = (i64)((u64)v1189 + (u64)v600);
+													const i64 v1191 = (i64)((u64)v1189 + (u64)2392);
+													const i64 v1192 = (i64)((u64)v1191 + (u64)v600);
+													(w76 + v1190 * 1)[0] = v1182;
+													(w76 + v1192 * 1)[0] = v1185;
+													const i64 v1193 = (i64)((u64)v1051 + (u64)(-1));
+													const i64 v1194 = (i64)((u64)v1193 - (u64)i1118);
+													const i64 v1195 = (i64)((u64)v1194 * (u64)v1071);
+													const i64 v1196 = (i64)v1195 & 255;
+													const i64 v1197 = (i64)((u64)v1196 + (u64)2048);
+													const i64 v1198 = (i64)((u64)v1196 + (u64)4440);
+													const f32 v1199 = (w76 + v1197 * 1)[0];
+													const f32 v1200 = (w76 + v1198 * 1)[0];
+													const f32 v1201 = v1174 + v1175;
+													const f32 v1202 = v1177 - v1178;
+													const f32 v1203 = v1201 * v1199;
+													const f32 v1204 = v1202 * v1200;
+													const f32 v1205 = v1203 - v1204;
+													const f32 v1206 = v1201 * v1200;
+													const f32 v1207 = v1202 * v1199;
+													const f32 v1208 = v1206 + v1207;
+													const i64 v1209 = (i64)((u64)v1194 * (u64)v1060);
+													const i64 v1210 = (i64)((u64)v1067 + (u64)v1209);
+													const i64 v1211 = (i64)v1210 & 255;
+													const i64 v1212 = (i64)((u64)v1211 * (u64)8);
+													const i64 v1213 = (i64)((u64)v1212 + (u64)v600);
+													const i64 v1214 = (i64)((u64)v1212 + (u64)2392);
+													const i64 v1215 = (i64)((u64)v1214 + (u64)v600);
+													(w76 + v1213 * 1)[0] = v1205;
+													(w76 + v1215 * 1)[0] = v1208;
+												}
+												const i64 v1216 = (i64)((u64)v1053 + (u64)v602);
+												w68 = v1216;
 											}
-											const i64 v872 = (i64)((u64)v713 + (u64)(i64)p.arg7);
-											w54 = v872;
+											after1052:;
 										}
-										after712:;
+									}
+								}
+							}
+						}
+					}
+					barrier598:;
+					__syncthreads();
+					if (failed == phase) return __syncthreads();
+				}
+			}
+			phase++;
+			{
+				const idx v1218 = (idx)(threadIdx.x / 8u);
+				const idx v1219 = (idx)(threadIdx.x % 8u);
+				const i64 v1220 = (i64)(i64)p.arg1 & 7;
+				const i64 v1221 = (i64)((u64)1 << (u64)v1220);
+				const bool v1222 = v1218 < v1221;
+				if (v1222) {
+					const bool v1223 = (idx)p.arg27 < 1;
+					const idx v1224 = v1223 ? (idx)p.arg27 : 1;
+					const idx v1225 = (idx)((calc)v1224 + (calc)1);
+					for (idx i1226 = 0; i1226 < v1225; i1226++) {
+						const i64 v1228 = w56;
+						const bool v1229 = i1226 == 1;
+						const i64 v1230 = w55;
+						const i64 v1231 = (i64)((u64)(idx)p.arg27 - (u64)v1230);
+						const i64 v1232 = w57;
+						const i64 v1233 = (i64)((u64)1 - (u64)v1232);
+						const i64 v1234 = (i64)((u64)v1233 * (u64)v1228);
+						const i64 v1235 = (i64)((u64)v1232 + (u64)v1234);
+						const i64 v1236 = (i64)((u64)v1231 * (u64)v1235);
+						const bool v1237 = v1228 < v1236;
+						const i64 v1238 = v1237 ? v1228 : v1236;
+						const i64 v1239 = (i64)((u64)(i64)p.arg28 + (u64)1);
+						const i64 v1240 = v1229 ? (i64)p.arg28 : 0;
+						const i64 v1241 = v1229 ? v1239 : (i64)p.arg28;
+						const i64 v1242 = v1229 ? v1238 : v1228;
+						const i64 v1243 = (i64)((u64)v1242 + (u64)7);
+						const i64 v1244 = (i64)v1243 / 8;
+						for (i64 i1245 = 0; i1245 < v1244; i1245++) {
+							const i64 v1247 = (i64)((u64)i1245 * (u64)8);
+							const i64 v1248 = (i64)((u64)v1247 + (u64)v1219);
+							const i64 v1249 = (i64)((u64)v1240 + (u64)v1218);
+							const bool v1250 = v1248 < v1242;
+							if (v1250) {
+								const i64 v1251 = (i64)((u64)v1241 - (u64)v1249);
+								const i64 v1252 = (i64)((u64)v1251 + (u64)v1221);
+								const i64 v1253 = (i64)((u64)v1252 + (u64)(-1));
+								const i64 v1254 = (i64)v1253 >> v1220;
+								const i64 v1255 = w54;
+								const i64 v1256 = (i64)((u64)v1255 * (u64)(i64)p.arg29);
+								const i64 v1257 = (i64)((u64)(i64)p.arg30 + (u64)v1256);
+								const i64 v1258 = (i64)((u64)v1248 * (u64)v1232);
+								const i64 v1259 = (i64)((u64)v1230 + (u64)v1258);
+								const i64 v1260 = (i64)((u64)v1259 * (u64)(i64)p.arg31);
+								const i64 v1261 = (i64)((u64)v1257 + (u64)v1260);
+								const i64 v1262 = (i64)((u64)v1249 * (u64)(i64)p.arg32);
+								const i64 v1263 = (i64)((u64)v1261 + (u64)v1262);
+								const i64 v1264 = (i64)((u64)v1221 * (u64)(i64)p.arg32);
+								const i64 v1265 = w51;
+								const i64 v1266 = (i64)((u64)v1265 - (u64)(i64)p.arg33[0]);
+								const i64 v1267 = (i64)((u64)v1248 * (u64)(i64)p.arg4[0]);
+								const i64 v1268 = (i64)((u64)v1266 + (u64)v1267);
+								const i64 v1269 = (i64)((u64)v1263 * (u64)(i64)p.arg3[0]);
+								const i64 v1270 = (i64)((u64)v1268 + (u64)v1269);
+								const i64 v1271 = w52;
+								const i64 v1272 = (i64)((u64)v1271 - (u64)(i64)p.arg33[1]);
+								const i64 v1273 = (i64)((u64)v1248 * (u64)(i64)p.arg4[1]);
+								const i64 v1274 = (i64)((u64)v1272 + (u64)v1273);
+								const i64 v1275 = (i64)((u64)v1263 * (u64)(i64)p.arg3[1]);
+								const i64 v1276 = (i64)((u64)v1274 + (u64)v1275);
+								const i64 v1277 = w53;
+								const i64 v1278 = (i64)((u64)v1277 - (u64)(i64)p.arg33[2]);
+								const i64 v1279 = (i64)((u64)v1248 * (u64)(i64)p.arg4[2]);
+								const i64 v1280 = (i64)((u64)v1278 + (u64)v1279);
+								const i64 v1281 = (i64)((u64)v1263 * (u64)(i64)p.arg3[2]);
+								const i64 v1282 = (i64)((u64)v1280 + (u64)v1281);
+								const i64 v1283 = (i64)((u64)v1264 * (u64)(i64)p.arg3[0]);
+								const i64 v1284 = (i64)((u64)v1264 * (u64)(i64)p.arg3[1]);
+								const i64 v1285 = (i64)((u64)v1264 * (u64)(i64)p.arg3[2]);
+								const bool v1286 = (i64)p.arg34 == 0;
+								if (v1286) {
+									for (i64 i1287 = 0; i1287 < v1254; i1287++) {
+										const i64 v1289 = (i64)((u64)i1287 * (u64)v1221);
+										const i64 v1290 = (i64)((u64)v1249 + (u64)v1289);
+										const i64 v1291 = (i64)v1290 & 255;
+										const u32 v1292 = p.arg47[v1291];
+										const i64 v1293 = (i64)v1292;
+										const i64 v1294 = (i64)(i64)p.arg25 & 7;
+										const i64 v1295 = (i64)((u64)1 << (u64)v1294);
+										const i64 v1296 = (i64)((u64)v1293 * (u64)v1295);
+										const i64 v1297 = (i64)((u64)v1296 + (u64)i1245);
+										const i64 v1298 = (i64)(i64)p.arg35 & 1;
+										const i64 v1299 = (i64)((u64)v1298 * (u64)2392);
+										const i64 v1300 = (i64)v1297 & 255;
+										const i64 v1301 = (i64)((u64)v1300 * (u64)8);
+										const i64 v1302 = (i64)((u64)v1299 + (u64)v1301);
+										const i64 v1303 = (i64)((u64)v1302 + (u64)v1219);
+										const i64 v1304 = (i64)((u64)(i64)p.arg35 + (u64)1);
+										const i64 v1305 = (i64)v1304 & 1;
+										const i64 v1306 = (i64)((u64)v1305 * (u64)2392);
+										const i64 v1307 = (i64)((u64)v1306 + (u64)v1301);
+										const i64 v1308 = (i64)((u64)v1307 + (u64)v1219);
+										const f32 v1309 = (w76 + v1303 * 1)[0];
+										const f32 v1310 = (w76 + v1308 * 1)[0];
+										const f32 v1311 = v1309 * (f32)p.arg46;
+										const f32 v1312 = v1310 * (f32)p.arg46;
+										const i64 v1313 = (i64)((u64)i1287 * (u64)v1285);
+										const i64 v1314 = (i64)((u64)v1282 + (u64)v1313);
+										if (unproved(check, 6, 14) && strays(p.h, check, quick6, 6, 14, v1314)) { failed = phase; goto barrier1217; }
+										*(Element<f32, 2> *)at6(p, field6, v1314) = {{(f32)v1311, (f32)v1312}};
+									}
+								} else {
+									const bool v1315 = (i64)p.arg34 == 1;
+									if (v1315) {
+										for (i64 i1316 = 0; i1316 < v1254; i1316++) {
+											const i64 v1318 = (i64)((u64)i1316 * (u64)v1221);
+											const i64 v1319 = (i64)((u64)v1249 + (u64)v1318);
+											const i64 v1320 = (i64)v1319 & 255;
+											const u32 v1321 = p.arg47[v1320];
+											const i64 v1322 = (i64)v1321;
+											const i64 v1323 = (i64)(i64)p.arg25 & 7;
+											const i64 v1324 = (i64)((u64)1 << (u64)v1323);
+											const i64 v1325 = (i64)((u64)v1322 * (u64)v1324);
+											const i64 v1326 = (i64)((u64)v1325 + (u64)i1245);
+											const i64 v1327 = (i64)(i64)p.arg35 & 1;
+											const i64 v1328 = (i64)((u64)v1327 * (u64)2392);
+											const i64 v1329 = (i64)v1326 & 255;
+											const i64 v1330 = (i64)((u64)v1329 * (u64)8);
+											const i64 v1331 = (i64)((u64)v1328 + (u64)v1330);
+											const i64 v1332 = (i64)((u64)v1331 + (u64)v1219);
+											const i64 v1333 = (i64)((u64)(i64)p.arg35 + (u64)1);
+											const i64 v1334 = (i64)v1333 & 1;
+											const i64 v1335 = (i64)((u64)v1334 * (u64)2392);
+											const i64 v1336 = (i64)((u64)v1335 + (u64)v1330);
+											const i64 v1337 = (i64)((u64)v1336 + (u64)v1219);
+											const f32 v1338 = (w76 + v1332 * 1)[0];
+											const f32 v1339 = (w76 + v1337 * 1)[0];
+											const f32 v1340 = v1338 * (f32)p.arg46;
+											const f32 v1341 = v1339 * (f32)p.arg46;
+											const i64 v1342 = (i64)((u64)i1316 * (u64)v1284);
+											const i64 v1343 = (i64)((u64)v1276 + (u64)v1342);
+											const i64 v1344 = (i64)((u64)i1316 * (u64)v1285);
+											const i64 v1345 = (i64)((u64)v1282 + (u64)v1344);
+											if (unproved(check, 7, 15) && strays(p.h, check, quick7, 7, 15, v1343, v1345)) { failed = phase; goto barrier1217; }
+											*(Element<f32, 2> *)at7(p, field7, v1343, v1345) = {{(f32)v1340, (f32)v1341}};
+										}
+									} else {
+										const bool v1346 = (i64)p.arg34 == 2;
+										if (v1346) {
+											for (i64 i1347 = 0; i1347 < v1254; i1347++) {
+												const i64 v1349 = (i64)((u64)i1347 * (u64)v1221);
+												const i64 v1350 = (i64)((u64)v1249 + (u64)v1349);
+												const i64 v1351 = (i64)v1350 & 255;
+												const u32 v1352 = p.arg47[v1351];
+												const i64 v1353 = (i64)v1352;
+												const i64 v1354 = (i64)(i64)p.arg25 & 7;
+												const i64 v1355 = (i64)((u64)1 << (u64)v1354);
+												const i64 v1356 = (i64)((u64)v1353 * (u64)v1355);
+												const i64 v1357 = (i64)((u64)v1356 + (u64)i1245);
+												const i64 v1358 = (i64)(i64)p.arg35 & 1;
+												const i64 v1359 = (i64)((u64)v1358 * (u64)2392);
+												const i64 v1360 = (i64)v1357 & 255;
+												const i64 v1361 = (i64)((u64)v1360 * (u64)8);
+												const i64 v1362 = (i64)((u64)v1359 + (u64)v1361);
+												const i64 v1363 = (i64)((u64)v1362 + (u64)v1219);
+												const i64 v1364 = (i64)((u64)(i64)p.arg35 + (u64)1);
+												const i64 v1365 = (i64)v1364 & 1;
+												const i64 v1366 = (i64)((u64)v1365 * (u64)2392);
+												const i64 v1367 = (i64)((u64)v1366 + (u64)v1361);
+												const i64 v1368 = (i64)((u64)v1367 + (u64)v1219);
+												const f32 v1369 = (w76 + v1363 * 1)[0];
+												const f32 v1370 = (w76 + v1368 * 1)[0];
+												const f32 v1371 = v1369 * (f32)p.arg46;
+												const f32 v1372 = v1370 * (f32)p.arg46;
+												const i64 v1373 = (i64)((u64)i1347 * (u64)v1283);
+												const i64 v1374 = (i64)((u64)v1270 + (u64)v1373);
+												const i64 v1375 = (i64)((u64)i1347 * (u64)v1284);
+												const i64 v1376 = (i64)((u64)v1276 + (u64)v1375);
+												const i64 v1377 = (i64)((u64)i1347 * (u64)v1285);
+												const i64 v1378 = (i64)((u64)v1282 + (u64)v1377);
+												if (unproved(check, 8, 16) && strays(p.h, check, quick8, 8, 16, v1374, v1376, v1378)) { failed = phase; goto barrier1217; }
+												*(Element<f32, 2> *)at8(p, field8, v1374, v1376, v1378) = {{(f32)v1371, (f32)v1372}};
+											}
+										} else {
+											const bool v1379 = (i64)p.arg34 == 3;
+											if (v1379) {
+												for (i64 i1380 = 0; i1380 < v1254; i1380++) {
+													const i64 v1382 = (i64)((u64)i1380 * (u64)v1221);
+													const i64 v1383 = (i64)((u64)v1249 + (u64)v1382);
+													const i64 v1384 = (i64)v1383 & 255;
+													const u32 v1385 = p.arg47[v1384];
+													const i64 v1386 = (i64)v1385;
+													const i64 v1387 = (i64)(i64)p.arg25 & 7;
+													const i64 v1388 = (i64)((u64)1 << (u64)v1387);
+													const i64 v1389 = (i64)((u64)v1386 * (u64)v1388);
+													const i64 v1390 = (i64)((u64)v1389 + (u64)i1245);
+													const i64 v1391 = (i64)(i64)p.arg35 & 1;
+													const i64 v1392 = (i64)((u64)v1391 * (u64)2392);
+													const i64 v1393 = (i64)v1390 & 255;
+													const i64 v1394 = (i64)((u64)v1393 * (u64)8);
+													const i64 v1395 = (i64)((u64)v1392 + (u64)v1394);
+													const i64 v1396 = (i64)((u64)v1395 + (u64)v1219);
+													const f32 v1397 = (w76 + v1396 * 1)[0];
+													const f32 v1398 = v1397 * (f32)p.arg46;
+													const i64 v1399 = (i64)((u64)i1380 * (u64)v1285);
+													const i64 v1400 = (i64)((u64)v1282 + (u64)v1399);
+													if (unproved(check, 9, 17) && strays(p.h, check, quick9, 9, 17, v1400)) { failed = phase; goto barrier1217; }
+													*(f32 *)at9(p, field9, v1400) = (f32)v1398;
+												}
+											} else {
+												const bool v1401 = (i64)p.arg34 == 4;
+												if (v1401) {
+													for (i64 i1402 = 0; i1402 < v1254; i1402++) {
+														const i64 v1404 = (i64)((u64)i1402 * (u64)v1221);
+														const i64 v1405 = (i64)((u64)v1249 + (u64)v1404);
+														const i64 v1406 = (i64)v1405 & 255;
+														const u32 v1407 = p.arg47[v1406];
+														const i64 v1408 = (i64)v1407;
+														const i64 v1409 = (i64)(i64)p.arg25 & 7;
+														const i64 v1410 = (i64)((u64)1 << (u64)v1409);
+														const i64 v1411 = (i64)((u64)v1408 * (u64)v1410);
+														const i64 v1412 = (i64)((u64)v1411 + (u64)i1245);
+														const i64 v1413 = (i64)(i64)p.arg35 & 1;
+														const i64 v1414 = (i64)((u64)v1413 * (u64)2392);
+														const i64 v1415 = (i64)v1412 & 255;
+														const i64 v1416 = (i64)((u64)v1415 * (u64)8);
+														const i64 v1417 = (i64)((u64)v1414 + (u64)v1416);
+														const i64 v1418 = (i64)((u64)v1417 + (u64)v1219);
+														const f32 v1419 = (w76 + v1418 * 1)[0];
+														const f32 v1420 = v1419 * (f32)p.arg46;
+														const i64 v1421 = (i64)((u64)i1402 * (u64)v1284);
+														const i64 v1422 = (i64)((u64)v1276 + (u64)v1421);
+														const i64 v1423 = (i64)((u64)i1402 * (u64)v1285);
+														const i64 v1424 = (i64)((u64)v1282 + (u64)v1423);
+														if (unproved(check, 10, 18) && strays(p.h, check, quick10, 10, 18, v1422, v1424)) { failed = phase; goto barrier1217; }
+														*(f32 *)at10(p, field10, v1422, v1424) = (f32)v1420;
+													}
+												} else {
+													const bool v1425 = (i64)p.arg34 == 5;
+													if (v1425) {
+														for (i64 i1426 = 0; i1426 < v1254; i1426++) {
+															const i64 v1428 = (i64)((u64)i1426 * (u64)v1221);
+															const i64 v1429 = (i64)((u64)v1249 + (u64)v1428);
+															const i64 v1430 = (i64)v1429 & 255;
+															const u32 v1431 = p.arg47[v1430];
+															const i64 v1432 = (i64)v1431;
+															const i64 v1433 = (i64)(i64)p.arg25 & 7;
+															const i64 v1434 = (i64)((u64)1 << (u64)v1433);
+															const i64 v1435 = (i64)((u64)v1432 * (u64)v1434);
+															const i64 v1436 = (i64)((u64)v1435 + (u64)i1245);
+															const i64 v1437 = (i64)(i64)p.arg35 & 1;
+															const i64 v1438 = (i64)((u64)v1437 * (u64)2392);
+															const i64 v1439 = (i64)v1436 & 255;
+															const i64 v1440 = (i64)((u64)v1439 * (u64)8);
+															const i64 v1441 = (i64)((u64)v1438 + (u64)v1440);
+															const i64 v1442 = (i64)((u64)v1441 + (u64)v1219);
+															const f32 v1443 = (w76 + v1442 * 1)[0];
+															const f32 v1444 = v1443 * (f32)p.arg46;
+															const i64 v1445 = (i64)((u64)i1426 * (u64)v1283);
+															const i64 v1446 = (i64)((u64)v1270 + (u64)v1445);
+															const i64 v1447 = (i64)((u64)i1426 * (u64)v1284);
+															const i64 v1448 = (i64)((u64)v1276 + (u64)v1447);
+															const i64 v1449 = (i64)((u64)i1426 * (u64)v1285);
+															const i64 v1450 = (i64)((u64)v1282 + (u64)v1449);
+															if (unproved(check, 11, 19) && strays(p.h, check, quick11, 11, 19, v1446, v1448, v1450)) { failed = phase; goto barrier1217; }
+															*(f32 *)at11(p, field11, v1446, v1448, v1450) = (f32)v1444;
+														}
+													}
+												}
+											}
+										}
 									}
 								}
 							}
 						}
 					}
 				}
-				barrier278:;
-				__syncthreads();
-				if (failed == phase) return __syncthreads();
 			}
-		}
-		phase++;
-		{
-			const idx v874 = (idx)(threadIdx.x / 8u);
-			const idx v875 = (idx)(threadIdx.x % 8u);
-			const bool v876 = v874 < (i64)p.arg7;
-			if (v876) {
-				const i64 v877 = (i64)((u64)v88 * (u64)(i64)p.arg24);
-				const i64 v878 = (i64)((u64)(i64)p.arg25 + (u64)v877);
-				const i64 v879 = (i64)((u64)v90 * (u64)(i64)p.arg26);
-				const i64 v880 = (i64)((u64)v878 + (u64)v879);
-				const i64 v881 = (i64)(i64)p.arg12 & 7;
-				const i64 v882 = (i64)((u64)1 - (u64)v91);
-				const i64 v883 = (i64)((u64)v882 * (u64)v107);
-				const i64 v884 = (i64)((u64)v91 + (u64)v883);
-				const i64 v885 = (i64)((u64)v107 + (u64)7);
-				const i64 v886 = (i64)v885 / 8;
-				for (i64 i887 = 0; i887 < v886; i887++) {
-					const i64 v889 = (i64)((u64)i887 * (u64)8);
-					const i64 v890 = (i64)((u64)v889 + (u64)v875);
-					w62 = v874;
-					for (;;) {
-						const i64 v892 = w62;
-						const bool v893 = v892 < (i64)p.arg8;
-						if (v893) {
-						} else {
-							goto after891;
-						}
-						const i64 v894 = (i64)((u64)v892 * (u64)(i64)p.arg27);
-						const i64 v895 = (i64)((u64)v880 + (u64)v894);
-						const i64 v896 = (i64)v892 & 255;
-						const u32 v897 = p.arg39[v896];
-						const i64 v898 = (i64)v897;
-						const i64 v899 = (i64)((u64)(i64)p.arg28 - (u64)v895);
-						const i64 v900 = (i64)((u64)v899 * (u64)v884);
-						const bool v901 = v107 < v900;
-						const i64 v902 = v901 ? v107 : v900;
-						const i64 v903 = (i64)((u64)v902 - (u64)v889);
-						const bool v904 = 0 < v903;
-						const i64 v905 = v904 ? v903 : 0;
-						const i32 v906 = (i32)v875;
-						const i32 v907 = (i32)v905;
-						const bool v908 = v906 < v907;
-						if (v908) {
-							const i64 v909 = (i64)((u64)v898 << (u64)v881);
-							const i64 v910 = (i64)((u64)v909 + (u64)i887);
-							const i64 v911 = (i64)((u64)v91 * (u64)(i64)p.arg26);
-							const i64 v912 = (i64)((u64)v890 * (u64)v911);
-							const i64 v913 = (i64)((u64)v895 + (u64)v912);
-							const i64 v914 = (i64)(i64)p.arg29 & 1;
-							const i64 v915 = (i64)((u64)v914 * (u64)2304);
-							const i64 v916 = (i64)v910 & 255;
-							const i64 v917 = (i64)((u64)v916 * (u64)8);
-							const i64 v918 = (i64)((u64)v915 + (u64)v917);
-							const i64 v919 = (i64)((u64)v918 + (u64)v875);
-							const i64 v920 = (i64)((u64)(i64)p.arg29 + (u64)1);
-							const i64 v921 = (i64)v920 & 1;
-							const i64 v922 = (i64)((u64)v921 * (u64)2304);
-							const i64 v923 = (i64)((u64)v922 + (u64)v917);
-							const i64 v924 = (i64)((u64)v923 + (u64)v875);
-							const f32 v925 = (w63 + v919 * 1)[0];
-							const f32 v926 = (w63 + v924 * 1)[0];
-							const i64 v927 = (i64)((u64)v93 - (u64)(i64)p.arg30[0]);
-							const i64 v928 = (i64)((u64)v890 * (u64)(i64)p.arg2[0]);
-							const i64 v929 = (i64)((u64)v927 + (u64)v928);
-							const i64 v930 = (i64)((u64)v913 * (u64)(i64)p.arg1[0]);
-							const i64 v931 = (i64)((u64)v929 + (u64)v930);
-							const i64 v932 = (i64)((u64)v95 - (u64)(i64)p.arg30[1]);
-							const i64 v933 = (i64)((u64)v890 * (u64)(i64)p.arg2[1]);
-							const i64 v934 = (i64)((u64)v932 + (u64)v933);
-							const i64 v935 = (i64)((u64)v913 * (u64)(i64)p.arg1[1]);
-							const i64 v936 = (i64)((u64)v934 + (u64)v935);
-							const i64 v937 = (i64)((u64)v97 - (u64)(i64)p.arg30[2]);
-							const i64 v938 = (i64)((u64)v890 * (u64)(i64)p.arg2[2]);
-							const i64 v939 = (i64)((u64)v937 + (u64)v938);
-							const i64 v940 = (i64)((u64)v913 * (u64)(i64)p.arg1[2]);
-							const i64 v941 = (i64)((u64)v939 + (u64)v940);
-							const f32 v942 = v925 * (f32)p.arg38;
-							const f32 v943 = v926 * (f32)p.arg38;
-							const bool v944 = (i64)p.arg31 == 2;
-							if (v944) {
-								if (unproved(check, 8, 8) && strays(p.h, check, quick8, 8, 8, v931, v936, v941)) { failed = phase; goto barrier873; }
-								*(Element<f32, 2> *)at8(p, field8, v931, v936, v941) = {{(f32)v942, (f32)v943}};
-							} else {
-								const bool v945 = (i64)p.arg31 == 1;
-								if (v945) {
-									if (unproved(check, 7, 9) && strays(p.h, check, quick7, 7, 9, v936, v941)) { failed = phase; goto barrier873; }
-									*(Element<f32, 2> *)at7(p, field7, v936, v941) = {{(f32)v942, (f32)v943}};
-								} else {
-									const bool v946 = (i64)p.arg31 == 0;
-									if (v946) {
-										if (unproved(check, 6, 10) && strays(p.h, check, quick6, 6, 10, v941)) { failed = phase; goto barrier873; }
-										*(Element<f32, 2> *)at6(p, field6, v941) = {{(f32)v942, (f32)v943}};
-									} else {
-										const bool v947 = (i64)p.arg31 == 5;
-										if (v947) {
-											if (unproved(check, 11, 11) && strays(p.h, check, quick11, 11, 11, v931, v936, v941)) { failed = phase; goto barrier873; }
-											*(f32 *)at11(p, field11, v931, v936, v941) = (f32)v942;
-										} else {
-											const bool v948 = (i64)p.arg31 == 4;
-											if (v948) {
-												if (unproved(check, 10, 12) && strays(p.h, check, quick10, 10, 12, v936, v941)) { failed = phase; goto barrier873; }
-												*(f32 *)at10(p, field10, v936, v941) = (f32)v942;
-											} else {
-												if (unproved(check, 9, 13) && strays(p.h, check, quick9, 9, 13, v941)) { failed = phase; goto barrier873; }
-												*(f32 *)at9(p, field9, v941) = (f32)v942;
-											}
-										}
-									}
-								}
-							}
-						}
-						const i64 v949 = (i64)((u64)v892 + (u64)(i64)p.arg7);
-						w62 = v949;
-					}
-					after891:;
-				}
+			barrier1217:;
+			__syncthreads();
+			if (failed == phase) return __syncthreads();
+			const i64 v1451 = w48;
+			const i64 v1452 = (i64)((u64)(i64)p.arg36[0] + (u64)v1451);
+			const i64 v1453 = w49;
+			const i64 v1454 = (i64)((u64)(i64)p.arg36[1] + (u64)v1453);
+			const i64 v1455 = w50;
+			const i64 v1456 = (i64)((u64)(i64)p.arg36[2] + (u64)v1455);
+			w48 = v1452;
+			w49 = v1454;
+			w50 = v1456;
+			const bool v1457 = (i64)p.arg37[0] <= v1452;
+			const bool v1458 = (i64)p.arg37[1] <= v1454;
+			const bool v1459 = (bool)v1457 | v1458;
+			const bool v1460 = (i64)p.arg37[2] <= v1456;
+			const bool v1461 = (bool)v1459 | v1460;
+			if (v1461) {
+				goto after149;
 			}
+			const i64 v1462 = (i64)((u64)v1452 * (u64)(i64)p.arg3[0]);
+			const i64 v1463 = (i64)((u64)v1454 * (u64)(i64)p.arg3[1]);
+			const i64 v1464 = (i64)((u64)v1462 + (u64)v1463);
+			const i64 v1465 = (i64)((u64)v1456 * (u64)(i64)p.arg3[2]);
+			const i64 v1466 = (i64)((u64)v1464 + (u64)v1465);
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1467 = (i64)v1466 / v125;
+			const i64 v1468 = (i64)(0 - (u64)v1466);
+			const i64 v1469 = v124 ? v1468 : v1467;
+			if (v123) {
+				{ fail(p.h, 0); return; }
+			}
+			const i64 v1470 = (i64)v1466 % v125;
+			const i64 v1471 = (i64)((u64)v1470 * (u64)(i64)p.arg6);
+			const i64 v1472 = (i64)((u64)v1466 * (u64)(i64)p.arg3[0]);
+			const i64 v1473 = (i64)((u64)v1452 - (u64)v1472);
+			const i64 v1474 = (i64)((u64)v1466 * (u64)(i64)p.arg3[1]);
+			const i64 v1475 = (i64)((u64)v1454 - (u64)v1474);
+			const i64 v1476 = (i64)((u64)v1466 * (u64)(i64)p.arg3[2]);
+			const i64 v1477 = (i64)((u64)v1456 - (u64)v1476);
+			const i64 v1478 = (i64)((u64)v1452 * (u64)(i64)p.arg4[0]);
+			const i64 v1479 = (i64)((u64)v1454 * (u64)(i64)p.arg4[1]);
+			const i64 v1480 = (i64)((u64)v1478 + (u64)v1479);
+			const i64 v1481 = (i64)((u64)v1456 * (u64)(i64)p.arg4[2]);
+			const i64 v1482 = (i64)((u64)v1480 + (u64)v1481);
+			const i64 v1483 = (i64)((u64)(i64)p.arg7 - (u64)v1482);
+			const i64 v1484 = (i64)((u64)v131 * (u64)v1471);
+			const i64 v1485 = (i64)((u64)v1483 - (u64)v1484);
+			const bool v1486 = (i64)p.arg8 < v1485;
+			const i64 v1487 = v1486 ? (i64)p.arg8 : v1485;
+			w51 = v1473;
+			w52 = v1475;
+			w53 = v1477;
+			w54 = v1469;
+			w55 = v1471;
+			w56 = v1487;
+			w57 = v131;
 		}
-		barrier873:;
-		__syncthreads();
-		if (failed == phase) return __syncthreads();
+		after149:;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

@@ -2,7 +2,7 @@
 
 package fft
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/fft","Files":["pass.go","plan.go","port.go","tile.go"],"Absent":["bool","complex","complex128","complex64","doublePass.run","false","float32","float64","imag","int","int32","iota","max","min","pass.each","pass.index","pass.shareAt","pass.together","real","singlePass.run","true","uint8"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/fft","Files":["geometry.go","pass.go","plan.go","port.go","tile.go"],"Absent":["bool","complex","complex128","complex64","doublePass.run","false","float32","float64","imag","int","int32","iota","min","pass.eachStrand","pass.pathOf","pass.shareAt","pass.slot","pass.together","real","singlePass.run","true","uint8"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -21,16 +21,15 @@ import imag "unsafe"
 import int "unsafe"
 import int32 "unsafe"
 import iota "unsafe"
-import max "unsafe"
 import min "unsafe"
 import real "unsafe"
 import true "unsafe"
 import uint8 "unsafe"
 
-var _ func(bool.Pointer, complex.Pointer, complex128.Pointer, complex64.Pointer, false.Pointer, float32.Pointer, float64.Pointer, imag.Pointer, int.Pointer, int32.Pointer, iota.Pointer, max.Pointer, min.Pointer, real.Pointer, true.Pointer, uint8.Pointer)
+var _ func(bool.Pointer, complex.Pointer, complex128.Pointer, complex64.Pointer, false.Pointer, float32.Pointer, float64.Pointer, imag.Pointer, int.Pointer, int32.Pointer, iota.Pointer, min.Pointer, real.Pointer, true.Pointer, uint8.Pointer)
 
 // The kernels call promoted methods of these names, so these types must not have their own.
-type celerityPromoted struct{ each, index, run, shareAt, together struct{} }
+type celerityPromoted struct{ eachStrand, pathOf, run, shareAt, slot, together struct{} }
 
 func (*doublePass) _() {
 	_ = struct {
@@ -43,14 +42,14 @@ func (*pass[celerityT0, celerityT1]) _() {
 	_ = struct {
 		pass[celerityT0, celerityT1]
 		celerityPromoted
-	}{}.each
+	}{}.eachStrand
 }
 
 func (*pass[celerityT0, celerityT1]) _() {
 	_ = struct {
 		pass[celerityT0, celerityT1]
 		celerityPromoted
-	}{}.index
+	}{}.pathOf
 }
 
 func (*pass[celerityT0, celerityT1]) _() {
@@ -58,6 +57,13 @@ func (*pass[celerityT0, celerityT1]) _() {
 		pass[celerityT0, celerityT1]
 		celerityPromoted
 	}{}.shareAt
+}
+
+func (*pass[celerityT0, celerityT1]) _() {
+	_ = struct {
+		pass[celerityT0, celerityT1]
+		celerityPromoted
+	}{}.slot
 }
 
 func (*pass[celerityT0, celerityT1]) _() {
@@ -76,7 +82,7 @@ func (*singlePass) _() {
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "pass.go" "plan.go" "port.go" "tile.go"
+//go:embed "celerity_gen.cu" "celerity_gen.json" "geometry.go" "pass.go" "plan.go" "port.go" "tile.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/fft", celerityFiles, "bool", "complex", "complex128", "complex64", "doublePass.run", "false", "float32", "float64", "imag", "int", "int32", "iota", "max", "min", "pass.each", "pass.index", "pass.shareAt", "pass.together", "real", "singlePass.run", "true", "uint8")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/fft", celerityFiles, "bool", "complex", "complex128", "complex64", "doublePass.run", "false", "float32", "float64", "imag", "int", "int32", "iota", "min", "pass.eachStrand", "pass.pathOf", "pass.shareAt", "pass.slot", "pass.together", "real", "singlePass.run", "true", "uint8")

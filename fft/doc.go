@@ -20,10 +20,11 @@ package fft
 //
 //	plan.go      the API
 //	schedule.go  the submits of a transform, and its workspace
-//	layout.go    which devices have which lines
+//	layout.go    which devices and work groups have which lines
 //	axis.go      the passes along one axis
 //	roots.go     their tables
 //	pass.go      the kernel
+//	geometry.go  which elements each of its items takes
 //	port.go      its accessors
 //	tile.go      its arithmetic
 

@@ -1,11 +1,14 @@
 package fft
 
 import (
+	"math/bits"
+
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/grid"
 )
 
-// widest is the most lines that cuts keep together. Longer rows of a tile gain little.
-const widest = 8 * lanes
+// widest is the most lines that cuts keep together. A work group gains little from more.
+const widest = 32 * lanes
 
 // A layout says how the lines along one axis are dealt out to the devices.
 type layout struct {
@@ -39,9 +42,12 @@ func layoutsOf(s shape, devices int) (all [3]layout) {
 // cut divides the axis that the lanes lie along. Its unit is as wide as leaves the cuts near the
 // even ones that other kernels have, but no less than some width.
 func (l *layout) cut(axis, length, devices, least int) {
-	const fewUnits = 16
+	suits := func(unit int) bool {
+		units := length / (devices * unit)
+		return units >= 16 || length%(devices*unit) == 0 && (units >= 4 || unit <= lanes)
+	}
 	unit := widest
-	for unit > least && length%(devices*unit) != 0 && length < fewUnits*devices*unit {
+	for unit > least && !suits(unit) {
 		unit /= 2
 	}
 	if parts := min(devices, ceilDiv(length, unit)); parts > 1 {
@@ -78,4 +84,50 @@ func (l *layout) options(first int, steps [3]int) []celerity.TaskOption {
 		axes, multiples = append(axes, axis), append(multiples, ceilDiv(l.units[a], steps[a]))
 	}
 	return []celerity.TaskOption{celerity.Place(celerity.NewMesh(l.parts[:]...), axes...), celerity.Stride(steps[first:]...), celerity.Multiple(multiples...)}
+}
+
+// deal says in a geometry how the transforms of a pass, on a box of lines, are dealt out to
+// lanes and work groups. It returns the range and the options of the submit.
+func deal[C Complex](g *geometry, l leg[C], lines grid.Box, cuts *layout, onGPUs bool) (grid.Box, []celerity.TaskOption) {
+	// together returns the most indices of an axis that one group may have.
+	together := func(axis int) int {
+		if cuts.parts[axis] > 1 {
+			return cuts.units[axis]
+		}
+		return lines.Len(axis)
+	}
+	beside := lastAxis // the axis with the nearest lines
+	if l.axis == lastAxis {
+		beside--
+	}
+	steps := [3]int{1, 1, 1}
+	g.Width = lanes << (bits.Len(uint(slots/l.points)) - 1)
+	if l.axis == lastAxis && l.runs*l.places > 1 {
+		g.Width = min(g.Width, l.places)
+		g.End, g.TileStep = l.places, g.Width
+	} else {
+		g.Width = min(g.Width, together(beside))
+		g.Across[beside], g.End, g.TileStep, steps[beside] = 1, lines.Hi(beside), 1, g.Width
+	}
+	g.Shift, g.TilesPerRun = bits.Len(uint(ceilDiv(g.Width, lanes)-1)), ceilDiv(l.places, g.TileStep)
+	lines = lines.With(l.axis, 0, l.runs*g.TilesPerRun)
+	g.Last, g.Refills = [3]int{lines.Hi(0), lines.Hi(1), lines.Hi(2)}, 1
+
+	if onGPUs {
+		g.Crew = rowsShift
+		return lines, cuts.options(0, steps)
+	}
+	// A group on a CPU takes several tiles, as long as that leaves enough groups for the threads.
+	const fewGroups, mostRefills = 64, 8
+	if lines.Len(beside) == 1 {
+		beside = l.axis
+	}
+	tiles := lines.Count() / count(steps) / count(cuts.parts)
+	most := min(mostRefills, tiles/fewGroups, together(beside)/steps[beside])
+	for 2*g.Refills <= most { // a power of two divides the unit of a cut
+		g.Refills *= 2
+	}
+	g.Next[beside] = steps[beside]
+	steps[beside] *= g.Refills
+	return lines, cuts.options(0, steps)
 }

@@ -44,36 +44,46 @@ type outlet[F Float, C Complex] struct {
 	Real3    buffer.Write3[F]
 }
 
-func (in *inlet[F, C]) at(i, j, k int) point[F] {
+// withComplex calls loop with the function that reads an element, if the buffer is complex. So the
+// choice is made outside the loop.
+func (in *inlet[F, C]) withComplex(loop func(read func(i, j, k int) point[F])) {
 	switch in.Kind {
-	case complex3:
-		return pointOf[F](in.Complex3.At(i, j, k))
-	case complex2:
-		return pointOf[F](in.Complex2.At(j, k))
 	case complex1:
-		return pointOf[F](in.Complex1.At(k))
-	case real3:
-		return point[F]{re: in.Real3.At(i, j, k)}
-	case real2:
-		return point[F]{re: in.Real2.At(j, k)}
+		loop(func(_, _, k int) point[F] { return pointOf[F](in.Complex1.At(k)) })
+	case complex2:
+		loop(func(_, j, k int) point[F] { return pointOf[F](in.Complex2.At(j, k)) })
+	case complex3:
+		loop(func(i, j, k int) point[F] { return pointOf[F](in.Complex3.At(i, j, k)) })
 	}
-	return point[F]{re: in.Real1.At(k)}
 }
 
-func (out *outlet[F, C]) set(i, j, k int, p point[F]) {
-	switch out.Kind {
-	case complex3:
-		out.Complex3.Set(i, j, k, complexOf[C](p))
-	case complex2:
-		out.Complex2.Set(j, k, complexOf[C](p))
-	case complex1:
-		out.Complex1.Set(k, complexOf[C](p))
-	case real3:
-		out.Real3.Set(i, j, k, p.re)
+// withReal is withComplex for a real buffer.
+func (in *inlet[F, C]) withReal(loop func(read func(i, j, k int) point[F])) {
+	switch in.Kind {
+	case real1:
+		loop(func(_, _, k int) point[F] { return point[F]{re: in.Real1.At(k)} })
 	case real2:
-		out.Real2.Set(j, k, p.re)
-	default:
-		out.Real1.Set(k, p.re)
+		loop(func(_, j, k int) point[F] { return point[F]{re: in.Real2.At(j, k)} })
+	case real3:
+		loop(func(i, j, k int) point[F] { return point[F]{re: in.Real3.At(i, j, k)} })
+	}
+}
+
+// with calls loop with the function that writes an element.
+func (out *outlet[F, C]) with(loop func(write func(i, j, k int, p point[F]))) {
+	switch out.Kind {
+	case complex1:
+		loop(func(_, _, k int, p point[F]) { out.Complex1.Set(k, complexOf[C](p)) })
+	case complex2:
+		loop(func(_, j, k int, p point[F]) { out.Complex2.Set(j, k, complexOf[C](p)) })
+	case complex3:
+		loop(func(i, j, k int, p point[F]) { out.Complex3.Set(i, j, k, complexOf[C](p)) })
+	case real1:
+		loop(func(_, _, k int, p point[F]) { out.Real1.Set(k, p.re) })
+	case real2:
+		loop(func(_, j, k int, p point[F]) { out.Real2.Set(j, k, p.re) })
+	case real3:
+		loop(func(i, j, k int, p point[F]) { out.Real3.Set(i, j, k, p.re) })
 	}
 }
 

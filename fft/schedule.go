@@ -1,7 +1,6 @@
 package fft
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -148,7 +147,7 @@ func (s *schedule[F, C]) cross(st stretch[C]) (steps []step[F, C]) {
 		lengths[st.axis] = min(width, length-piece*width)
 		for i, l := range st.legs {
 			steps = append(steps, s.stepOf(l, origin, lengths, ends[i], ends[i+1]))
-			lengths[l.axis] = l.to.Length
+			lengths[l.axis] = l.length
 		}
 		steps[len(steps)-1].kernel.Scale = F(st.scale)
 	}
@@ -160,7 +159,7 @@ func (s *schedule[F, C]) endsOf(st *stretch[C], lengths, origin [3]int, number i
 	s.q.Helper()
 	shapes := [][3]int{lengths}
 	for _, l := range st.legs {
-		lengths[l.axis] = l.to.Length
+		lengths[l.axis] = l.length
 		shapes = append(shapes, lengths)
 	}
 	last := len(st.legs)
@@ -216,31 +215,12 @@ func (s *schedule[F, C]) stepOf(l leg[C], origin, lengths [3]int, from, to end) 
 		st.tiles = st.tiles.With(a, origin[a], origin[a]+lengths[a])
 	}
 
-	g, cuts, steps := &st.kernel.geometry, &s.layouts[l.axis], [3]int{1, 1, 1}
-	*g = geometry{Points: l.points, From: l.from, To: l.to, Factors: l.factors, Crew: rows}
+	g := &st.kernel.geometry
+	*g = geometry{Points: l.points, From: l.from, To: l.to, Factors: l.factors}
 	g.Axis[l.axis], g.From.Origin, g.To.Origin = 1, from.origin, to.origin
-	if backend := s.q.Backend(); backend == "cpu" || backend == "go" {
-		g.Crew = 1
-	}
-	g.Width = lanes << (bits.Len(uint(slots/l.points)) - 1)
-	if l.axis == lastAxis && l.runs*l.places > 1 {
-		g.Width = min(g.Width, l.places)
-		g.End, g.TileStep = l.places, g.Width
-	} else {
-		across := lastAxis
-		if l.axis == lastAxis {
-			across--
-		}
-		if cuts.parts[across] > 1 {
-			g.Width = min(g.Width, cuts.units[across])
-		} else {
-			g.Width = min(g.Width, lengths[across])
-		}
-		g.Across[across], g.End, g.TileStep, steps[across] = 1, st.tiles.Hi(across), 1, g.Width
-	}
-	g.Shift, g.TilesPerRun = bits.Len(uint(ceilDiv(g.Width, lanes)-1)), ceilDiv(l.places, g.TileStep)
+	backend := s.q.Backend()
+	st.tiles, st.options = deal(g, l, st.tiles, &s.layouts[l.axis], backend != "cpu" && backend != "go")
 	g.setStages()
-	st.tiles, st.options = st.tiles.With(l.axis, 0, l.runs*g.TilesPerRun), cuts.options(0, steps)
 	return st
 }
 

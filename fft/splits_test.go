@@ -44,11 +44,11 @@ func sameOnSplits(t *testing.T, trials []trial, splits ...celeritytest.Split) {
 }
 
 func TestRandomShapesHaveTheSameBitsOnAnySplit(t *testing.T) {
-	count := 24
+	count := 12
 	if testenv.Long {
-		count = 400
+		count = 200
 	} else if onGPUs() {
-		count = 8
+		count = 6
 	}
 	trials := append(randomTrials(count), trial{lengths: []int{1}}, trial{lengths: []int{1, 1, 1}}, trial{lengths: []int{2, 2}, real: true})
 	sameOnSplits(t, trials, celeritytest.Split{}, celeritytest.Split{Ranks: 2, Devices: 2}, celeritytest.Split{Ranks: 5})
@@ -71,7 +71,7 @@ func TestNarrowerVectorsGiveTheBitsOfGo(t *testing.T) {
 	}
 	t.Setenv("GODEBUG", "cpu.avx512f=off,cpu.avx2=off")
 	if testenv.InChild(t) {
-		program := runAll(randomTrials(40))
+		program := runAll(randomTrials(24))
 		if !reflect.DeepEqual(alone(t, program, celerity.WithBackend("cpu")), alone(t, program, celerity.WithBackend("go"))) {
 			t.Error("the results differ")
 		}

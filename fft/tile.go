@@ -6,8 +6,9 @@ const (
 	// Each lane has this many slots for complex numbers, which makes 32 KiB in double precision.
 	// It is the longest transform that one pass can do.
 	slots = 256
-	// The slots are followed by the roots of unity, and all that by the imaginary parts.
-	plane = slots*lanes + slots
+	// The slots are followed by the roots of unity, and all that by the imaginary parts. The padding
+	// keeps the points of a butterfly from sharing the low bits of their addresses, which stalls a CPU.
+	plane = slots*lanes + slots + 11*lanes
 	// A butterfly of p points takes p² operations, so lengths with a larger prime factor
 	// are left to Bluestein's method.
 	largestRadix = 31
@@ -56,7 +57,9 @@ func (t *tile[F]) root(i int) point[F] {
 // each block of Radix·Span slots into Radix shorter transforms.
 type stage struct {
 	Radix, Span int32
-	Butterflies int32
+	// It has so many butterflies, and goes through them from First on in a Direction of ±1. Every
+	// other stage goes backwards, and so begins with what a CPU still has in its first cache.
+	Butterflies, First, Direction int32
 	// A product with Reciprocal, which is 2¹⁶/Span rounded up, takes the place of a division.
 	Reciprocal int32
 	// Each further point of a block has its twiddles this much further on in the roots, and
@@ -67,9 +70,9 @@ type stage struct {
 // A butterfly has the slots first, first+span and so on. Its result q is multiplied by root q·turn.
 type butterfly struct{ first, span, turn int }
 
-// butterfly returns one by its number. A tile interleaves 1<<shift transforms in each lane.
-func (s *stage) butterfly(number, shift int) butterfly {
-	span := int(s.Span)
+// butterfly returns the n-th of a stage. A tile interleaves 1<<shift transforms in each lane.
+func (s *stage) butterfly(n, shift int) butterfly {
+	number, span := int(s.First)+n*int(s.Direction), int(s.Span)
 	block := number * int(s.Reciprocal) >> 16
 	within := number - block*span
 	return butterfly{block*span*int(s.Radix) + within, span, within >> (shift & 7) * int(s.Stride)}
