@@ -80,6 +80,7 @@ func lines() []line {
 		all = append(all, linear(pattern))
 	}
 	all = append(all, frameLines()...)
+	all = append(all, fourierLines()...)
 	return append(append(all, collectiveLines()...), partitioning()...)
 }
 

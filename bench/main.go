@@ -65,7 +65,8 @@ func benchmark(ctx context.Context, w io.Writer, chosen []line, runs int) error 
 	defer shop.close()
 	for _, l := range chosen {
 		for _, s := range l.sides {
-			if err := shop.build(ctx, s.program); err != nil {
+			err := shop.build(ctx, s.program)
+			if _, skipped := errors.AsType[unavailable](err); err != nil && !skipped {
 				return err
 			}
 		}

@@ -24,7 +24,11 @@ type program struct {
 	path, flags string
 	without     omission
 	counted     bool // it counts its region operations, and is slower for that
+	library     library
 }
+
+// A library is one that a C program needs. A line is not run on a machine that lacks it.
+type library struct{ header, flags, debian string }
 
 func (p program) isC() bool { return strings.HasSuffix(p.path, ".c") }
 
@@ -75,6 +79,9 @@ func (w *workshop) build(ctx context.Context, p program) error {
 	if w.binaries[p] != "" {
 		return nil
 	}
+	if lib := p.library; lib.header != "" && exec.CommandContext(ctx, "mpicc", "-E", "-include", lib.header, "-x", "c", os.DevNull).Run() != nil {
+		return unavailable{fmt.Errorf("%s is missing (on Debian, install %s)", lib.header, lib.debian)}
+	}
 	binary := filepath.Join(w.dir, strconv.Itoa(len(w.binaries)))
 	variant, err := w.variantFlags(p, binary)
 	if err != nil {
@@ -82,7 +89,7 @@ func (w *workshop) build(ctx context.Context, p program) error {
 	}
 	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-tags", "mpi," + p.flags, "-o", binary}, variant, []string{"./" + p.path})...)
 	if p.isC() {
-		cmd = exec.CommandContext(ctx, "mpicc", slices.Concat(tuning(), strings.Fields(p.flags), []string{"-o", binary, p.path, "-lm"})...)
+		cmd = exec.CommandContext(ctx, "mpicc", slices.Concat(tuning(), strings.Fields(p.flags), []string{"-o", binary, p.path}, strings.Fields(p.library.flags), []string{"-lm"})...)
 	}
 	cmd.Dir = w.root
 	if _, err := output(cmd); err != nil {
@@ -103,6 +110,11 @@ func tuning() []string {
 
 // measure returns the samples of each side. Each round starts with another side.
 func (w *workshop) measure(ctx context.Context, l line, runs int) ([][]sample, error) {
+	for _, s := range l.sides {
+		if err := w.build(ctx, s.program); err != nil {
+			return nil, err
+		}
+	}
 	if l.sides[0].link == twoNodes {
 		if err := checkLinks(ctx); err != nil {
 			return nil, err
