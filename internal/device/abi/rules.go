@@ -80,11 +80,9 @@ func appendQuickTest(table []byte, w *access.Window, star bool, lo, hi int) []by
 	case w.Div > 1:
 		hi = lo
 	default:
-		ahead := w.Unit // how far each item's chunk reaches from it
-		if w.Unit > w.Step {
-			ahead = 1
-		} else if w.Periodic || star { // hi does not show that the last chunk is short
-			ahead = (w.End-w.Origin-1)%w.Unit + 1
+		ahead := w.Step         // how far each item's chunk reaches from it, at least
+		if w.Periodic || star { // hi does not show that the last chunk is short
+			ahead = (w.End-w.Origin-1)%w.Step + 1
 		}
 		slopes[w.From], low, width = w.Mul, -below, ahead*w.Mul+below+above
 	}
