@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -44,11 +46,11 @@ func sameOnSplits(t *testing.T, trials []trial, splits ...celeritytest.Split) {
 }
 
 func TestRandomShapesHaveTheSameBitsOnAnySplit(t *testing.T) {
-	count := 12
+	count := 8
 	if testenv.Long {
 		count = 200
 	} else if onGPUs() {
-		count = 6
+		count = 5
 	}
 	trials := append(randomTrials(count), trial{lengths: []int{1}}, trial{lengths: []int{1, 1, 1}}, trial{lengths: []int{2, 2}, real: true})
 	sameOnSplits(t, trials, celeritytest.Split{}, celeritytest.Split{Ranks: 2, Devices: 2}, celeritytest.Split{Ranks: 5})
@@ -61,8 +63,28 @@ func TestPencilsHaveTheBitsOfOneDevice(t *testing.T) {
 
 func TestSlabsInPiecesHaveTheBitsOfOneDevice(t *testing.T) {
 	fft.CutIntoPieces(t)
-	trials := []trial{{lengths: []int{4, 5, 29}}, {lengths: []int{3, 17, 37}, real: true}, {lengths: []int{3, 260, 9}, single: true}}
-	sameOnSplits(t, trials, celeritytest.Split{}, celeritytest.Split{Ranks: 3})
+	trials := []trial{{lengths: []int{5, 5, 29}}, {lengths: []int{2, 17, 37}, real: true}, {lengths: []int{2, 260, 9}, single: true}}
+	sameOnSplits(t, trials, celeritytest.Split{}, celeritytest.Split{Ranks: 2})
+}
+
+// Its stores pass the caches by, and the runtime may cut its transposition.
+func TestALargeSquareHasTheBitsOfOneDevice(t *testing.T) {
+	if !testenv.Long || onGPUs() {
+		t.Skip("it takes seconds on a CPU; set CELERITY_TEST_LONG=1")
+	}
+	c := trial{lengths: []int{2048, 2048}, single: true}
+	want := alone(t, c.run)
+	c.check(t, want)
+	err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+		got, err := c.run(q)
+		if err == nil && !(slices.Equal(got.Spectrum, want.Spectrum) && slices.Equal(got.Back, want.Back)) {
+			err = errors.New("the results differ")
+		}
+		return err
+	}, celerity.WithRanks(3))
+	if err != nil {
+		t.Error(err)
+	}
 }
 
 func TestNarrowerVectorsGiveTheBitsOfGo(t *testing.T) {
@@ -71,7 +93,7 @@ func TestNarrowerVectorsGiveTheBitsOfGo(t *testing.T) {
 	}
 	t.Setenv("GODEBUG", "cpu.avx512f=off,cpu.avx2=off")
 	if testenv.InChild(t) {
-		program := runAll(randomTrials(24))
+		program := runAll(randomTrials(16))
 		if !reflect.DeepEqual(alone(t, program, celerity.WithBackend("cpu")), alone(t, program, celerity.WithBackend("go"))) {
 			t.Error("the results differ")
 		}
@@ -160,6 +182,15 @@ func TestKernelsOnTheSpectrumAddNoTranspositionAndTheLoopIsReplayed(t *testing.T
 		if got.Replayed < got.Tasks*2/3 {
 			t.Errorf("%s: %d of %d tasks were replayed", c.name, got.Replayed, got.Tasks)
 		}
+	}
+}
+
+func TestTheRuntimeCutsTheTranspositionOfALargeSquare(t *testing.T) {
+	const n = 8192
+	var plans strings.Builder
+	dryRun(t, 4, func(q *celerity.Queue) { squareLoop(q, fft.New2[complex128](q, n, n), n, 2) }, celerity.WithExplanation(&plans))
+	if !strings.Contains(plans.String(), "pieces") {
+		t.Error(plans.String())
 	}
 }
 

@@ -106,7 +106,7 @@ func Cuttable(accesses []task.Access, axis int) bool {
 		if !builtIn {
 			return false
 		}
-		if a.Mode == access.Read || a.Mode.Reduces() {
+		if a.Mode == access.Read || a.Mode.Reduces() || a.Buffer.Bounds.Empty() {
 			continue
 		}
 		for _, other := range accesses[:i] {
