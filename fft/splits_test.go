@@ -112,6 +112,27 @@ type scale3[T float64 | complex128] struct{ Data buffer.ReadWrite3[T] }
 
 func (k *scale3[T]) Run(i, j, l int) { k.Data.Set(i, j, l, 2*k.Data.At(i, j, l)) }
 
+func TestKernelsThatFollowASpectrumCoverItAndItsParts(t *testing.T) {
+	c, own := trial{lengths: []int{6, 40}}, rangemapper.OneToOne()
+	got := celeritytest.Run(t, func(q *celerity.Queue) ([]complex128, error) {
+		plan := fft.New2[complex128](q, 6, 40)
+		s, doubled := plan.NewSpectrum(), buffer.New2[complex128](q, 6, 40)
+		plan.Forward(s, buffer.From2(q, c.field(), 6, 40))
+		celerity.For2(q, s.Bounds(), scale2[complex128]{s.Read(own), doubled.Overwrite(own)})
+		celerity.For2(q, s.Bounds().With(1, 13, 18), scale2[complex128]{doubled.Read(own), s.Write(own)})
+		return celerity.Fence(q, s).Wait()
+	}, celeritytest.Split{Backend: "go"}, celeritytest.Split{Ranks: 2, Devices: 2, Backend: "go"})
+	want := c.byGonum()
+	for row := range slices.Chunk(want, 40) {
+		for j := 13; j < 18; j++ {
+			row[j] *= 4
+		}
+	}
+	if off := c.roundings(got, want); !(off <= mostRoundings) {
+		t.Errorf("the spectrum is off by %.3g roundings times log n", off)
+	}
+}
+
 // squareLoop has kernels on the field and on the spectrum, the second of them only through other buffers.
 func squareLoop[T float64 | complex128](q *celerity.Queue, plan *fft.Plan[buffer.Buffer2[T], buffer.Buffer2[complex128]], n, steps int) {
 	own, u, v, s := rangemapper.OneToOne(), buffer.Zeros2[T](q, n, n), buffer.New2[T](q, n, n), plan.NewSpectrum()
