@@ -41,11 +41,11 @@ func (g *Generator) formOf(t *task.Task) (form, error) {
 			f.elsewhere[i] = r
 		}
 	}
+	// A task without a template counts too. Where many come, most forms are never needed again.
+	if g.bulk += 1 + t.Bulk(); g.forms == nil || g.bulk >= maxForms {
+		g.forms, g.bulk = map[*task.Template]form{}, 0
+	}
 	if t.Template() != nil {
-		if g.forms == nil || len(g.forms)+g.bulk >= maxForms {
-			g.forms, g.bulk = map[*task.Template]form{}, 0
-		}
-		g.bulk += t.Bulk()
 		f.plain = []Command{{Op: &Execute{Chunks: f.chunks, Recurs: true}}}
 		g.forms[t.Template()] = f
 	}

@@ -24,7 +24,7 @@ type Generator struct {
 	mappers  mapperCache
 	recent   recentTasks
 	forms    map[*task.Template]form
-	bulk     int // of the tasks that have forms
+	bulk     int // of the tasks whose forms have been worked out since that was emptied
 
 	commandLists slab.Slab[Command]
 	executes     slab.Slab[Execute]

@@ -57,4 +57,7 @@ func (c *code) inputsOf(a *abi.Access) uint64 {
 	return c.sourcesOf(a.Index).inputs | c.sourcesOf(a.When).inputs
 }
 
+// fromData reports whether an index of an access depends on what the kernel reads.
+func (c *code) fromData(a *abi.Access) bool { return c.sourcesOf(a.Index).unknown }
+
 func (c *code) fieldOf(a *abi.Access) int { return c.Sites[a.Site].Field }

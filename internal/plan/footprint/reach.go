@@ -32,10 +32,19 @@ func (s *Study) studyReach() {
 		}
 	}
 	for i := range s.code.List {
-		if a := &s.code.List[i]; !s.provesReach(a) {
+		if a := &s.code.List[i]; s.leftToTests(a) {
+			s.unproved = append(s.unproved, a)
+		} else if !s.provesReach(a) {
 			s.unproved, s.depends = append(s.unproved, a), s.depends|s.code.inputsOf(a)
 		}
 	}
+}
+
+// leftToTests reports whether an access is not worth trying to prove or to refute: one that goes by
+// data into a device's listed share. Those shares change all the time, and each change would try again.
+func (s *Study) leftToTests(a *abi.Access) bool {
+	_, listed := mapping.AsPerDevice(s.uses[s.code.fieldOf(a)].mapper)
+	return listed && s.code.fromData(a)
 }
 
 func largestBox(r grid.Region) mapping.Affine {
@@ -60,11 +69,13 @@ func (s *Study) judgeReach(t *task.Task, v *Verdict) error {
 	}
 	var tested []*abi.Access
 	for _, a := range s.unproved {
-		if s.code.inputsOf(a) != 0 && s.provesReach(a) {
-			continue
-		}
-		if found, ok := s.findStray(a); ok {
-			return s.explain(t, found)
+		if !s.leftToTests(a) {
+			if s.code.inputsOf(a) != 0 && s.provesReach(a) {
+				continue
+			}
+			if found, ok := s.findStray(a); ok {
+				return s.explain(t, found)
+			}
 		}
 		v.Checks[s.code.fieldOf(a)].Unproved |= bitOf(a)
 		tested = append(tested, a)

@@ -156,6 +156,9 @@ func (s *Study) studyWrites() {
 		}
 		for _, store := range s.accessesOf(true, i, j) {
 			for _, other := range s.accessesOf(false, i+j-s.code.fieldOf(store)) {
+				if shared == trusted && (s.code.fromData(store) || s.code.fromData(other)) {
+					continue // whatever a proof showed, the task would run as it is
+				}
 				if !s.keepApart(other, store) {
 					s.rivals = append(s.rivals, rivalry{store, other, shared})
 					s.depends |= s.code.inputsOf(store) | s.code.inputsOf(other)
@@ -188,7 +191,7 @@ func (s *Study) judgeWrites(t *task.Task, v *Verdict) error {
 			continue
 		}
 		field, wary := s.code.fieldOf(r.other), r.sharing == undeclared || r.sharing != trusted && !r.other.Writes
-		fromData := s.code.sourcesOf(r.store.Index).unknown || s.code.sourcesOf(r.other.Index).unknown
+		fromData := s.code.fromData(r.store) || s.code.fromData(r.other)
 		var m meeting
 		var met bool
 		if !fromData {

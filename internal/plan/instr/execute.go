@@ -29,6 +29,7 @@ type launcher struct {
 
 	// Earlier holds the latest Run of each chunk that recurs, by the address of its regions.
 	earlier map[*grid.Region]*earlierRun
+	novel   int // the Runs of Novel tasks since that was emptied
 
 	runs        slab.Slab[Run]
 	views       slab.Slab[access.View]
@@ -298,12 +299,15 @@ const maxEarlierRuns = 1 << 14
 // runOf returns the Run of a piece, which may be that of an earlier task.
 func (ln *launcher) runOf(t *task.Task, p *piece) *Run {
 	if !p.recurs || len(p.Regions) == 0 {
+		if t.Novel { // where many are, most of the earlier Runs are of buffers that have gone
+			ln.novel++
+		}
 		return ln.newRun(t, p)
 	}
 	earlier := ln.earlier[&p.Regions[0]]
 	if earlier == nil {
-		if ln.earlier == nil || len(ln.earlier) == maxEarlierRuns {
-			ln.earlier = map[*grid.Region]*earlierRun{}
+		if ln.earlier == nil || len(ln.earlier)+ln.novel >= maxEarlierRuns {
+			ln.earlier, ln.novel = map[*grid.Region]*earlierRun{}, 0
 		}
 		earlier = new(earlierRun)
 		ln.earlier[&p.Regions[0]] = earlier
