@@ -30,26 +30,33 @@ type Resumed struct {
 //
 // The buffers must have the names, shapes and element types that were saved,
 // and need not have been written, and the state must have the saved fields. A
-// mismatch is an error, not a reason to take an older checkpoint.
+// mismatch is an error, not a reason to take an older checkpoint. A set of particles
+// gets the saved ones, however many, each in the cell that its locator gives it.
 //
 // After an error the buffers and *state are as they were, and the run can go on.
 // Only if a checkpoint turns bad between being checked and being loaded, and no
-// older one is whole, are the old values gone. That ends the run.
+// older one is whole, or has a particle outside its set's grid, are the old values
+// gone. That ends the run.
 func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed, error) {
 	q.Helper()
-	files, err := buffers.files()
+	plain, empty := buffers.withStandIns(func(_ string, l *storage.Lister) storage.List { return l.New(0) })
+	defer empty.free()
+	files, err := plain.files()
 	if err != nil {
 		return Resumed{}, fmt.Errorf("resuming from %s: %w", dir, err)
 	}
 	call := bufferio.NewCall(q, "checkpoint.Resume")
-	r := restoration{call: call, files: files}
+	r := restoration{call: call}
 	for _, f := range files {
-		if bufferio.Blank(f.Buffer) {
+		if bufferio.Blank(f.Buffer) && !empty.has(f.Buffer) {
 			r.blank = append(r.blank, f.Buffer)
 		}
 	}
 	from, numbers, err := newest(call, directory(dir), func(path string, m manifest) error {
-		if err := m.match(buffers.names(), files); err != nil {
+		plain, r.standIns = buffers.withStandIns(func(name string, l *storage.Lister) storage.List { return l.New(m.lengthOf(name)) })
+		defer r.standIns.free()
+		r.files, _ = plain.files() // they differ from those above only in their lengths
+		if err := m.match(buffers.names(), r.files); err != nil {
 			return err
 		}
 		return r.from(path, m, state)
@@ -177,7 +184,8 @@ type restoration struct {
 	call        bufferio.Call
 	files       []bufferio.File
 	blank       []*storage.Buffer
-	overwritten bool // the state and the other buffers have begun to change
+	standIns    standIns // which are blank too
+	overwritten bool     // the state and the other buffers have begun to change
 }
 
 func (r *restoration) from(checkpoint string, m manifest, state any) error {
@@ -189,7 +197,7 @@ func (r *restoration) from(checkpoint string, m manifest, state any) error {
 			return err
 		}
 		read := l.Run
-		if !slices.Contains(r.blank, f.Buffer) {
+		if !slices.Contains(r.blank, f.Buffer) && !r.standIns.has(f.Buffer) {
 			read, checked = l.Scan, append(checked, func() error { return checkSum(r.call, path, saved, l.Run) })
 		}
 		if err := checkSum(r.call, path, saved, read); err != nil {
@@ -205,7 +213,7 @@ func (r *restoration) from(checkpoint string, m manifest, state any) error {
 			return err
 		}
 	}
-	return nil
+	return r.standIns.adopt()
 }
 
 // prepare returns the load of a buffer's file, if that has the header that was saved.

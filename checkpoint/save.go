@@ -24,10 +24,11 @@ import (
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/internal/files/bufferio"
 	"github.com/celerity-go/celerity/internal/files/npyfile"
+	"github.com/celerity-go/celerity/internal/model/storage"
 )
 
-// Buffers names the buffers and scalars of a checkpoint. The names become those
-// of files: they consist of ASCII letters, digits, '_', '.' and '-', and differ
+// Buffers names the buffers, scalars and sets of particles of a checkpoint. The names become
+// those of files: they consist of ASCII letters, digits, '_', '.' and '-', and differ
 // in more than case.
 type Buffers map[string]buffer.Any
 
@@ -107,6 +108,8 @@ func Save(q *celerity.Queue, dir string, state any, buffers Buffers, options ...
 			o.apply(&s)
 		}
 	}
+	buffers, copies := buffers.withStandIns(func(_ string, l *storage.Lister) storage.List { return l.Copy() })
+	defer copies.free()
 	files, err := buffers.files()
 	if s.keep < 1 {
 		err = fmt.Errorf("checkpoint.Keep takes at least 1, not %d", s.keep)

@@ -24,13 +24,15 @@ import (
 )
 
 // Save writes the buffer, as it is after the tasks submitted so far, to a file.
-// The bytes do not depend on the number of ranks.
+// The bytes do not depend on the number of ranks. A set of particles is saved as their list.
 //
 // Save is a submit: it returns at once, and a failure ends the run. The file
 // appears whole or not at all, at the latest by the next Barrier or the end of
 // the run. Until then, a file that had the name stays as it was.
 func Save(q *celerity.Queue, path string, b buffer.Any) {
 	call := bufferio.NewCall(q, "npy.Save")
+	b, free := buffer.Flatten(b)
+	defer free()
 	file, err := bufferio.NewFile("", b)
 	if err != nil {
 		bufferio.Fail(call, fmt.Errorf("%s: %w", path, err))

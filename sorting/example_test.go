@@ -21,7 +21,7 @@ func Example() {
 		order, err := celerity.Fence(q, indices).Wait()
 		fmt.Println(order)
 		return err
-	})
+	}, celerity.WithBackend("go")) // a test file can have no generated code
 	if err != nil {
 		log.Fatal(err)
 	}

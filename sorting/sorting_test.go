@@ -122,7 +122,7 @@ func TestALoopOfSortsIsReplayedInADryRun(t *testing.T) {
 			err = errors.Join(err, sorting.ByKey(q, keys, values))
 		}
 		return err
-	}, celerity.WithDryRun(ranks))
+	}, celerity.WithDryRun(ranks), celerity.WithBackend("go"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,6 +29,7 @@ type document struct {
 	text      []byte
 	arrays    []output.Array // with offsets from the end of the text
 	size      int64          // of their data
+	free      func()         // releases the buffers that the dataset has made for them
 }
 
 // compose has a dataset describe itself, and ends the text.

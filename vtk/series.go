@@ -54,8 +54,9 @@ func Open(q *celerity.Queue, dir string, options ...output.Option) (*Series, err
 // whole at the latest by the next Barrier or the end of the run.
 func (s *Series) Write(time float64, data Dataset) {
 	s.q.Helper()
+	d := &document{time: time, free: func() {}}
+	defer func() { d.free() }()
 	s.frames.Add(time, func(frame int) (output.Save, error) {
-		d := &document{time: time}
 		if err := d.compose(data); err != nil {
 			return output.Save{}, err
 		}

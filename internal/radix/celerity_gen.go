@@ -3,8 +3,10 @@
 package radix
 
 //celerity:need {"Client":"github.com/celerity-go/celerity/bench/algorithms","Files":["tally.go","team.go"],"Absent":["int","int32","min"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/pic","Files":["team.go"],"Absent":["int","min"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/internal/radix","Files":["tally.go"],"Absent":["int","int32","min"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/algorithms","Files":["tally.go","team.go"],"Absent":["int","int32","min"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/particles","Files":["tally.go","team.go"],"Absent":["int","int32","min"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/scan","Files":["tally.go","team.go"],"Absent":["int","int32","min"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/sorting","Files":["tally.go","team.go"],"Absent":["int","int32","min"]}
 

@@ -1,4 +1,4 @@
-// Package algorithms has the generated code of packages scan and sorting for the types that their
+// Package algorithms has the generated code of packages scan, sorting and particles for the types that their
 // tests use, since a test file can have none.
 package algorithms
 

@@ -876,6 +876,1288 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 
+// Leapfrog
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, i1, first); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, i1, first); \
+	f64 x1; \
+	f64 x2; \
+	f64 x3; \
+	f64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 3, i0, i1, first, i0, i1, first); \
+	u32 v5 = AT(i32, a0 + t * step * a0s + 8); \
+	u32 v6 = AT(i32, a0 + t * step * a0s + 12); \
+	u32 v7 = v6 == p0; \
+	if (v7) { \
+	} \
+	else { \
+		return 1; \
+	} \
+	u64 v8 = (i64)(i32)v5; \
+	for (u64 v9 = 0ull; (i64)v9 < (i64)v8; v9++) { \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 3, i0, i1, first, i0, i1, first); \
+		u64 v10 = AT(i64, a0 + t * step * a0s + 0); \
+		u32 v11 = AT(i32, a0 + t * step * a0s + 8); \
+		u32 v12 = AT(i32, a0 + t * step * a0s + 12); \
+		u32 v13 = v12 == p0; \
+		if (v13) { \
+		} \
+		else { \
+			return 1; \
+		} \
+		u64 v14 = (u64)(i64)v9; \
+		u64 v15 = (u64)(i32)v11; \
+		u32 v16 = v15 <= v14; \
+		if (v16) { \
+			return 2; \
+		} \
+		u64 v17 = v10 + v9; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v17)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, i1, first, v17, 0, 0); \
+		f64 v18 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 0); \
+		f64 v19 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 8); \
+		f64 v20 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 16); \
+		f64 v21 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 24); \
+		f64 v22 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 32); \
+		f64 v23 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v17)) + 40); \
+		x1 = (0x0p+00); \
+		x2 = (0x0p+00); \
+		x3 = (0x0p+00); \
+		x4 = (0x0p+00); \
+		for (u64 v24 = 0ull; (i64)v24 < (i64)27ull; v24++) { \
+			u64 v25 = (i64)v24 / (i64)9ull; \
+			u64 v26 = i0 + v25; \
+			u64 v27 = v26 + (-1ull); \
+			u64 v28 = (i64)v24 / (i64)3ull; \
+			u64 v29 = (i64)v28 % (i64)3ull; \
+			u64 v30 = i1 + v29; \
+			u64 v31 = v30 + (-1ull); \
+			u64 v32 = (i64)v24 % (i64)3ull; \
+			u64 v33 = first + v32; \
+			u64 v34 = v33 + (-1ull); \
+			u64 v35 = wrap1(v27, f2.axes[0].extent); \
+			u64 v36 = wrap1(v31, f2.axes[1].extent); \
+			u64 v37 = wrap1(v34, f2.axes[2].extent); \
+			if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 3, i0, i1, first, v35, v36, v37); \
+			u32 v38 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v35) + offset(f2.axes[1], 1, v36) + offset(f2.axes[2], 1, v37)) + 8); \
+			u32 v39 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v35) + offset(f2.axes[1], 1, v36) + offset(f2.axes[2], 1, v37)) + 12); \
+			u32 v40 = v39 == p4; \
+			if (v40) { \
+			} \
+			else { \
+				return 1; \
+			} \
+			u64 v41 = (i64)(i32)v38; \
+			for (u64 v42 = 0ull; (i64)v42 < (i64)v41; v42++) { \
+				if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 3, i0, i1, first, v35, v36, v37); \
+				u64 v43 = AT(i64, f2.data + 16 * (offset(f2.axes[0], 1, v35) + offset(f2.axes[1], 1, v36) + offset(f2.axes[2], 1, v37)) + 0); \
+				u32 v44 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v35) + offset(f2.axes[1], 1, v36) + offset(f2.axes[2], 1, v37)) + 8); \
+				u32 v45 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v35) + offset(f2.axes[1], 1, v36) + offset(f2.axes[2], 1, v37)) + 12); \
+				u32 v46 = v45 == p4; \
+				if (v46) { \
+				} \
+				else { \
+					return 1; \
+				} \
+				u64 v47 = (u64)(i64)v42; \
+				u64 v48 = (u64)(i32)v44; \
+				u32 v49 = v48 <= v47; \
+				if (v49) { \
+					return 2; \
+				} \
+				u64 v50 = v43 + v42; \
+				if (copy != PROVED && RARELY(doubtful1(span3_0, v50)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, i0, i1, first, v50, 0, 0); \
+				f64 v51 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v50)) + 0); \
+				f64 v52 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v50)) + 8); \
+				f64 v53 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v50)) + 16); \
+				f64 v54 = v18 - v51; \
+				f64 v55 = v54 / p8; \
+				f64 v56 = __builtin_trunc(v55); \
+				f64 v57 = v55 - v56; \
+				f64 v58 = __builtin_fabs(v57); \
+				u32 v59 = (0x1p-01) <= v58; \
+				u64 v60 = bitcast1_u64(v55); \
+				u64 v61 = v60 & (-9223372036854775808ull); \
+				u64 v62 = v61 | 4607182418800017408ull; \
+				f64 v63 = bitcast1_f64(v62); \
+				f64 v64 = v56 + v63; \
+				f64 v65 = v59 ? v64 : v56; \
+				f64 v66 = p8 * v65; \
+				f64 v67 = v54 - v66; \
+				f64 v68 = v67 * v67; \
+				f64 v69 = (0x0p+00) + v68; \
+				f64 v70 = v19 - v52; \
+				f64 v71 = v70 / p8; \
+				f64 v72 = __builtin_trunc(v71); \
+				f64 v73 = v71 - v72; \
+				f64 v74 = __builtin_fabs(v73); \
+				u32 v75 = (0x1p-01) <= v74; \
+				u64 v76 = bitcast1_u64(v71); \
+				u64 v77 = v76 & (-9223372036854775808ull); \
+				u64 v78 = v77 | 4607182418800017408ull; \
+				f64 v79 = bitcast1_f64(v78); \
+				f64 v80 = v72 + v79; \
+				f64 v81 = v75 ? v80 : v72; \
+				f64 v82 = p8 * v81; \
+				f64 v83 = v70 - v82; \
+				f64 v84 = v83 * v83; \
+				f64 v85 = v69 + v84; \
+				f64 v86 = v20 - v53; \
+				f64 v87 = v86 / p8; \
+				f64 v88 = __builtin_trunc(v87); \
+				f64 v89 = v87 - v88; \
+				f64 v90 = __builtin_fabs(v89); \
+				u32 v91 = (0x1p-01) <= v90; \
+				u64 v92 = bitcast1_u64(v87); \
+				u64 v93 = v92 & (-9223372036854775808ull); \
+				u64 v94 = v93 | 4607182418800017408ull; \
+				f64 v95 = bitcast1_f64(v94); \
+				f64 v96 = v88 + v95; \
+				f64 v97 = v91 ? v96 : v88; \
+				f64 v98 = p8 * v97; \
+				f64 v99 = v86 - v98; \
+				f64 v100 = v99 * v99; \
+				f64 v101 = v85 + v100; \
+				u32 v102 = v101 < (0x1.9p+02); \
+				u32 v103 = v24 == 13ull; \
+				u32 v104 = !v103; \
+				u32 v105 = v42 == v9; \
+				u32 v106 = !v105; \
+				u32 v107 = v103 ? v106 : v104; \
+				u32 v108 = v102 & v107; \
+				if (v108) { \
+					f64 v109 = v101 * v101; \
+					f64 v110 = v109 * v101; \
+					f64 v111 = (0x1p+00) / v110; \
+					f64 v112 = v111 - (0x1p+00); \
+					f64 v113 = v111 * v112; \
+					f64 v114 = v113 - (-0x1.0b5600734bfa3p-08); \
+					f64 v115 = (0x1p+01) * v114; \
+					f64 v116 = x1; \
+					f64 v117 = v116 + v115; \
+					x1 = v117; \
+					f64 v118 = (0x1.8p+04) * v111; \
+					f64 v119 = (0x1p+01) * v111; \
+					f64 v120 = v119 - (0x1p+00); \
+					f64 v121 = v118 * v120; \
+					f64 v122 = v121 * v67; \
+					f64 v123 = v122 / v101; \
+					f64 v124 = x2; \
+					f64 v125 = v124 + v123; \
+					x2 = v125; \
+					f64 v126 = v121 * v83; \
+					f64 v127 = v126 / v101; \
+					f64 v128 = x3; \
+					f64 v129 = v128 + v127; \
+					x3 = v129; \
+					f64 v130 = v121 * v99; \
+					f64 v131 = v130 / v101; \
+					f64 v132 = x4; \
+					f64 v133 = v132 + v131; \
+					x4 = v133; \
+				} \
+			} \
+			end134_##copy:; \
+		} \
+		end135_##copy:; \
+		f64 v136 = x2; \
+		f64 v137 = x3; \
+		f64 v138 = x4; \
+		f64 v139 = v136 * p16; \
+		f64 v140 = v139 / (0x1p+01); \
+		f64 v141 = v21 + v140; \
+		f64 v142 = v141 * v141; \
+		f64 v143 = v142 / (0x1p+01); \
+		f64 v144 = x1; \
+		f64 v145 = v144 + v143; \
+		x1 = v145; \
+		f64 v146 = v21 + v139; \
+		f64 v147 = v146 * p16; \
+		f64 v148 = v18 + v147; \
+		f64 v149 = v148 / p8; \
+		f64 v150 = __builtin_floor(v149); \
+		f64 v151 = p8 * v150; \
+		f64 v152 = v148 - v151; \
+		f64 v153 = v137 * p16; \
+		f64 v154 = v153 / (0x1p+01); \
+		f64 v155 = v22 + v154; \
+		f64 v156 = v155 * v155; \
+		f64 v157 = v156 / (0x1p+01); \
+		f64 v158 = v145 + v157; \
+		x1 = v158; \
+		f64 v159 = v22 + v153; \
+		f64 v160 = v159 * p16; \
+		f64 v161 = v19 + v160; \
+		f64 v162 = v161 / p8; \
+		f64 v163 = __builtin_floor(v162); \
+		f64 v164 = p8 * v163; \
+		f64 v165 = v161 - v164; \
+		f64 v166 = v138 * p16; \
+		f64 v167 = v166 / (0x1p+01); \
+		f64 v168 = v23 + v167; \
+		f64 v169 = v168 * v168; \
+		f64 v170 = v169 / (0x1p+01); \
+		f64 v171 = v158 + v170; \
+		x1 = v171; \
+		f64 v172 = v23 + v166; \
+		f64 v173 = v172 * p16; \
+		f64 v174 = v20 + v173; \
+		f64 v175 = v174 / p8; \
+		f64 v176 = __builtin_floor(v175); \
+		f64 v177 = p8 * v176; \
+		f64 v178 = v174 - v177; \
+		if (!plain && RARELY(unproved0 & 0x40ull)) STRAYS1(6, 0, 3, i0, i1, first, i0, i1, first); \
+		u64 v179 = AT(i64, a0 + t * step * a0s + 0); \
+		u32 v180 = AT(i32, a0 + t * step * a0s + 8); \
+		u32 v181 = AT(i32, a0 + t * step * a0s + 12); \
+		u32 v182 = v181 == p0; \
+		if (v182) { \
+		} \
+		else { \
+			return 1; \
+		} \
+		u64 v183 = (u64)(i32)v180; \
+		u32 v184 = v183 <= v14; \
+		if (v184) { \
+			return 2; \
+		} \
+		u64 v185 = v179 + v9; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v185)) && (plain || unproved1 & 0x80ull)) STRAYS1(7, 1, 1, i0, i1, first, v185, 0, 0); \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 0) = (f64)v152; \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 8) = (f64)v165; \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 16) = (f64)v178; \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 24) = (f64)v146; \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 32) = (f64)v159; \
+		AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v185)) + 40) = (f64)v172; \
+		terms4 = stage(&sum4, terms4, f4.data, v171); \
+	} \
+	end186_##copy:; \
+}
+APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 5 * sizeof(view);
+	const u32 p0 = AT(i32, params + 0);
+	const u32 p4 = AT(i32, params + 4);
+	const f64 p8 = AT(f64, params + 8);
+	const f64 p16 = AT(f64, params + 16);
+	view f0 = views[0]; // Atoms.cells
+	from_zero(&f0, 3, 16);
+	view f1 = views[1]; // Atoms.list
+	from_zero(&f1, 1, 48);
+	view f2 = views[2]; // Others.cells
+	from_zero(&f2, 3, 16);
+	view f3 = views[3]; // Others.list
+	from_zero(&f3, 1, 48);
+	view f4 = views[4]; // Energy
+	staged sum4;
+	u64 terms4 = start_staged(&sum4);
+	i64 *record = (i64 *)(params + 32);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 stride = range.step[2], count = items_on(&range, 2);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x43ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x18ull);
+	for (u64 start = range.lo[2], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o2 = along(f0.axes[2], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
+			const u64 row_step = range.step[1];
+			for (u64 top = range.lo[1], below = items_on(&range, 1), rows; (rows = below); below -= rows, top += rows * row_step) {
+				u64 i1 = top;
+				const u64 o0 = offset(f0.axes[0], 1, i0);
+				const u64 o1 = along(f0.axes[1], PLAIN, i1, 1 * row_step, &rows);
+				char *a0 = f0.data + 16 * (o0 + o1 + o2);
+				const u64 a0s = 16 * f0.axes[2].stride;
+				for (u64 i1 = top, left = rows; left; left--, i1 += row_step, a0 += row_step * (16 * f0.axes[1].stride)) {
+					if (run_is_plain) {
+						if (slide1_0.moving || slide3_0.moving) {
+							for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+						}
+						else {
+							for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+						}
+					}
+					else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+				}
+			}
+		}
+	}
+	finish_staged(&sum4, terms4, f4.data);
+	return 0;
+}
+#undef ITEMS
+
+// Walk
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	u32 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 2, i0, first, 0, i0, first, 0); \
+	u32 v2 = AT(i32, a0 + t * step * a0s + 8); \
+	u32 v3 = AT(i32, a0 + t * step * a0s + 12); \
+	u32 v4 = v3 == p0; \
+	if (v4) { \
+	} \
+	else { \
+		return 1; \
+	} \
+	u64 v5 = (i64)(i32)v2; \
+	for (u64 v6 = 0ull; (i64)v6 < (i64)v5; v6++) { \
+		if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 2, i0, first, 0, i0, first, 0); \
+		u64 v7 = AT(i64, a0 + t * step * a0s + 0); \
+		u32 v8 = AT(i32, a0 + t * step * a0s + 8); \
+		u32 v9 = AT(i32, a0 + t * step * a0s + 12); \
+		u32 v10 = v9 == p0; \
+		if (v10) { \
+		} \
+		else { \
+			return 1; \
+		} \
+		u64 v11 = (u64)(i64)v6; \
+		u64 v12 = (u64)(i32)v8; \
+		u32 v13 = v12 <= v11; \
+		if (v13) { \
+			return 2; \
+		} \
+		u64 v14 = v7 + v6; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v14)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v14, 0, 0); \
+		u32 v15 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v14)) + 0); \
+		u32 v16 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v14)) + 4); \
+		u32 v17 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v14)) + 8); \
+		u32 v18 = AT(u32, f1.data + 16 * (offset(f1.axes[0], !plain, v14)) + 12); \
+		x1 = v18; \
+		u64 v19 = -p4; \
+		u32 v20 = p4 == 9223372036854775807ull; \
+		if (v20) { \
+			return 3; \
+		} \
+		u64 v21 = p4 + 1ull; \
+		for (u64 v22 = v19; (i64)v22 < (i64)v21; v22++) { \
+			if (v20) { \
+				return 4; \
+			} \
+			for (u64 v23 = v19; (i64)v23 < (i64)v21; v23++) { \
+				u64 v24 = i0 + v22; \
+				u64 v25 = first + v23; \
+				u64 v26 = wrap1(v24, f2.axes[0].extent); \
+				u64 v27 = wrap1(v25, f2.axes[1].extent); \
+				if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 2, i0, first, 0, v26, v27, 0); \
+				u32 v28 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 8); \
+				u32 v29 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 12); \
+				u32 v30 = v29 == p12; \
+				if (v30) { \
+				} \
+				else { \
+					return 1; \
+				} \
+				u64 v31 = (i64)(i32)v28; \
+				u32 v32 = (i32)0u < (i32)v28; \
+				if (v32) { \
+					if (!plain && RARELY(unproved2 & 0x10ull)) STRAYS1(4, 2, 2, i0, first, 0, v26, v27, 0); \
+					u64 v33 = AT(i64, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 0); \
+					u32 v34 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 8); \
+					u32 v35 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 12); \
+					u32 v36 = v35 == p12; \
+					if (v36) { \
+					} \
+					else { \
+						return 1; \
+					} \
+					u64 v37 = (u64)(i32)v34; \
+					u32 v38 = v37 <= 0ull; \
+					if (v38) { \
+						return 2; \
+					} \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v33)) && (plain || unproved3 & 0x20ull)) STRAYS1(5, 3, 1, i0, first, 0, v33, 0, 0); \
+					u32 v39 = AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v33)) + 8); \
+					u32 v40 = AT(u32, f3.data + 16 * (offset(f3.axes[0], !plain, v33)) + 12); \
+					u32 v41 = x1; \
+					u32 v42 = (u32)(i32)v39; \
+					u32 v43 = v41 + v42; \
+					u32 v44 = v43 * 2654435761u; \
+					u32 v45 = v40 >> 9u; \
+					u32 v46 = v44 + v45; \
+					u64 v47 = v31 + (-1ull); \
+					if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 2, i0, first, 0, v26, v27, 0); \
+					u64 v48 = AT(i64, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 0); \
+					u32 v49 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 8); \
+					u32 v50 = AT(i32, f2.data + 16 * (offset(f2.axes[0], 1, v26) + offset(f2.axes[1], 1, v27)) + 12); \
+					u32 v51 = v50 == p12; \
+					if (v51) { \
+					} \
+					else { \
+						return 1; \
+					} \
+					u64 v52 = (u64)(i64)v47; \
+					u64 v53 = (u64)(i32)v49; \
+					u32 v54 = v53 <= v52; \
+					if (v54) { \
+						return 2; \
+					} \
+					u64 v55 = v48 + v47; \
+					if (copy != PROVED && RARELY(doubtful1(span3_0, v55)) && (plain || unproved3 & 0x80ull)) STRAYS1(7, 3, 1, i0, first, 0, v55, 0, 0); \
+					u32 v56 = AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v55)) + 8); \
+					u32 v57 = AT(u32, f3.data + 16 * (offset(f3.axes[0], !plain, v55)) + 12); \
+					u32 v58 = (u32)(i32)v56; \
+					u32 v59 = v46 + v58; \
+					u32 v60 = v59 * 2654435761u; \
+					u32 v61 = v57 >> 9u; \
+					u32 v62 = v60 + v61; \
+					x1 = v62; \
+				} \
+			} \
+			end63_##copy:; \
+		} \
+		end64_##copy:; \
+		u32 v65 = x1; \
+		u32 v66 = v65 >> 8u; \
+		u32 v67 = p16 * 2u; \
+		u32 v68 = v67 + 1u; \
+		u32 v69 = (u32)(i32)v68; \
+		u32 v70 = v69 == 0u; \
+		if (v70) { \
+			return 5; \
+		} \
+		u32 v71 = v66 % v69; \
+		u32 v72 = (i32)v71; \
+		u32 v73 = p20 + 4294967295u; \
+		u32 v74 = v73 * p16; \
+		u32 v75 = v72 + v74; \
+		u32 v76 = v65 >> 16u; \
+		if (v70) { \
+			return 5; \
+		} \
+		u32 v77 = v76 % v69; \
+		u32 v78 = (i32)v77; \
+		u32 v79 = p24 + 4294967295u; \
+		u32 v80 = v79 * p16; \
+		u32 v81 = v78 + v80; \
+		u32 v82 = v15 + v75; \
+		u32 v83 = p20 == 0u; \
+		if (v83) { \
+			return 6; \
+		} \
+		u32 v84 = p20 == 4294967295u; \
+		u32 v85 = v84 ? 1u : p20; \
+		u32 v86 = (i32)v82 % (i32)v85; \
+		u32 v87 = v16 + v81; \
+		u32 v88 = p24 == 0u; \
+		if (v88) { \
+			return 6; \
+		} \
+		u32 v89 = p24 == 4294967295u; \
+		u32 v90 = v89 ? 1u : p24; \
+		u32 v91 = (i32)v87 % (i32)v90; \
+		u32 v92 = p16 == 0u; \
+		u32 v93 = v92 ? v73 : v86; \
+		u32 v94 = v92 ? v79 : v91; \
+		u32 v95 = v65 >> 28u; \
+		u32 v96 = v95 < p28; \
+		u32 v97 = v96 ? 4294967295u : v17; \
+		if (!plain && RARELY(unproved0 & 0x100ull)) STRAYS1(8, 0, 2, i0, first, 0, i0, first, 0); \
+		u64 v98 = AT(i64, a0 + t * step * a0s + 0); \
+		u32 v99 = AT(i32, a0 + t * step * a0s + 8); \
+		u32 v100 = AT(i32, a0 + t * step * a0s + 12); \
+		u32 v101 = v100 == p0; \
+		if (v101) { \
+		} \
+		else { \
+			return 1; \
+		} \
+		u64 v102 = (u64)(i32)v99; \
+		u32 v103 = v102 <= v11; \
+		if (v103) { \
+			return 2; \
+		} \
+		u64 v104 = v98 + v6; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v104)) && (plain || unproved1 & 0x200ull)) STRAYS1(9, 1, 1, i0, first, 0, v104, 0, 0); \
+		AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v104)) + 0) = (i32)v93; \
+		AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v104)) + 4) = (i32)v94; \
+		AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v104)) + 8) = (i32)v97; \
+		AT(u32, f1.data + 16 * (offset(f1.axes[0], !plain, v104)) + 12) = (u32)v65; \
+	} \
+	end105_##copy:; \
+}
+APART int kernel1(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	const u32 p0 = AT(i32, params + 0);
+	const u64 p4 = AT(i64, params + 4);
+	const u32 p12 = AT(i32, params + 12);
+	const u32 p16 = AT(i32, params + 16);
+	const u32 p20 = AT(i32, params + 20);
+	const u32 p24 = AT(i32, params + 24);
+	const u32 p28 = AT(u32, params + 28);
+	view f0 = views[0]; // Walkers.cells
+	from_zero(&f0, 2, 16);
+	view f1 = views[1]; // Walkers.list
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // Others.cells
+	from_zero(&f2, 2, 16);
+	view f3 = views[3]; // Others.list
+	from_zero(&f3, 1, 16);
+	i64 *record = (i64 *)(params + 40);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x103ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x58ull);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 16 * (o0 + o1);
+			const u64 a0s = 16 * f0.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (16 * f0.axes[0].stride)) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide3_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// gather[Atom]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span4_0, &slide4_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, i0, 0, 0); \
+	u64 v1 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v2 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 8); \
+	u64 v3 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v4 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	u64 v5 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 32); \
+	u64 v6 = v2 + p0; \
+	u64 v7 = v6 + (-1ull); \
+	u32 v8 = p0 == 0ull; \
+	if (v8) { \
+		return 1; \
+	} \
+	u32 v9 = p0 == (-1ull); \
+	u64 v10 = v9 ? 1ull : p0; \
+	u64 v11 = (i64)v7 / (i64)v10; \
+	u64 v12 = -v7; \
+	u64 v13 = v9 ? v12 : v11; \
+	u64 v14 = first * v13; \
+	u32 v15 = (i64)v14 < (i64)v2; \
+	u64 v16 = v15 ? v14 : v2; \
+	u64 v17 = first + 1ull; \
+	u64 v18 = v17 * v13; \
+	u32 v19 = (i64)v18 < (i64)v2; \
+	u64 v20 = v19 ? v18 : v2; \
+	u64 v21 = v1 + v16; \
+	u64 v22 = v1 + v20; \
+	if (plain && (i64)v21 < (i64)v22) { \
+		const u64 v23 = v21; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v21 < (i64)v22) { \
+		const u64 v23 = v22 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v23 = v21; (i64)v23 < (i64)v22; v23++) { \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		u32 v24 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + 0); \
+		u64 v25 = (i64)(i32)v24; \
+		u32 v26 = (i32)0u <= (i32)v24; \
+		if (v26) { \
+			u64 v27 = v4 + v25; \
+			if (copy != PROVED && RARELY(doubtful1(span2_0, v27)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, v27, 0, 0); \
+			f64 v28 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 0); \
+			f64 v29 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 8); \
+			f64 v30 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 16); \
+			f64 v31 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 24); \
+			f64 v32 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 32); \
+			f64 v33 = AT(f64, f2.data + 48 * (offset(f2.axes[0], !plain, v27)) + 40); \
+			u64 v34 = v3 + v23; \
+			u64 v35 = v34 - v1; \
+			if (copy != PROVED && RARELY(doubtful1(span4_0, v35)) && (plain || unproved4 & 0x8ull)) STRAYS1(3, 4, 1, i0, first, 0, v35, 0, 0); \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 0) = (f64)v28; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 8) = (f64)v29; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 16) = (f64)v30; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 24) = (f64)v31; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 32) = (f64)v32; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v35)) + 40) = (f64)v33; \
+		} \
+		else { \
+			u64 v36 = ~v25; \
+			u64 v37 = v5 + v36; \
+			if (copy != PROVED && RARELY(doubtful1(span3_0, v37)) && (plain || unproved3 & 0x10ull)) STRAYS1(4, 3, 1, i0, first, 0, v37, 0, 0); \
+			f64 v38 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 0); \
+			f64 v39 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 8); \
+			f64 v40 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 16); \
+			f64 v41 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 24); \
+			f64 v42 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 32); \
+			f64 v43 = AT(f64, f3.data + 48 * (offset(f3.axes[0], !plain, v37)) + 40); \
+			u64 v44 = v3 + v23; \
+			u64 v45 = v44 - v1; \
+			if (copy != PROVED && RARELY(doubtful1(span4_0, v45)) && (plain || unproved4 & 0x20ull)) STRAYS1(5, 4, 1, i0, first, 0, v45, 0, 0); \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 0) = (f64)v38; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 8) = (f64)v39; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 16) = (f64)v40; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 24) = (f64)v41; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 32) = (f64)v42; \
+			AT(f64, f4.data + 48 * (offset(f4.axes[0], !plain, v45)) + 40) = (f64)v43; \
+		} \
+	} \
+	end46_##copy:; \
+}
+WALKING APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 5 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // jobReader.Jobs
+	from_zero(&f0, 1, 40);
+	view f1 = views[1]; // Order
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Own
+	from_zero(&f2, 1, 48);
+	view f3 = views[3]; // Inbox
+	from_zero(&f3, 1, 48);
+	view f4 = views[4]; // To
+	from_zero(&f4, 1, 48);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 unproved4 = check.table[4];
+	span1 span4_0;
+	const slide1 slide4_0 = start_slide1(&span4_0, &check, 4, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !f4.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide2_0.moving || slide3_0.moving || slide4_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// gather[Walker]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span4_0, &slide4_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, i0, 0, 0); \
+	u64 v1 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v2 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 8); \
+	u64 v3 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v4 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	u64 v5 = AT(i64, f0.data + 40 * (offset(f0.axes[0], !plain, i0)) + 32); \
+	u64 v6 = v2 + p0; \
+	u64 v7 = v6 + (-1ull); \
+	u32 v8 = p0 == 0ull; \
+	if (v8) { \
+		return 1; \
+	} \
+	u32 v9 = p0 == (-1ull); \
+	u64 v10 = v9 ? 1ull : p0; \
+	u64 v11 = (i64)v7 / (i64)v10; \
+	u64 v12 = -v7; \
+	u64 v13 = v9 ? v12 : v11; \
+	u64 v14 = first * v13; \
+	u32 v15 = (i64)v14 < (i64)v2; \
+	u64 v16 = v15 ? v14 : v2; \
+	u64 v17 = first + 1ull; \
+	u64 v18 = v17 * v13; \
+	u32 v19 = (i64)v18 < (i64)v2; \
+	u64 v20 = v19 ? v18 : v2; \
+	u64 v21 = v1 + v16; \
+	u64 v22 = v1 + v20; \
+	if (plain && (i64)v21 < (i64)v22) { \
+		const u64 v23 = v21; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v21 < (i64)v22) { \
+		const u64 v23 = v22 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v23 = v21; (i64)v23 < (i64)v22; v23++) { \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v23)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v23, 0, 0); \
+		u32 v24 = AT(i32, f1.data + 4 * (offset(f1.axes[0], !plain, v23)) + 0); \
+		u64 v25 = (i64)(i32)v24; \
+		u32 v26 = (i32)0u <= (i32)v24; \
+		if (v26) { \
+			u64 v27 = v4 + v25; \
+			if (copy != PROVED && RARELY(doubtful1(span2_0, v27)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, v27, 0, 0); \
+			u32 v28 = AT(i32, f2.data + 16 * (offset(f2.axes[0], !plain, v27)) + 0); \
+			u32 v29 = AT(i32, f2.data + 16 * (offset(f2.axes[0], !plain, v27)) + 4); \
+			u32 v30 = AT(i32, f2.data + 16 * (offset(f2.axes[0], !plain, v27)) + 8); \
+			u32 v31 = AT(u32, f2.data + 16 * (offset(f2.axes[0], !plain, v27)) + 12); \
+			u64 v32 = v3 + v23; \
+			u64 v33 = v32 - v1; \
+			if (copy != PROVED && RARELY(doubtful1(span4_0, v33)) && (plain || unproved4 & 0x8ull)) STRAYS1(3, 4, 1, i0, first, 0, v33, 0, 0); \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v33)) + 0) = (i32)v28; \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v33)) + 4) = (i32)v29; \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v33)) + 8) = (i32)v30; \
+			AT(u32, f4.data + 16 * (offset(f4.axes[0], !plain, v33)) + 12) = (u32)v31; \
+		} \
+		else { \
+			u64 v34 = ~v25; \
+			u64 v35 = v5 + v34; \
+			if (copy != PROVED && RARELY(doubtful1(span3_0, v35)) && (plain || unproved3 & 0x10ull)) STRAYS1(4, 3, 1, i0, first, 0, v35, 0, 0); \
+			u32 v36 = AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v35)) + 0); \
+			u32 v37 = AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v35)) + 4); \
+			u32 v38 = AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v35)) + 8); \
+			u32 v39 = AT(u32, f3.data + 16 * (offset(f3.axes[0], !plain, v35)) + 12); \
+			u64 v40 = v3 + v23; \
+			u64 v41 = v40 - v1; \
+			if (copy != PROVED && RARELY(doubtful1(span4_0, v41)) && (plain || unproved4 & 0x20ull)) STRAYS1(5, 4, 1, i0, first, 0, v41, 0, 0); \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v41)) + 0) = (i32)v36; \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v41)) + 4) = (i32)v37; \
+			AT(i32, f4.data + 16 * (offset(f4.axes[0], !plain, v41)) + 8) = (i32)v38; \
+			AT(u32, f4.data + 16 * (offset(f4.axes[0], !plain, v41)) + 12) = (u32)v39; \
+		} \
+	} \
+	end42_##copy:; \
+}
+WALKING APART int kernel3(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 5 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // jobReader.Jobs
+	from_zero(&f0, 1, 40);
+	view f1 = views[1]; // Order
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Own
+	from_zero(&f2, 1, 16);
+	view f3 = views[3]; // Inbox
+	from_zero(&f3, 1, 16);
+	view f4 = views[4]; // To
+	from_zero(&f4, 1, 16);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 5, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 unproved4 = check.table[4];
+	span1 span4_0;
+	const slide1 slide4_0 = start_slide1(&span4_0, &check, 4, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !f4.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide2_0.moving || slide3_0.moving || slide4_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// locate[Atom, finder3[Atom, InCube]]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, i0, 0, 0); \
+	u64 v5 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v6 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 8); \
+	u64 v7 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v8 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	if (copy != PROVED && RARELY(doubtful1(span3_0, v8)) && (plain || unproved3 & 0x2ull)) STRAYS1(1, 3, 1, i0, first, 0, v8, 0, 0); \
+	u64 v9 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v8)) + 16); \
+	u64 v10 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v8)) + 24); \
+	u64 v11 = v6 + p0; \
+	u64 v12 = v11 + (-1ull); \
+	u32 v13 = p0 == 0ull; \
+	if (v13) { \
+		return 1; \
+	} \
+	u32 v14 = p0 == (-1ull); \
+	u64 v15 = v14 ? 1ull : p0; \
+	u64 v16 = (i64)v12 / (i64)v15; \
+	u64 v17 = -v12; \
+	u64 v18 = v14 ? v17 : v16; \
+	u64 v19 = first * v18; \
+	u32 v20 = (i64)v19 < (i64)v6; \
+	u64 v21 = v20 ? v19 : v6; \
+	u64 v22 = first + 1ull; \
+	u64 v23 = v22 * v18; \
+	u32 v24 = (i64)v23 < (i64)v6; \
+	u64 v25 = v24 ? v23 : v6; \
+	u64 v26 = v5 + v21; \
+	u64 v27 = v5 + v25; \
+	u64 v28 = v5 + v7; \
+	u32 v29 = (i64)v27 < (i64)v28; \
+	u64 v30 = v29 ? v27 : v28; \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v26; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f1.data + 48 * (offset(f1.axes[0], !plain, v31)) + (f1.axes[0].extent * f1.axes[0].stride * 48 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v30 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f1.data + 48 * (offset(f1.axes[0], !plain, v31)) + (f1.axes[0].extent * f1.axes[0].stride * 48 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v26; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v30 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v31 = v26; (i64)v31 < (i64)v30; v31++) { \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		f64 v32 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v31)) + 0); \
+		f64 v33 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v31)) + 8); \
+		f64 v34 = AT(f64, f1.data + 48 * (offset(f1.axes[0], !plain, v31)) + 16); \
+		f64 v35 = v34 / (0x1.4p+01); \
+		u64 v36 = toint1_f64(v35); \
+		u64 v37 = p8 + (-1ull); \
+		u32 v38 = (i64)v36 < (i64)v37; \
+		u64 v39 = v38 ? v36 : v37; \
+		f64 v40 = v33 / (0x1.4p+01); \
+		u64 v41 = toint1_f64(v40); \
+		u32 v42 = (i64)v41 < (i64)v37; \
+		u64 v43 = v42 ? v41 : v37; \
+		f64 v44 = v32 / (0x1.4p+01); \
+		u64 v45 = toint1_f64(v44); \
+		u32 v46 = (i64)v45 < (i64)v37; \
+		u64 v47 = v46 ? v45 : v37; \
+		u64 v48 = (u64)(i64)v39; \
+		u64 v49 = (u64)(i64)p16; \
+		u32 v50 = v49 <= v48; \
+		u64 v51 = (u64)(i64)v43; \
+		u64 v52 = (u64)(i64)p24; \
+		u32 v53 = v52 <= v51; \
+		u32 v54 = v50 | v53; \
+		u64 v55 = (u64)(i64)v47; \
+		u64 v56 = (u64)(i64)p32; \
+		u32 v57 = v56 <= v55; \
+		u32 v58 = v54 | v57; \
+		u32 v59 = 1u == v58; \
+		u64 v60 = v39 * p24; \
+		u64 v61 = v60 + v43; \
+		u64 v62 = v61 * p32; \
+		u64 v63 = v62 + v47; \
+		u64 v64 = v59 ? (-2ull) : v63; \
+		u64 v65 = v64 - v9; \
+		x1 = v65; \
+		u64 v66 = (u64)(i64)v65; \
+		u64 v67 = (u64)(i64)v10; \
+		u32 v68 = v67 <= v66; \
+		if (v68) { \
+			x2 = 0ull; \
+			x3 = 0ull; \
+			x4 = (u64)f3.axes[0].extent; \
+			u32 v69 = v64 == (-1ull); \
+			if (v69) { \
+				x2 = (u64)f3.axes[0].extent; \
+			} \
+			else { \
+				u32 v70 = v64 == (-2ull); \
+				if (v70) { \
+					u64 v71 = (u64)f3.axes[0].extent + 1ull; \
+					x2 = v71; \
+				} \
+				else { \
+					for (;;) { \
+						u64 v72 = x4; \
+						u64 v73 = x3; \
+						u64 v74 = v72 - v73; \
+						u32 v75 = (i64)1ull < (i64)v74; \
+						if (v75) { \
+						} \
+						else { \
+							goto end76_##copy; \
+						} \
+						u64 v77 = v73 + v72; \
+						u64 v78 = (i64)v77 / (i64)2ull; \
+						if (copy != PROVED && RARELY(doubtful1(span3_0, v78)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 1, i0, first, 0, v78, 0, 0); \
+						u64 v79 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v78)) + 16); \
+						u32 v80 = (i64)v79 <= (i64)v64; \
+						u64 v81 = v80 ? v78 : v73; \
+						u64 v82 = v80 ? v72 : v78; \
+						x3 = v81; \
+						x4 = v82; \
+					} \
+					end76_##copy:; \
+					u64 v83 = x3; \
+					x2 = v83; \
+				} \
+			} \
+			u64 v84 = x2; \
+			u64 v85 = p40 + v84; \
+			x1 = v85; \
+		} \
+		u64 v86 = x1; \
+		u32 v87 = (u32)(i64)v86; \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		AT(u32, f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + 0) = (u32)v87; \
+	} \
+	end88_##copy:; \
+	u32 v89 = (i64)v28 < (i64)v26; \
+	u64 v90 = v89 ? v26 : v28; \
+	if (plain && (i64)v90 < (i64)v27) { \
+		const u64 v91 = v90; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v91)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v91, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v91)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v90 < (i64)v27) { \
+		const u64 v91 = v27 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v91)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v91, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v91)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v91 = v90; (i64)v91 < (i64)v27; v91++) { \
+		u64 v92 = p40 + (u64)f3.axes[0].extent; \
+		u32 v93 = (u32)(i64)v92; \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v91)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v91, 0, 0); \
+		AT(u32, f2.data + 4 * (offset(f2.axes[0], !plain, v91)) + 0) = (u32)v93; \
+	} \
+	end94_##copy:; \
+}
+WALKING APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	const u64 p16 = AT(i64, params + 16);
+	const u64 p24 = AT(i64, params + 24);
+	const u64 p32 = AT(i64, params + 32);
+	const u64 p40 = AT(i64, params + 40);
+	view f0 = views[0]; // jobReader.Jobs
+	from_zero(&f0, 1, 32);
+	view f1 = views[1]; // Particles
+	from_zero(&f1, 1, 48);
+	view f2 = views[2]; // Keys
+	from_zero(&f2, 1, 4);
+	view f3 = views[3]; // Slabs
+	from_zero(&f3, 1, 32);
+	i64 *record = (i64 *)(params + 56);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f3.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide2_0.moving || slide3_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// locate[Walker, finder2[Walker, ByCell]]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span3_0, &slide3_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, i0, first, 0); \
+	u64 x1; \
+	u64 x2; \
+	u64 x3; \
+	u64 x4; \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, i0, 0, 0); \
+	u64 v5 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v6 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 8); \
+	u64 v7 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v8 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	if (copy != PROVED && RARELY(doubtful1(span3_0, v8)) && (plain || unproved3 & 0x2ull)) STRAYS1(1, 3, 1, i0, first, 0, v8, 0, 0); \
+	u64 v9 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v8)) + 16); \
+	u64 v10 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v8)) + 24); \
+	u64 v11 = v6 + p0; \
+	u64 v12 = v11 + (-1ull); \
+	u32 v13 = p0 == 0ull; \
+	if (v13) { \
+		return 1; \
+	} \
+	u32 v14 = p0 == (-1ull); \
+	u64 v15 = v14 ? 1ull : p0; \
+	u64 v16 = (i64)v12 / (i64)v15; \
+	u64 v17 = -v12; \
+	u64 v18 = v14 ? v17 : v16; \
+	u64 v19 = first * v18; \
+	u32 v20 = (i64)v19 < (i64)v6; \
+	u64 v21 = v20 ? v19 : v6; \
+	u64 v22 = first + 1ull; \
+	u64 v23 = v22 * v18; \
+	u32 v24 = (i64)v23 < (i64)v6; \
+	u64 v25 = v24 ? v23 : v6; \
+	u64 v26 = v5 + v21; \
+	u64 v27 = v5 + v25; \
+	u64 v28 = v5 + v7; \
+	u32 v29 = (i64)v27 < (i64)v28; \
+	u64 v30 = v29 ? v27 : v28; \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v26; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v31)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v30 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v31)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v26; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v26 < (i64)v30) { \
+		const u64 v31 = v30 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v31 = v26; (i64)v31 < (i64)v30; v31++) { \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v31)) && (plain || unproved1 & 0x4ull)) STRAYS1(2, 1, 1, i0, first, 0, v31, 0, 0); \
+		u32 v32 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v31)) + 0); \
+		u32 v33 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v31)) + 4); \
+		u32 v34 = AT(i32, f1.data + 16 * (offset(f1.axes[0], !plain, v31)) + 8); \
+		u64 v35 = (i64)(i32)v32; \
+		u64 v36 = (i64)(i32)v33; \
+		u32 v37 = (i32)0u <= (i32)v34; \
+		u32 v38 = !v37; \
+		u32 v39 = 1u == v38; \
+		u64 v40 = (u64)(i32)v32; \
+		u64 v41 = (u64)(i64)p8; \
+		u32 v42 = v41 <= v40; \
+		u64 v43 = (u64)(i32)v33; \
+		u64 v44 = (u64)(i64)p16; \
+		u32 v45 = v44 <= v43; \
+		u32 v46 = v42 | v45; \
+		u32 v47 = 1u == v46; \
+		u64 v48 = v35 * p16; \
+		u64 v49 = v48 + v36; \
+		u64 v50 = v47 ? (-2ull) : v49; \
+		u64 v51 = v39 ? (-1ull) : v50; \
+		u64 v52 = v51 - v9; \
+		x1 = v52; \
+		u64 v53 = (u64)(i64)v52; \
+		u64 v54 = (u64)(i64)v10; \
+		u32 v55 = v54 <= v53; \
+		if (v55) { \
+			x2 = 0ull; \
+			x3 = 0ull; \
+			x4 = (u64)f3.axes[0].extent; \
+			u32 v56 = v51 == (-1ull); \
+			if (v56) { \
+				x2 = (u64)f3.axes[0].extent; \
+			} \
+			else { \
+				u32 v57 = v51 == (-2ull); \
+				if (v57) { \
+					u64 v58 = (u64)f3.axes[0].extent + 1ull; \
+					x2 = v58; \
+				} \
+				else { \
+					for (;;) { \
+						u64 v59 = x4; \
+						u64 v60 = x3; \
+						u64 v61 = v59 - v60; \
+						u32 v62 = (i64)1ull < (i64)v61; \
+						if (v62) { \
+						} \
+						else { \
+							goto end63_##copy; \
+						} \
+						u64 v64 = v60 + v59; \
+						u64 v65 = (i64)v64 / (i64)2ull; \
+						if (copy != PROVED && RARELY(doubtful1(span3_0, v65)) && (plain || unproved3 & 0x8ull)) STRAYS1(3, 3, 1, i0, first, 0, v65, 0, 0); \
+						u64 v66 = AT(i64, f3.data + 32 * (offset(f3.axes[0], !plain, v65)) + 16); \
+						u32 v67 = (i64)v66 <= (i64)v51; \
+						u64 v68 = v67 ? v65 : v60; \
+						u64 v69 = v67 ? v59 : v65; \
+						x3 = v68; \
+						x4 = v69; \
+					} \
+					end63_##copy:; \
+					u64 v70 = x3; \
+					x2 = v70; \
+				} \
+			} \
+			u64 v71 = x2; \
+			u64 v72 = p24 + v71; \
+			x1 = v72; \
+		} \
+		u64 v73 = x1; \
+		u32 v74 = (u32)(i64)v73; \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v31)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, i0, first, 0, v31, 0, 0); \
+		AT(u32, f2.data + 4 * (offset(f2.axes[0], !plain, v31)) + 0) = (u32)v74; \
+	} \
+	end75_##copy:; \
+	u32 v76 = (i64)v28 < (i64)v26; \
+	u64 v77 = v76 ? v26 : v28; \
+	if (plain && (i64)v77 < (i64)v27) { \
+		const u64 v78 = v77; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v78)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v78, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v78)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v77 < (i64)v27) { \
+		const u64 v78 = v27 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v78)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v78, 0, 0); \
+		prefetch(f2.data + 4 * (offset(f2.axes[0], !plain, v78)) + (f2.axes[0].extent * f2.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v78 = v77; (i64)v78 < (i64)v27; v78++) { \
+		u64 v79 = p24 + (u64)f3.axes[0].extent; \
+		u32 v80 = (u32)(i64)v79; \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span2_0, v78)) && (plain || unproved2 & 0x20ull)) STRAYS1(5, 2, 1, i0, first, 0, v78, 0, 0); \
+		AT(u32, f2.data + 4 * (offset(f2.axes[0], !plain, v78)) + 0) = (u32)v80; \
+	} \
+	end81_##copy:; \
+}
+WALKING APART int kernel5(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	const u64 p16 = AT(i64, params + 16);
+	const u64 p24 = AT(i64, params + 24);
+	view f0 = views[0]; // jobReader.Jobs
+	from_zero(&f0, 1, 32);
+	view f1 = views[1]; // Particles
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // Keys
+	from_zero(&f2, 1, 4);
+	view f3 = views[3]; // Slabs
+	from_zero(&f3, 1, 32);
+	i64 *record = (i64 *)(params + 40);
+	const checker check = {record, record + 8, 4, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 unproved3 = check.table[3];
+	span1 span3_0;
+	const slide1 slide3_0 = start_slide1(&span3_0, &check, 3, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f3.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const int run_is_plain = is_plain;
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide2_0.moving || slide3_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // copyKept[Record]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -973,7 +2255,7 @@ INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, cou
 	} \
 	end48_##copy:; \
 }
-WALKING APART int kernel0(char *block, items range) {
+WALKING APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 8 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1147,7 +2429,7 @@ WALKING APART int kernel0(char *block, items range) {
 	} \
 	end72_##copy:; \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1218,7 +2500,7 @@ APART int kernel1(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v13) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v13); \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1312,7 +2594,7 @@ APART int kernel2(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v24) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v24); \
 }
-APART int kernel3(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -1477,7 +2759,7 @@ APART int kernel3(char *block, items range) {
 	} \
 	end67_##copy:; \
 }
-WALKING APART int kernel4(char *block, items range) {
+WALKING APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1568,7 +2850,7 @@ WALKING APART int kernel4(char *block, items range) {
 	vu64 v19 = select_u64(v14, v18, v16); \
 	x15 = quick ? v19 : select_u64(m, v19, x15); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Sorted
@@ -1690,7 +2972,7 @@ APART int kernel5(char *block, items range) {
 	AT(u64, a0 + t * step * a0s + 0) = (u64)v33; \
 	AT(u64, a0 + t * step * a0s + 8) = (u64)v34; \
 }
-WALKING APART int kernel6(char *block, items range) {
+WALKING APART int kernel12(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // Keys
@@ -1912,7 +3194,7 @@ WALKING APART int kernel6(char *block, items range) {
 	AT(i32, a0 + t * step * a0s + 20) = (i32)v87; \
 	AT(i32, a0 + t * step * a0s + 24) = (i32)v88; \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel13(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2146,7 +3428,7 @@ APART int kernel7(char *block, items range) {
 	} \
 	end94_##copy:; \
 }
-WALKING APART int kernel8(char *block, items range) {
+WALKING APART int kernel14(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2376,7 +3658,7 @@ WALKING APART int kernel8(char *block, items range) {
 	} \
 	end85_##copy:; \
 }
-WALKING APART int kernel9(char *block, items range) {
+WALKING APART int kernel15(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2992,7 +4274,7 @@ WALKING APART int kernel9(char *block, items range) {
 	} \
 	end275_##copy:; \
 }
-WALKING APART int kernel10(char *block, items range) {
+WALKING APART int kernel16(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -3522,7 +4804,7 @@ WALKING APART int kernel10(char *block, items range) {
 	} \
 	end203_##copy:; \
 }
-WALKING APART int kernel11(char *block, items range) {
+WALKING APART int kernel17(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
@@ -3598,6 +4880,12 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 9) return kernel9(block, *(const items *)range);
 	if (kernel == 10) return kernel10(block, *(const items *)range);
 	if (kernel == 11) return kernel11(block, *(const items *)range);
+	if (kernel == 12) return kernel12(block, *(const items *)range);
+	if (kernel == 13) return kernel13(block, *(const items *)range);
+	if (kernel == 14) return kernel14(block, *(const items *)range);
+	if (kernel == 15) return kernel15(block, *(const items *)range);
+	if (kernel == 16) return kernel16(block, *(const items *)range);
+	if (kernel == 17) return kernel17(block, *(const items *)range);
 	return 0;
 }
 

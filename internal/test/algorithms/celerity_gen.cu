@@ -643,6 +643,2274 @@ template <class T> DEVICE void settle_cells(const char *scratch, const Cells &ce
 	}
 }
 
+//// kernel Leapfrog
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[5];
+	f64 arg1;
+	f64 arg2;
+	i32 arg3;
+	i32 arg4;
+#if GAPS
+	Gaps gaps[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<16>(p, 0, base, row_of(p, 0, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<48>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i, idx j, idx k) {
+	return element<16>(p, 2, base, row_of(p, 2, i, j), 2, k);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<48>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum4_0;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
+		f64 w5;
+		f64 w6;
+		f64 w7;
+		f64 w8;
+		const auto element9 = *(const Element<i32, 4> *)at0(p, field0, z, y, x);
+		const i32 v10 = element9.at[2];
+		const i32 v11 = element9.at[3];
+		const bool v12 = v11 == (i32)p.arg3;
+		if (v12) {
+		} else {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v13 = (idx)v10;
+		for (idx i14 = 0; i14 < v13; i14++) {
+			const i64 v16 = *(const i64 *)at0(p, field0, z, y, x);
+			const auto element17 = *(const Element<i32, 4> *)at0(p, field0, z, y, x);
+			const i32 v18 = element17.at[2];
+			const i32 v19 = element17.at[3];
+			const bool v20 = v19 == (i32)p.arg3;
+			if (v20) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v21 = (idx)v18;
+			const u64 v22 = (u64)i14;
+			const u64 v23 = (u64)v21;
+			const bool v24 = v23 <= v22;
+			if (v24) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v25 = (i64)((u64)v16 + (u64)i14);
+			const auto element26 = *(const Element<f64, 6> *)at1(p, field1, v25);
+			const f64 v27 = element26.at[0];
+			const f64 v28 = element26.at[1];
+			const f64 v29 = element26.at[2];
+			const f64 v30 = element26.at[3];
+			const f64 v31 = element26.at[4];
+			const f64 v32 = element26.at[5];
+			w5 = 0x0p+00;
+			w6 = 0x0p+00;
+			w7 = 0x0p+00;
+			w8 = 0x0p+00;
+			for (idx i33 = 0; i33 < 27; i33++) {
+				const idx v35 = (idx)i33 / 9;
+				const idx v36 = (idx)((calc)z + (calc)v35);
+				const idx v37 = (idx)((calc)v36 + (calc)(-1));
+				const idx v38 = (idx)i33 / 3;
+				const idx v39 = (idx)v38 % 3;
+				const idx v40 = (idx)((calc)y + (calc)v39);
+				const idx v41 = (idx)((calc)v40 + (calc)(-1));
+				const idx v42 = (idx)i33 % 3;
+				const idx v43 = (idx)((calc)x + (calc)v42);
+				const idx v44 = (idx)((calc)v43 + (calc)(-1));
+				const idx v45 = (idx)wrap_to<idx>(v37, p.view[2].len[0]);
+				const idx v46 = (idx)wrap_to<idx>(v41, p.view[2].len[1]);
+				const idx v47 = (idx)wrap_to<idx>(v44, p.view[2].len[2]);
+				const auto element48 = *(const Element<i32, 4> *)at2(p, field2, v45, v46, v47);
+				const i32 v49 = element48.at[2];
+				const i32 v50 = element48.at[3];
+				const bool v51 = v50 == (i32)p.arg4;
+				if (v51) {
+				} else {
+					{ fail(p.h, 0); return; }
+				}
+				const idx v52 = (idx)v49;
+				for (idx i53 = 0; i53 < v52; i53++) {
+					const i64 v55 = *(const i64 *)at2(p, field2, v45, v46, v47);
+					const auto element56 = *(const Element<i32, 4> *)at2(p, field2, v45, v46, v47);
+					const i32 v57 = element56.at[2];
+					const i32 v58 = element56.at[3];
+					const bool v59 = v58 == (i32)p.arg4;
+					if (v59) {
+					} else {
+						{ fail(p.h, 0); return; }
+					}
+					const idx v60 = (idx)v57;
+					const u64 v61 = (u64)i53;
+					const u64 v62 = (u64)v60;
+					const bool v63 = v62 <= v61;
+					if (v63) {
+						{ fail(p.h, 1); return; }
+					}
+					const i64 v64 = (i64)((u64)v55 + (u64)i53);
+					const auto element65 = *(const Element<f64, 6> *)at3(p, field3, v64);
+					const f64 v66 = element65.at[0];
+					const f64 v67 = element65.at[1];
+					const f64 v68 = element65.at[2];
+					const f64 v69 = v27 - v66;
+					const f64 v70 = v69 / (f64)p.arg1;
+					const f64 v71 = trunc(v70);
+					const f64 v72 = v70 - v71;
+					const f64 v73 = fabs(v72);
+					const bool v74 = 0x1p-01 <= v73;
+					const u64 v75 = to_bits(v70);
+					const u64 v76 = (u64)v75 & 9223372036854775808ull;
+					const u64 v77 = (u64)v76 | 4607182418800017408ull;
+					const f64 v78 = from_bits(v77);
+					const f64 v79 = v71 + v78;
+					const f64 v80 = v74 ? v79 : v71;
+					const f64 v81 = (f64)p.arg1 * v80;
+					const f64 v82 = v69 - v81;
+					const f64 v83 = v82 * v82;
+					const f64 v84 = 0x0p+00 + v83;
+					const f64 v85 = v28 - v67;
+					const f64 v86 = v85 / (f64)p.arg1;
+					const f64 v87 = trunc(v86);
+					const f64 v88 = v86 - v87;
+					const f64 v89 = fabs(v88);
+					const bool v90 = 0x1p-01 <= v89;
+					const u64 v91 = to_bits(v86);
+					const u64 v92 = (u64)v91 & 9223372036854775808ull;
+					const u64 v93 = (u64)v92 | 4607182418800017408ull;
+					const f64 v94 = from_bits(v93);
+					const f64 v95 = v87 + v94;
+					const f64 v96 = v90 ? v95 : v87;
+					const f64 v97 = (f64)p.arg1 * v96;
+					const f64 v98 = v85 - v97;
+					const f64 v99 = v98 * v98;
+					const f64 v100 = v84 + v99;
+					const f64 v101 = v29 - v68;
+					const f64 v102 = v101 / (f64)p.arg1;
+					const f64 v103 = trunc(v102);
+					const f64 v104 = v102 - v103;
+					const f64 v105 = fabs(v104);
+					const bool v106 = 0x1p-01 <= v105;
+					const u64 v107 = to_bits(v102);
+					const u64 v108 = (u64)v107 & 9223372036854775808ull;
+					const u64 v109 = (u64)v108 | 4607182418800017408ull;
+					const f64 v110 = from_bits(v109);
+					const f64 v111 = v103 + v110;
+					const f64 v112 = v106 ? v111 : v103;
+					const f64 v113 = (f64)p.arg1 * v112;
+					const f64 v114 = v101 - v113;
+					const f64 v115 = v114 * v114;
+					const f64 v116 = v100 + v115;
+					const bool v117 = v116 < 0x1.9p+02;
+					const bool v118 = i33 == 13;
+					const bool v119 = !v118;
+					const bool v120 = i53 == i14;
+					const bool v121 = !v120;
+					const bool v122 = v118 ? v121 : v119;
+					const bool v123 = (bool)v117 & v122;
+					if (v123) {
+						const f64 v124 = v116 * v116;
+						const f64 v125 = v124 * v116;
+						const f64 v126 = 0x1p+00 / v125;
+						const f64 v127 = v126 - 0x1p+00;
+						const f64 v128 = v126 * v127;
+						const f64 v129 = v128 - (-0x1.0b5600734bfa3p-08);
+						const f64 v130 = 0x1p+01 * v129;
+						const f64 v131 = w5;
+						const f64 v132 = v131 + v130;
+						w5 = v132;
+						const f64 v133 = 0x1.8p+04 * v126;
+						const f64 v134 = 0x1p+01 * v126;
+						const f64 v135 = v134 - 0x1p+00;
+						const f64 v136 = v133 * v135;
+						const f64 v137 = v136 * v82;
+						const f64 v138 = v137 / v116;
+						const f64 v139 = w6;
+						const f64 v140 = v139 + v138;
+						w6 = v140;
+						const f64 v141 = v136 * v98;
+						const f64 v142 = v141 / v116;
+						const f64 v143 = w7;
+						const f64 v144 = v143 + v142;
+						w7 = v144;
+						const f64 v145 = v136 * v114;
+						const f64 v146 = v145 / v116;
+						const f64 v147 = w8;
+						const f64 v148 = v147 + v146;
+						w8 = v148;
+					}
+				}
+			}
+			const f64 v149 = w6;
+			const f64 v150 = w7;
+			const f64 v151 = w8;
+			const f64 v152 = v149 * (f64)p.arg2;
+			const f64 v153 = v152 / 0x1p+01;
+			const f64 v154 = v30 + v153;
+			const f64 v155 = v154 * v154;
+			const f64 v156 = v155 / 0x1p+01;
+			const f64 v157 = w5;
+			const f64 v158 = v157 + v156;
+			w5 = v158;
+			const f64 v159 = v30 + v152;
+			const f64 v160 = v159 * (f64)p.arg2;
+			const f64 v161 = v27 + v160;
+			const f64 v162 = v161 / (f64)p.arg1;
+			const f64 v163 = floor(v162);
+			const f64 v164 = (f64)p.arg1 * v163;
+			const f64 v165 = v161 - v164;
+			const f64 v166 = v150 * (f64)p.arg2;
+			const f64 v167 = v166 / 0x1p+01;
+			const f64 v168 = v31 + v167;
+			const f64 v169 = v168 * v168;
+			const f64 v170 = v169 / 0x1p+01;
+			const f64 v171 = v158 + v170;
+			w5 = v171;
+			const f64 v172 = v31 + v166;
+			const f64 v173 = v172 * (f64)p.arg2;
+			const f64 v174 = v28 + v173;
+			const f64 v175 = v174 / (f64)p.arg1;
+			const f64 v176 = floor(v175);
+			const f64 v177 = (f64)p.arg1 * v176;
+			const f64 v178 = v174 - v177;
+			const f64 v179 = v151 * (f64)p.arg2;
+			const f64 v180 = v179 / 0x1p+01;
+			const f64 v181 = v32 + v180;
+			const f64 v182 = v181 * v181;
+			const f64 v183 = v182 / 0x1p+01;
+			const f64 v184 = v171 + v183;
+			w5 = v184;
+			const f64 v185 = v32 + v179;
+			const f64 v186 = v185 * (f64)p.arg2;
+			const f64 v187 = v29 + v186;
+			const f64 v188 = v187 / (f64)p.arg1;
+			const f64 v189 = floor(v188);
+			const f64 v190 = (f64)p.arg1 * v189;
+			const f64 v191 = v187 - v190;
+			const i64 v192 = *(const i64 *)at0(p, field0, z, y, x);
+			const auto element193 = *(const Element<i32, 4> *)at0(p, field0, z, y, x);
+			const i32 v194 = element193.at[2];
+			const i32 v195 = element193.at[3];
+			const bool v196 = v195 == (i32)p.arg3;
+			if (v196) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v197 = (idx)v194;
+			const u64 v198 = (u64)v197;
+			const bool v199 = v198 <= v22;
+			if (v199) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v200 = (i64)((u64)v192 + (u64)i14);
+			*(Element<f64, 6> *)at1(p, field1, v200) = {{(f64)v165, (f64)v178, (f64)v191, (f64)v159, (f64)v172, (f64)v185}};
+			sum4_0.add(v184);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_Leapfrog(const Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
+	sweep(thread, p);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
+}
+#else
+struct Params {
+	Header h;
+	View view[5];
+	f64 arg1;
+	f64 arg2;
+	i32 arg3;
+	i32 arg4;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 0, 3, i, j, k);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<48>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j, idx k) {
+	const int field = source(check, 2, 3, i, j, k);
+	if (field != 2) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i, j), 2, k);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<48>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 3, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum4_0;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 5, z, y, x);
+		const Quick<3> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<3> quick2(check, 2);
+		const Quick<1> quick3(check, 3);
+		f64 w5;
+		f64 w6;
+		f64 w7;
+		f64 w8;
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, z, y, x)) { return; }
+		const auto element9 = *(const Element<i32, 4> *)at0(p, check, field0, z, y, x);
+		const i32 v10 = element9.at[2];
+		const i32 v11 = element9.at[3];
+		const bool v12 = v11 == (i32)p.arg3;
+		if (v12) {
+		} else {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v13 = (idx)v10;
+		for (idx i14 = 0; i14 < v13; i14++) {
+			if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, z, y, x)) { return; }
+			const i64 v16 = *(const i64 *)at0(p, check, field0, z, y, x);
+			const auto element17 = *(const Element<i32, 4> *)at0(p, check, field0, z, y, x);
+			const i32 v18 = element17.at[2];
+			const i32 v19 = element17.at[3];
+			const bool v20 = v19 == (i32)p.arg3;
+			if (v20) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v21 = (idx)v18;
+			const u64 v22 = (u64)i14;
+			const u64 v23 = (u64)v21;
+			const bool v24 = v23 <= v22;
+			if (v24) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v25 = (i64)((u64)v16 + (u64)i14);
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v25)) { return; }
+			const auto element26 = *(const Element<f64, 6> *)at1(p, field1, v25);
+			const f64 v27 = element26.at[0];
+			const f64 v28 = element26.at[1];
+			const f64 v29 = element26.at[2];
+			const f64 v30 = element26.at[3];
+			const f64 v31 = element26.at[4];
+			const f64 v32 = element26.at[5];
+			w5 = 0x0p+00;
+			w6 = 0x0p+00;
+			w7 = 0x0p+00;
+			w8 = 0x0p+00;
+			for (idx i33 = 0; i33 < 27; i33++) {
+				const idx v35 = (idx)i33 / 9;
+				const idx v36 = (idx)((calc)z + (calc)v35);
+				const idx v37 = (idx)((calc)v36 + (calc)(-1));
+				const idx v38 = (idx)i33 / 3;
+				const idx v39 = (idx)v38 % 3;
+				const idx v40 = (idx)((calc)y + (calc)v39);
+				const idx v41 = (idx)((calc)v40 + (calc)(-1));
+				const idx v42 = (idx)i33 % 3;
+				const idx v43 = (idx)((calc)x + (calc)v42);
+				const idx v44 = (idx)((calc)v43 + (calc)(-1));
+				const idx v45 = (idx)wrap_to<idx>(v37, p.view[2].len[0]);
+				const idx v46 = (idx)wrap_to<idx>(v41, p.view[2].len[1]);
+				const idx v47 = (idx)wrap_to<idx>(v44, p.view[2].len[2]);
+				if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v45, v46, v47)) { return; }
+				const auto element48 = *(const Element<i32, 4> *)at2(p, check, field2, v45, v46, v47);
+				const i32 v49 = element48.at[2];
+				const i32 v50 = element48.at[3];
+				const bool v51 = v50 == (i32)p.arg4;
+				if (v51) {
+				} else {
+					{ fail(p.h, 0); return; }
+				}
+				const idx v52 = (idx)v49;
+				for (idx i53 = 0; i53 < v52; i53++) {
+					if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v45, v46, v47)) { return; }
+					const i64 v55 = *(const i64 *)at2(p, check, field2, v45, v46, v47);
+					const auto element56 = *(const Element<i32, 4> *)at2(p, check, field2, v45, v46, v47);
+					const i32 v57 = element56.at[2];
+					const i32 v58 = element56.at[3];
+					const bool v59 = v58 == (i32)p.arg4;
+					if (v59) {
+					} else {
+						{ fail(p.h, 0); return; }
+					}
+					const idx v60 = (idx)v57;
+					const u64 v61 = (u64)i53;
+					const u64 v62 = (u64)v60;
+					const bool v63 = v62 <= v61;
+					if (v63) {
+						{ fail(p.h, 1); return; }
+					}
+					const i64 v64 = (i64)((u64)v55 + (u64)i53);
+					if (unproved(check, 3, 5) && strays(p.h, check, quick3, 3, 5, v64)) { return; }
+					const auto element65 = *(const Element<f64, 6> *)at3(p, check, field3, v64);
+					const f64 v66 = element65.at[0];
+					const f64 v67 = element65.at[1];
+					const f64 v68 = element65.at[2];
+					const f64 v69 = v27 - v66;
+					const f64 v70 = v69 / (f64)p.arg1;
+					const f64 v71 = trunc(v70);
+					const f64 v72 = v70 - v71;
+					const f64 v73 = fabs(v72);
+					const bool v74 = 0x1p-01 <= v73;
+					const u64 v75 = to_bits(v70);
+					const u64 v76 = (u64)v75 & 9223372036854775808ull;
+					const u64 v77 = (u64)v76 | 4607182418800017408ull;
+					const f64 v78 = from_bits(v77);
+					const f64 v79 = v71 + v78;
+					const f64 v80 = v74 ? v79 : v71;
+					const f64 v81 = (f64)p.arg1 * v80;
+					const f64 v82 = v69 - v81;
+					const f64 v83 = v82 * v82;
+					const f64 v84 = 0x0p+00 + v83;
+					const f64 v85 = v28 - v67;
+					const f64 v86 = v85 / (f64)p.arg1;
+					const f64 v87 = trunc(v86);
+					const f64 v88 = v86 - v87;
+					const f64 v89 = fabs(v88);
+					const bool v90 = 0x1p-01 <= v89;
+					const u64 v91 = to_bits(v86);
+					const u64 v92 = (u64)v91 & 9223372036854775808ull;
+					const u64 v93 = (u64)v92 | 4607182418800017408ull;
+					const f64 v94 = from_bits(v93);
+					const f64 v95 = v87 + v94;
+					const f64 v96 = v90 ? v95 : v87;
+					const f64 v97 = (f64)p.arg1 * v96;
+					const f64 v98 = v85 - v97;
+					const f64 v99 = v98 * v98;
+					const f64 v100 = v84 + v99;
+					const f64 v101 = v29 - v68;
+					const f64 v102 = v101 / (f64)p.arg1;
+					const f64 v103 = trunc(v102);
+					const f64 v104 = v102 - v103;
+					const f64 v105 = fabs(v104);
+					const bool v106 = 0x1p-01 <= v105;
+					const u64 v107 = to_bits(v102);
+					const u64 v108 = (u64)v107 & 9223372036854775808ull;
+					const u64 v109 = (u64)v108 | 4607182418800017408ull;
+					const f64 v110 = from_bits(v109);
+					const f64 v111 = v103 + v110;
+					const f64 v112 = v106 ? v111 : v103;
+					const f64 v113 = (f64)p.arg1 * v112;
+					const f64 v114 = v101 - v113;
+					const f64 v115 = v114 * v114;
+					const f64 v116 = v100 + v115;
+					const bool v117 = v116 < 0x1.9p+02;
+					const bool v118 = i33 == 13;
+					const bool v119 = !v118;
+					const bool v120 = i53 == i14;
+					const bool v121 = !v120;
+					const bool v122 = v118 ? v121 : v119;
+					const bool v123 = (bool)v117 & v122;
+					if (v123) {
+						const f64 v124 = v116 * v116;
+						const f64 v125 = v124 * v116;
+						const f64 v126 = 0x1p+00 / v125;
+						const f64 v127 = v126 - 0x1p+00;
+						const f64 v128 = v126 * v127;
+						const f64 v129 = v128 - (-0x1.0b5600734bfa3p-08);
+						const f64 v130 = 0x1p+01 * v129;
+						const f64 v131 = w5;
+						const f64 v132 = v131 + v130;
+						w5 = v132;
+						const f64 v133 = 0x1.8p+04 * v126;
+						const f64 v134 = 0x1p+01 * v126;
+						const f64 v135 = v134 - 0x1p+00;
+						const f64 v136 = v133 * v135;
+						const f64 v137 = v136 * v82;
+						const f64 v138 = v137 / v116;
+						const f64 v139 = w6;
+						const f64 v140 = v139 + v138;
+						w6 = v140;
+						const f64 v141 = v136 * v98;
+						const f64 v142 = v141 / v116;
+						const f64 v143 = w7;
+						const f64 v144 = v143 + v142;
+						w7 = v144;
+						const f64 v145 = v136 * v114;
+						const f64 v146 = v145 / v116;
+						const f64 v147 = w8;
+						const f64 v148 = v147 + v146;
+						w8 = v148;
+					}
+				}
+			}
+			const f64 v149 = w6;
+			const f64 v150 = w7;
+			const f64 v151 = w8;
+			const f64 v152 = v149 * (f64)p.arg2;
+			const f64 v153 = v152 / 0x1p+01;
+			const f64 v154 = v30 + v153;
+			const f64 v155 = v154 * v154;
+			const f64 v156 = v155 / 0x1p+01;
+			const f64 v157 = w5;
+			const f64 v158 = v157 + v156;
+			w5 = v158;
+			const f64 v159 = v30 + v152;
+			const f64 v160 = v159 * (f64)p.arg2;
+			const f64 v161 = v27 + v160;
+			const f64 v162 = v161 / (f64)p.arg1;
+			const f64 v163 = floor(v162);
+			const f64 v164 = (f64)p.arg1 * v163;
+			const f64 v165 = v161 - v164;
+			const f64 v166 = v150 * (f64)p.arg2;
+			const f64 v167 = v166 / 0x1p+01;
+			const f64 v168 = v31 + v167;
+			const f64 v169 = v168 * v168;
+			const f64 v170 = v169 / 0x1p+01;
+			const f64 v171 = v158 + v170;
+			w5 = v171;
+			const f64 v172 = v31 + v166;
+			const f64 v173 = v172 * (f64)p.arg2;
+			const f64 v174 = v28 + v173;
+			const f64 v175 = v174 / (f64)p.arg1;
+			const f64 v176 = floor(v175);
+			const f64 v177 = (f64)p.arg1 * v176;
+			const f64 v178 = v174 - v177;
+			const f64 v179 = v151 * (f64)p.arg2;
+			const f64 v180 = v179 / 0x1p+01;
+			const f64 v181 = v32 + v180;
+			const f64 v182 = v181 * v181;
+			const f64 v183 = v182 / 0x1p+01;
+			const f64 v184 = v171 + v183;
+			w5 = v184;
+			const f64 v185 = v32 + v179;
+			const f64 v186 = v185 * (f64)p.arg2;
+			const f64 v187 = v29 + v186;
+			const f64 v188 = v187 / (f64)p.arg1;
+			const f64 v189 = floor(v188);
+			const f64 v190 = (f64)p.arg1 * v189;
+			const f64 v191 = v187 - v190;
+			if (unproved(check, 0, 6) && strays(p.h, check, quick0, 0, 6, z, y, x)) { return; }
+			const i64 v192 = *(const i64 *)at0(p, check, field0, z, y, x);
+			const auto element193 = *(const Element<i32, 4> *)at0(p, check, field0, z, y, x);
+			const i32 v194 = element193.at[2];
+			const i32 v195 = element193.at[3];
+			const bool v196 = v195 == (i32)p.arg3;
+			if (v196) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v197 = (idx)v194;
+			const u64 v198 = (u64)v197;
+			const bool v199 = v198 <= v22;
+			if (v199) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v200 = (i64)((u64)v192 + (u64)i14);
+			if (unproved(check, 1, 7) && strays(p.h, check, quick1, 1, 7, v200)) { return; }
+			*(Element<f64, 6> *)at1(p, field1, v200) = {{(f64)v165, (f64)v178, (f64)v191, (f64)v159, (f64)v172, (f64)v185}};
+			sum4_0.add(v184);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_Leapfrog(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum4_0[ACCUMULATOR];
+	thread.sum4_0.start(shared_sum4_0);
+	sweep(thread, p);
+	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
+}
+#endif
+
+//// kernel Walk
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i32 arg2;
+	i32 arg3;
+	i32 arg4;
+	i32 arg5;
+	i32 arg6;
+	u32 arg7;
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<16>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i, idx j) {
+	return element<16>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<16>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
+		u32 w8;
+		const auto element9 = *(const Element<i32, 4> *)at0(p, field0, y, x);
+		const i32 v10 = element9.at[2];
+		const i32 v11 = element9.at[3];
+		const bool v12 = v11 == (i32)p.arg2;
+		if (v12) {
+		} else {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v13 = (idx)v10;
+		for (idx i14 = 0; i14 < v13; i14++) {
+			const i64 v16 = *(const i64 *)at0(p, field0, y, x);
+			const auto element17 = *(const Element<i32, 4> *)at0(p, field0, y, x);
+			const i32 v18 = element17.at[2];
+			const i32 v19 = element17.at[3];
+			const bool v20 = v19 == (i32)p.arg2;
+			if (v20) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v21 = (idx)v18;
+			const u64 v22 = (u64)i14;
+			const u64 v23 = (u64)v21;
+			const bool v24 = v23 <= v22;
+			if (v24) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v25 = (i64)((u64)v16 + (u64)i14);
+			const auto element26 = *(const Element<i32, 4> *)at1(p, field1, v25);
+			const i32 v27 = element26.at[0];
+			const i32 v28 = element26.at[1];
+			const i32 v29 = element26.at[2];
+			const u32 v30 = *(const u32 *)(at1(p, field1, v25) + 12);
+			w8 = v30;
+			const idx v31 = (idx)(0 - (calc)(idx)p.arg1);
+			const bool v32 = (idx)p.arg1 == (i64)9223372036854775807ull;
+			if (v32) {
+				{ fail(p.h, 2); return; }
+			}
+			const idx v33 = (idx)((calc)(idx)p.arg1 + (calc)1);
+			for (idx i34 = v31; i34 < v33; i34++) {
+				if (v32) {
+					{ fail(p.h, 3); return; }
+				}
+#pragma unroll 4
+				for (idx i36 = v31; i36 < v33; i36++) {
+					const idx v38 = (idx)((calc)y + (calc)i34);
+					const idx v39 = (idx)((calc)x + (calc)i36);
+					const idx v40 = (idx)wrap_to<idx>(v38, p.view[2].len[0]);
+					const idx v41 = (idx)wrap_to<idx>(v39, p.view[2].len[1]);
+					const auto element42 = *(const Element<i32, 4> *)at2(p, field2, v40, v41);
+					const i32 v43 = element42.at[2];
+					const i32 v44 = element42.at[3];
+					const bool v45 = v44 == (i32)p.arg3;
+					if (v45) {
+					} else {
+						{ fail(p.h, 0); return; }
+					}
+					const idx v46 = (idx)v43;
+					const bool v47 = 0 < v46;
+					if (v47) {
+						const i64 v48 = *(const i64 *)at2(p, field2, v40, v41);
+						const auto element49 = *(const Element<i32, 4> *)at2(p, field2, v40, v41);
+						const i32 v50 = element49.at[2];
+						const i32 v51 = element49.at[3];
+						const bool v52 = v51 == (i32)p.arg3;
+						if (v52) {
+						} else {
+							{ fail(p.h, 0); return; }
+						}
+						const idx v53 = (idx)v50;
+						const u64 v54 = (u64)v53;
+						const bool v55 = v54 <= 0ull;
+						if (v55) {
+							{ fail(p.h, 1); return; }
+						}
+						const i32 v56 = *(const i32 *)(at3(p, field3, v48) + 8);
+						const u32 v57 = *(const u32 *)(at3(p, field3, v48) + 12);
+						const u32 v58 = w8;
+						const u32 v59 = (u32)v56;
+						const u32 v60 = (u32)((u32)v58 + (u32)v59);
+						const u32 v61 = (u32)((u32)v60 * (u32)2654435761u);
+						const u32 v62 = (u32)v57 >> 9u;
+						const u32 v63 = (u32)((u32)v61 + (u32)v62);
+						const i64 v64 = (i64)((u64)v46 + (u64)(-1));
+						const i64 v65 = *(const i64 *)at2(p, field2, v40, v41);
+						const auto element66 = *(const Element<i32, 4> *)at2(p, field2, v40, v41);
+						const i32 v67 = element66.at[2];
+						const i32 v68 = element66.at[3];
+						const bool v69 = v68 == (i32)p.arg3;
+						if (v69) {
+						} else {
+							{ fail(p.h, 0); return; }
+						}
+						const idx v70 = (idx)v67;
+						const u64 v71 = (u64)v64;
+						const u64 v72 = (u64)v70;
+						const bool v73 = v72 <= v71;
+						if (v73) {
+							{ fail(p.h, 1); return; }
+						}
+						const i64 v74 = (i64)((u64)v65 + (u64)v64);
+						const i32 v75 = *(const i32 *)(at3(p, field3, v74) + 8);
+						const u32 v76 = *(const u32 *)(at3(p, field3, v74) + 12);
+						const u32 v77 = (u32)v75;
+						const u32 v78 = (u32)((u32)v63 + (u32)v77);
+						const u32 v79 = (u32)((u32)v78 * (u32)2654435761u);
+						const u32 v80 = (u32)v76 >> 9u;
+						const u32 v81 = (u32)((u32)v79 + (u32)v80);
+						w8 = v81;
+					}
+				}
+			}
+			const u32 v82 = w8;
+			const u32 v83 = (u32)v82 >> 8u;
+			const i32 v84 = (i32)((u32)(i32)p.arg4 * (u32)(i32)2u);
+			const i32 v85 = (i32)((u32)v84 + (u32)(i32)1u);
+			const u32 v86 = (u32)v85;
+			const bool v87 = v86 == 0u;
+			if (v87) {
+				{ fail(p.h, 4); return; }
+			}
+			const u32 v88 = (u32)v83 % v86;
+			const i32 v89 = (i32)v88;
+			const i32 v90 = (i32)((u32)(i32)p.arg5 + (u32)(i32)4294967295u);
+			const i32 v91 = (i32)((u32)v90 * (u32)(i32)p.arg4);
+			const i32 v92 = (i32)((u32)v89 + (u32)v91);
+			const u32 v93 = (u32)v82 >> 16u;
+			if (v87) {
+				{ fail(p.h, 4); return; }
+			}
+			const u32 v94 = (u32)v93 % v86;
+			const i32 v95 = (i32)v94;
+			const i32 v96 = (i32)((u32)(i32)p.arg6 + (u32)(i32)4294967295u);
+			const i32 v97 = (i32)((u32)v96 * (u32)(i32)p.arg4);
+			const i32 v98 = (i32)((u32)v95 + (u32)v97);
+			const i32 v99 = (i32)((u32)v27 + (u32)v92);
+			const bool v100 = (i32)p.arg5 == (i32)0u;
+			if (v100) {
+				{ fail(p.h, 5); return; }
+			}
+			const bool v101 = (i32)p.arg5 == (i32)4294967295u;
+			const i32 v102 = v101 ? (i32)1u : (i32)p.arg5;
+			const i32 v103 = (i32)v99 % v102;
+			const i32 v104 = (i32)((u32)v28 + (u32)v98);
+			const bool v105 = (i32)p.arg6 == (i32)0u;
+			if (v105) {
+				{ fail(p.h, 5); return; }
+			}
+			const bool v106 = (i32)p.arg6 == (i32)4294967295u;
+			const i32 v107 = v106 ? (i32)1u : (i32)p.arg6;
+			const i32 v108 = (i32)v104 % v107;
+			const bool v109 = (i32)p.arg4 == (i32)0u;
+			const i32 v110 = v109 ? v90 : v103;
+			const i32 v111 = v109 ? v96 : v108;
+			const u32 v112 = (u32)v82 >> 28u;
+			const bool v113 = v112 < (u32)p.arg7;
+			const i32 v114 = v113 ? (i32)4294967295u : v29;
+			const i64 v115 = *(const i64 *)at0(p, field0, y, x);
+			const auto element116 = *(const Element<i32, 4> *)at0(p, field0, y, x);
+			const i32 v117 = element116.at[2];
+			const i32 v118 = element116.at[3];
+			const bool v119 = v118 == (i32)p.arg2;
+			if (v119) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v120 = (idx)v117;
+			const u64 v121 = (u64)v120;
+			const bool v122 = v121 <= v22;
+			if (v122) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v123 = (i64)((u64)v115 + (u64)i14);
+			*(i32 *)at1(p, field1, v123) = (i32)v110;
+			*(i32 *)(at1(p, field1, v123) + 4) = (i32)v111;
+			*(i32 *)(at1(p, field1, v123) + 8) = (i32)v114;
+			*(u32 *)(at1(p, field1, v123) + 12) = (u32)v82;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Walk(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i32 arg2;
+	i32 arg3;
+	i32 arg4;
+	i32 arg5;
+	i32 arg6;
+	u32 arg7;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at1(const Params &p, char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<16>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<2> quick0(check, 0);
+		const Quick<1> quick1(check, 1);
+		const Quick<2> quick2(check, 2);
+		const Quick<1> quick3(check, 3);
+		u32 w8;
+		if (unproved(check, 0, 0) && strays(p.h, check, quick0, 0, 0, y, x)) { return; }
+		const auto element9 = *(const Element<i32, 4> *)at0(p, check, field0, y, x);
+		const i32 v10 = element9.at[2];
+		const i32 v11 = element9.at[3];
+		const bool v12 = v11 == (i32)p.arg2;
+		if (v12) {
+		} else {
+			{ fail(p.h, 0); return; }
+		}
+		const idx v13 = (idx)v10;
+		for (idx i14 = 0; i14 < v13; i14++) {
+			if (unproved(check, 0, 1) && strays(p.h, check, quick0, 0, 1, y, x)) { return; }
+			const i64 v16 = *(const i64 *)at0(p, check, field0, y, x);
+			const auto element17 = *(const Element<i32, 4> *)at0(p, check, field0, y, x);
+			const i32 v18 = element17.at[2];
+			const i32 v19 = element17.at[3];
+			const bool v20 = v19 == (i32)p.arg2;
+			if (v20) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v21 = (idx)v18;
+			const u64 v22 = (u64)i14;
+			const u64 v23 = (u64)v21;
+			const bool v24 = v23 <= v22;
+			if (v24) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v25 = (i64)((u64)v16 + (u64)i14);
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, v25)) { return; }
+			const auto element26 = *(const Element<i32, 4> *)at1(p, field1, v25);
+			const i32 v27 = element26.at[0];
+			const i32 v28 = element26.at[1];
+			const i32 v29 = element26.at[2];
+			const u32 v30 = *(const u32 *)(at1(p, field1, v25) + 12);
+			w8 = v30;
+			const idx v31 = (idx)(0 - (calc)(idx)p.arg1);
+			const bool v32 = (idx)p.arg1 == (i64)9223372036854775807ull;
+			if (v32) {
+				{ fail(p.h, 2); return; }
+			}
+			const idx v33 = (idx)((calc)(idx)p.arg1 + (calc)1);
+			for (idx i34 = v31; i34 < v33; i34++) {
+				if (v32) {
+					{ fail(p.h, 3); return; }
+				}
+#pragma unroll 4
+				for (idx i36 = v31; i36 < v33; i36++) {
+					const idx v38 = (idx)((calc)y + (calc)i34);
+					const idx v39 = (idx)((calc)x + (calc)i36);
+					const idx v40 = (idx)wrap_to<idx>(v38, p.view[2].len[0]);
+					const idx v41 = (idx)wrap_to<idx>(v39, p.view[2].len[1]);
+					if (unproved(check, 2, 3) && strays(p.h, check, quick2, 2, 3, v40, v41)) { return; }
+					const auto element42 = *(const Element<i32, 4> *)at2(p, check, field2, v40, v41);
+					const i32 v43 = element42.at[2];
+					const i32 v44 = element42.at[3];
+					const bool v45 = v44 == (i32)p.arg3;
+					if (v45) {
+					} else {
+						{ fail(p.h, 0); return; }
+					}
+					const idx v46 = (idx)v43;
+					const bool v47 = 0 < v46;
+					if (v47) {
+						if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v40, v41)) { return; }
+						const i64 v48 = *(const i64 *)at2(p, check, field2, v40, v41);
+						const auto element49 = *(const Element<i32, 4> *)at2(p, check, field2, v40, v41);
+						const i32 v50 = element49.at[2];
+						const i32 v51 = element49.at[3];
+						const bool v52 = v51 == (i32)p.arg3;
+						if (v52) {
+						} else {
+							{ fail(p.h, 0); return; }
+						}
+						const idx v53 = (idx)v50;
+						const u64 v54 = (u64)v53;
+						const bool v55 = v54 <= 0ull;
+						if (v55) {
+							{ fail(p.h, 1); return; }
+						}
+						if (unproved(check, 3, 5) && strays(p.h, check, quick3, 3, 5, v48)) { return; }
+						const i32 v56 = *(const i32 *)(at3(p, check, field3, v48) + 8);
+						const u32 v57 = *(const u32 *)(at3(p, check, field3, v48) + 12);
+						const u32 v58 = w8;
+						const u32 v59 = (u32)v56;
+						const u32 v60 = (u32)((u32)v58 + (u32)v59);
+						const u32 v61 = (u32)((u32)v60 * (u32)2654435761u);
+						const u32 v62 = (u32)v57 >> 9u;
+						const u32 v63 = (u32)((u32)v61 + (u32)v62);
+						const i64 v64 = (i64)((u64)v46 + (u64)(-1));
+						if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, v40, v41)) { return; }
+						const i64 v65 = *(const i64 *)at2(p, check, field2, v40, v41);
+						const auto element66 = *(const Element<i32, 4> *)at2(p, check, field2, v40, v41);
+						const i32 v67 = element66.at[2];
+						const i32 v68 = element66.at[3];
+						const bool v69 = v68 == (i32)p.arg3;
+						if (v69) {
+						} else {
+							{ fail(p.h, 0); return; }
+						}
+						const idx v70 = (idx)v67;
+						const u64 v71 = (u64)v64;
+						const u64 v72 = (u64)v70;
+						const bool v73 = v72 <= v71;
+						if (v73) {
+							{ fail(p.h, 1); return; }
+						}
+						const i64 v74 = (i64)((u64)v65 + (u64)v64);
+						if (unproved(check, 3, 7) && strays(p.h, check, quick3, 3, 7, v74)) { return; }
+						const i32 v75 = *(const i32 *)(at3(p, check, field3, v74) + 8);
+						const u32 v76 = *(const u32 *)(at3(p, check, field3, v74) + 12);
+						const u32 v77 = (u32)v75;
+						const u32 v78 = (u32)((u32)v63 + (u32)v77);
+						const u32 v79 = (u32)((u32)v78 * (u32)2654435761u);
+						const u32 v80 = (u32)v76 >> 9u;
+						const u32 v81 = (u32)((u32)v79 + (u32)v80);
+						w8 = v81;
+					}
+				}
+			}
+			const u32 v82 = w8;
+			const u32 v83 = (u32)v82 >> 8u;
+			const i32 v84 = (i32)((u32)(i32)p.arg4 * (u32)(i32)2u);
+			const i32 v85 = (i32)((u32)v84 + (u32)(i32)1u);
+			const u32 v86 = (u32)v85;
+			const bool v87 = v86 == 0u;
+			if (v87) {
+				{ fail(p.h, 4); return; }
+			}
+			const u32 v88 = (u32)v83 % v86;
+			const i32 v89 = (i32)v88;
+			const i32 v90 = (i32)((u32)(i32)p.arg5 + (u32)(i32)4294967295u);
+			const i32 v91 = (i32)((u32)v90 * (u32)(i32)p.arg4);
+			const i32 v92 = (i32)((u32)v89 + (u32)v91);
+			const u32 v93 = (u32)v82 >> 16u;
+			if (v87) {
+				{ fail(p.h, 4); return; }
+			}
+			const u32 v94 = (u32)v93 % v86;
+			const i32 v95 = (i32)v94;
+			const i32 v96 = (i32)((u32)(i32)p.arg6 + (u32)(i32)4294967295u);
+			const i32 v97 = (i32)((u32)v96 * (u32)(i32)p.arg4);
+			const i32 v98 = (i32)((u32)v95 + (u32)v97);
+			const i32 v99 = (i32)((u32)v27 + (u32)v92);
+			const bool v100 = (i32)p.arg5 == (i32)0u;
+			if (v100) {
+				{ fail(p.h, 5); return; }
+			}
+			const bool v101 = (i32)p.arg5 == (i32)4294967295u;
+			const i32 v102 = v101 ? (i32)1u : (i32)p.arg5;
+			const i32 v103 = (i32)v99 % v102;
+			const i32 v104 = (i32)((u32)v28 + (u32)v98);
+			const bool v105 = (i32)p.arg6 == (i32)0u;
+			if (v105) {
+				{ fail(p.h, 5); return; }
+			}
+			const bool v106 = (i32)p.arg6 == (i32)4294967295u;
+			const i32 v107 = v106 ? (i32)1u : (i32)p.arg6;
+			const i32 v108 = (i32)v104 % v107;
+			const bool v109 = (i32)p.arg4 == (i32)0u;
+			const i32 v110 = v109 ? v90 : v103;
+			const i32 v111 = v109 ? v96 : v108;
+			const u32 v112 = (u32)v82 >> 28u;
+			const bool v113 = v112 < (u32)p.arg7;
+			const i32 v114 = v113 ? (i32)4294967295u : v29;
+			if (unproved(check, 0, 8) && strays(p.h, check, quick0, 0, 8, y, x)) { return; }
+			const i64 v115 = *(const i64 *)at0(p, check, field0, y, x);
+			const auto element116 = *(const Element<i32, 4> *)at0(p, check, field0, y, x);
+			const i32 v117 = element116.at[2];
+			const i32 v118 = element116.at[3];
+			const bool v119 = v118 == (i32)p.arg2;
+			if (v119) {
+			} else {
+				{ fail(p.h, 0); return; }
+			}
+			const idx v120 = (idx)v117;
+			const u64 v121 = (u64)v120;
+			const bool v122 = v121 <= v22;
+			if (v122) {
+				{ fail(p.h, 1); return; }
+			}
+			const i64 v123 = (i64)((u64)v115 + (u64)i14);
+			if (unproved(check, 1, 9) && strays(p.h, check, quick1, 1, 9, v123)) { return; }
+			*(i32 *)at1(p, field1, v123) = (i32)v110;
+			*(i32 *)(at1(p, field1, v123) + 4) = (i32)v111;
+			*(i32 *)(at1(p, field1, v123) + 8) = (i32)v114;
+			*(u32 *)(at1(p, field1, v123) + 12) = (u32)v82;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_Walk(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gather[Atom]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[5];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<40>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<48>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<48>(p, 3, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<48>(p, 4, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
+		const i64 v2 = *(const i64 *)at0(p, field0, y);
+		const i64 v3 = *(const i64 *)(at0(p, field0, y) + 8);
+		const i64 v4 = *(const i64 *)(at0(p, field0, y) + 16);
+		const i64 v5 = *(const i64 *)(at0(p, field0, y) + 24);
+		const i64 v6 = *(const i64 *)(at0(p, field0, y) + 32);
+		const i64 v7 = (i64)((u64)v3 + (u64)(i64)p.arg1);
+		const i64 v8 = (i64)((u64)v7 + (u64)(-1));
+		const bool v9 = (i64)p.arg1 == 0;
+		if (v9) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v10 = (i64)p.arg1 == (-1);
+		const i64 v11 = v10 ? 1 : (i64)p.arg1;
+		const i64 v12 = (i64)v8 / v11;
+		const i64 v13 = (i64)(0 - (u64)v8);
+		const i64 v14 = v10 ? v13 : v12;
+		const i64 v15 = (i64)((u64)x * (u64)v14);
+		const bool v16 = v15 < v3;
+		const i64 v17 = v16 ? v15 : v3;
+		const idx v18 = (idx)((calc)x + (calc)1);
+		const i64 v19 = (i64)((u64)v18 * (u64)v14);
+		const bool v20 = v19 < v3;
+		const i64 v21 = v20 ? v19 : v3;
+		const i64 v22 = (i64)((u64)v2 + (u64)v17);
+		const i64 v23 = (i64)((u64)v2 + (u64)v21);
+#pragma unroll 4
+		for (i64 i24 = v22; i24 < v23; i24++) {
+			const i32 v26 = *(const i32 *)at1(p, field1, i24);
+			const idx v27 = (idx)v26;
+			const bool v28 = 0 <= v27;
+			if (v28) {
+				const i64 v29 = (i64)((u64)v5 + (u64)v27);
+				const auto element30 = *(const Element<f64, 6> *)at2(p, field2, v29);
+				const f64 v31 = element30.at[0];
+				const f64 v32 = element30.at[1];
+				const f64 v33 = element30.at[2];
+				const f64 v34 = element30.at[3];
+				const f64 v35 = element30.at[4];
+				const f64 v36 = element30.at[5];
+				const i64 v37 = (i64)((u64)v4 + (u64)i24);
+				const i64 v38 = (i64)((u64)v37 - (u64)v2);
+				*(Element<f64, 6> *)at4(p, field4, v38) = {{(f64)v31, (f64)v32, (f64)v33, (f64)v34, (f64)v35, (f64)v36}};
+			} else {
+				const i64 v39 = ~v27;
+				const i64 v40 = (i64)((u64)v6 + (u64)v39);
+				const auto element41 = *(const Element<f64, 6> *)at3(p, field3, v40);
+				const f64 v42 = element41.at[0];
+				const f64 v43 = element41.at[1];
+				const f64 v44 = element41.at[2];
+				const f64 v45 = element41.at[3];
+				const f64 v46 = element41.at[4];
+				const f64 v47 = element41.at[5];
+				const i64 v48 = (i64)((u64)v4 + (u64)i24);
+				const i64 v49 = (i64)((u64)v48 - (u64)v2);
+				*(Element<f64, 6> *)at4(p, field4, v49) = {{(f64)v42, (f64)v43, (f64)v44, (f64)v45, (f64)v46, (f64)v47}};
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_gather_Atom(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[5];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<40>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<48>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<48>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<48>(p, 4, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
+		const Checker check = checker_of(p, 5, y, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		const Quick<1> quick4(check, 4);
+		const Quick<1> quick3(check, 3);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, y);
+		const i64 v3 = *(const i64 *)(at0(p, check, field0, y) + 8);
+		const i64 v4 = *(const i64 *)(at0(p, check, field0, y) + 16);
+		const i64 v5 = *(const i64 *)(at0(p, check, field0, y) + 24);
+		const i64 v6 = *(const i64 *)(at0(p, check, field0, y) + 32);
+		const i64 v7 = (i64)((u64)v3 + (u64)(i64)p.arg1);
+		const i64 v8 = (i64)((u64)v7 + (u64)(-1));
+		const bool v9 = (i64)p.arg1 == 0;
+		if (v9) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v10 = (i64)p.arg1 == (-1);
+		const i64 v11 = v10 ? 1 : (i64)p.arg1;
+		const i64 v12 = (i64)v8 / v11;
+		const i64 v13 = (i64)(0 - (u64)v8);
+		const i64 v14 = v10 ? v13 : v12;
+		const i64 v15 = (i64)((u64)x * (u64)v14);
+		const bool v16 = v15 < v3;
+		const i64 v17 = v16 ? v15 : v3;
+		const idx v18 = (idx)((calc)x + (calc)1);
+		const i64 v19 = (i64)((u64)v18 * (u64)v14);
+		const bool v20 = v19 < v3;
+		const i64 v21 = v20 ? v19 : v3;
+		const i64 v22 = (i64)((u64)v2 + (u64)v17);
+		const i64 v23 = (i64)((u64)v2 + (u64)v21);
+#pragma unroll 4
+		for (i64 i24 = v22; i24 < v23; i24++) {
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i24)) { return; }
+			const i32 v26 = *(const i32 *)at1(p, check, field1, i24);
+			const idx v27 = (idx)v26;
+			const bool v28 = 0 <= v27;
+			if (v28) {
+				const i64 v29 = (i64)((u64)v5 + (u64)v27);
+				if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, v29)) { return; }
+				const auto element30 = *(const Element<f64, 6> *)at2(p, check, field2, v29);
+				const f64 v31 = element30.at[0];
+				const f64 v32 = element30.at[1];
+				const f64 v33 = element30.at[2];
+				const f64 v34 = element30.at[3];
+				const f64 v35 = element30.at[4];
+				const f64 v36 = element30.at[5];
+				const i64 v37 = (i64)((u64)v4 + (u64)i24);
+				const i64 v38 = (i64)((u64)v37 - (u64)v2);
+				if (unproved(check, 4, 3) && strays(p.h, check, quick4, 4, 3, v38)) { return; }
+				*(Element<f64, 6> *)at4(p, field4, v38) = {{(f64)v31, (f64)v32, (f64)v33, (f64)v34, (f64)v35, (f64)v36}};
+			} else {
+				const i64 v39 = ~v27;
+				const i64 v40 = (i64)((u64)v6 + (u64)v39);
+				if (unproved(check, 3, 4) && strays(p.h, check, quick3, 3, 4, v40)) { return; }
+				const auto element41 = *(const Element<f64, 6> *)at3(p, check, field3, v40);
+				const f64 v42 = element41.at[0];
+				const f64 v43 = element41.at[1];
+				const f64 v44 = element41.at[2];
+				const f64 v45 = element41.at[3];
+				const f64 v46 = element41.at[4];
+				const f64 v47 = element41.at[5];
+				const i64 v48 = (i64)((u64)v4 + (u64)i24);
+				const i64 v49 = (i64)((u64)v48 - (u64)v2);
+				if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v49)) { return; }
+				*(Element<f64, 6> *)at4(p, field4, v49) = {{(f64)v42, (f64)v43, (f64)v44, (f64)v45, (f64)v46, (f64)v47}};
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_gather_Atom(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel gather[Walker]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[5];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<40>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<16>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<16>(p, 3, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<16>(p, 4, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
+		const i64 v2 = *(const i64 *)at0(p, field0, y);
+		const i64 v3 = *(const i64 *)(at0(p, field0, y) + 8);
+		const i64 v4 = *(const i64 *)(at0(p, field0, y) + 16);
+		const i64 v5 = *(const i64 *)(at0(p, field0, y) + 24);
+		const i64 v6 = *(const i64 *)(at0(p, field0, y) + 32);
+		const i64 v7 = (i64)((u64)v3 + (u64)(i64)p.arg1);
+		const i64 v8 = (i64)((u64)v7 + (u64)(-1));
+		const bool v9 = (i64)p.arg1 == 0;
+		if (v9) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v10 = (i64)p.arg1 == (-1);
+		const i64 v11 = v10 ? 1 : (i64)p.arg1;
+		const i64 v12 = (i64)v8 / v11;
+		const i64 v13 = (i64)(0 - (u64)v8);
+		const i64 v14 = v10 ? v13 : v12;
+		const i64 v15 = (i64)((u64)x * (u64)v14);
+		const bool v16 = v15 < v3;
+		const i64 v17 = v16 ? v15 : v3;
+		const idx v18 = (idx)((calc)x + (calc)1);
+		const i64 v19 = (i64)((u64)v18 * (u64)v14);
+		const bool v20 = v19 < v3;
+		const i64 v21 = v20 ? v19 : v3;
+		const i64 v22 = (i64)((u64)v2 + (u64)v17);
+		const i64 v23 = (i64)((u64)v2 + (u64)v21);
+#pragma unroll 4
+		for (i64 i24 = v22; i24 < v23; i24++) {
+			const i32 v26 = *(const i32 *)at1(p, field1, i24);
+			const idx v27 = (idx)v26;
+			const bool v28 = 0 <= v27;
+			if (v28) {
+				const i64 v29 = (i64)((u64)v5 + (u64)v27);
+				const auto element30 = *(const Element<i32, 4> *)at2(p, field2, v29);
+				const i32 v31 = element30.at[0];
+				const i32 v32 = element30.at[1];
+				const i32 v33 = element30.at[2];
+				const u32 v34 = *(const u32 *)(at2(p, field2, v29) + 12);
+				const i64 v35 = (i64)((u64)v4 + (u64)i24);
+				const i64 v36 = (i64)((u64)v35 - (u64)v2);
+				*(i32 *)at4(p, field4, v36) = (i32)v31;
+				*(i32 *)(at4(p, field4, v36) + 4) = (i32)v32;
+				*(i32 *)(at4(p, field4, v36) + 8) = (i32)v33;
+				*(u32 *)(at4(p, field4, v36) + 12) = (u32)v34;
+			} else {
+				const i64 v37 = ~v27;
+				const i64 v38 = (i64)((u64)v6 + (u64)v37);
+				const auto element39 = *(const Element<i32, 4> *)at3(p, field3, v38);
+				const i32 v40 = element39.at[0];
+				const i32 v41 = element39.at[1];
+				const i32 v42 = element39.at[2];
+				const u32 v43 = *(const u32 *)(at3(p, field3, v38) + 12);
+				const i64 v44 = (i64)((u64)v4 + (u64)i24);
+				const i64 v45 = (i64)((u64)v44 - (u64)v2);
+				*(i32 *)at4(p, field4, v45) = (i32)v40;
+				*(i32 *)(at4(p, field4, v45) + 4) = (i32)v41;
+				*(i32 *)(at4(p, field4, v45) + 8) = (i32)v42;
+				*(u32 *)(at4(p, field4, v45) + 12) = (u32)v43;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_gather_Walker(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[5];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[5];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[5];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<40>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<16>(p, 4, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4) {
+		const Checker check = checker_of(p, 5, y, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		const Quick<1> quick4(check, 4);
+		const Quick<1> quick3(check, 3);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const i64 v2 = *(const i64 *)at0(p, check, field0, y);
+		const i64 v3 = *(const i64 *)(at0(p, check, field0, y) + 8);
+		const i64 v4 = *(const i64 *)(at0(p, check, field0, y) + 16);
+		const i64 v5 = *(const i64 *)(at0(p, check, field0, y) + 24);
+		const i64 v6 = *(const i64 *)(at0(p, check, field0, y) + 32);
+		const i64 v7 = (i64)((u64)v3 + (u64)(i64)p.arg1);
+		const i64 v8 = (i64)((u64)v7 + (u64)(-1));
+		const bool v9 = (i64)p.arg1 == 0;
+		if (v9) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v10 = (i64)p.arg1 == (-1);
+		const i64 v11 = v10 ? 1 : (i64)p.arg1;
+		const i64 v12 = (i64)v8 / v11;
+		const i64 v13 = (i64)(0 - (u64)v8);
+		const i64 v14 = v10 ? v13 : v12;
+		const i64 v15 = (i64)((u64)x * (u64)v14);
+		const bool v16 = v15 < v3;
+		const i64 v17 = v16 ? v15 : v3;
+		const idx v18 = (idx)((calc)x + (calc)1);
+		const i64 v19 = (i64)((u64)v18 * (u64)v14);
+		const bool v20 = v19 < v3;
+		const i64 v21 = v20 ? v19 : v3;
+		const i64 v22 = (i64)((u64)v2 + (u64)v17);
+		const i64 v23 = (i64)((u64)v2 + (u64)v21);
+#pragma unroll 4
+		for (i64 i24 = v22; i24 < v23; i24++) {
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i24)) { return; }
+			const i32 v26 = *(const i32 *)at1(p, check, field1, i24);
+			const idx v27 = (idx)v26;
+			const bool v28 = 0 <= v27;
+			if (v28) {
+				const i64 v29 = (i64)((u64)v5 + (u64)v27);
+				if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, v29)) { return; }
+				const auto element30 = *(const Element<i32, 4> *)at2(p, check, field2, v29);
+				const i32 v31 = element30.at[0];
+				const i32 v32 = element30.at[1];
+				const i32 v33 = element30.at[2];
+				const u32 v34 = *(const u32 *)(at2(p, check, field2, v29) + 12);
+				const i64 v35 = (i64)((u64)v4 + (u64)i24);
+				const i64 v36 = (i64)((u64)v35 - (u64)v2);
+				if (unproved(check, 4, 3) && strays(p.h, check, quick4, 4, 3, v36)) { return; }
+				*(i32 *)at4(p, field4, v36) = (i32)v31;
+				*(i32 *)(at4(p, field4, v36) + 4) = (i32)v32;
+				*(i32 *)(at4(p, field4, v36) + 8) = (i32)v33;
+				*(u32 *)(at4(p, field4, v36) + 12) = (u32)v34;
+			} else {
+				const i64 v37 = ~v27;
+				const i64 v38 = (i64)((u64)v6 + (u64)v37);
+				if (unproved(check, 3, 4) && strays(p.h, check, quick3, 3, 4, v38)) { return; }
+				const auto element39 = *(const Element<i32, 4> *)at3(p, check, field3, v38);
+				const i32 v40 = element39.at[0];
+				const i32 v41 = element39.at[1];
+				const i32 v42 = element39.at[2];
+				const u32 v43 = *(const u32 *)(at3(p, check, field3, v38) + 12);
+				const i64 v44 = (i64)((u64)v4 + (u64)i24);
+				const i64 v45 = (i64)((u64)v44 - (u64)v2);
+				if (unproved(check, 4, 5) && strays(p.h, check, quick4, 4, 5, v45)) { return; }
+				*(i32 *)at4(p, field4, v45) = (i32)v40;
+				*(i32 *)(at4(p, field4, v45) + 4) = (i32)v41;
+				*(i32 *)(at4(p, field4, v45) + 8) = (i32)v42;
+				*(u32 *)(at4(p, field4, v45) + 12) = (u32)v43;
+			}
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
+	}
+};
+
+ENTRY kernel_gather_Walker(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel locate[Atom, finder3[Atom, InCube]]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4;
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<48>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<32>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
+		i64 w5;
+		i64 w6;
+		i64 w7;
+		i64 w8;
+		const auto element9 = *(const Element<i64, 4> *)at0(p, field0, y);
+		const i64 v10 = element9.at[0];
+		const i64 v11 = element9.at[1];
+		const i64 v12 = element9.at[2];
+		const i64 v13 = element9.at[3];
+		const auto element14 = *(const Element<i64, 4> *)at3(p, field3, v13);
+		const i64 v15 = element14.at[2];
+		const i64 v16 = element14.at[3];
+		const i64 v17 = (i64)((u64)v11 + (u64)(i64)p.arg1);
+		const i64 v18 = (i64)((u64)v17 + (u64)(-1));
+		const bool v19 = (i64)p.arg1 == 0;
+		if (v19) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v20 = (i64)p.arg1 == (-1);
+		const i64 v21 = v20 ? 1 : (i64)p.arg1;
+		const i64 v22 = (i64)v18 / v21;
+		const i64 v23 = (i64)(0 - (u64)v18);
+		const i64 v24 = v20 ? v23 : v22;
+		const i64 v25 = (i64)((u64)x * (u64)v24);
+		const bool v26 = v25 < v11;
+		const i64 v27 = v26 ? v25 : v11;
+		const idx v28 = (idx)((calc)x + (calc)1);
+		const i64 v29 = (i64)((u64)v28 * (u64)v24);
+		const bool v30 = v29 < v11;
+		const i64 v31 = v30 ? v29 : v11;
+		const i64 v32 = (i64)((u64)v10 + (u64)v27);
+		const i64 v33 = (i64)((u64)v10 + (u64)v31);
+		const i64 v34 = (i64)((u64)v10 + (u64)v12);
+		const bool v35 = v33 < v34;
+		const i64 v36 = v35 ? v33 : v34;
+		for (i64 i37 = v32; i37 < v36; i37++) {
+			const auto element39 = *(const Element<f64, 6> *)at1(p, field1, i37);
+			const f64 v40 = element39.at[0];
+			const f64 v41 = element39.at[1];
+			const f64 v42 = element39.at[2];
+			const f64 v43 = v42 / 0x1.4p+01;
+			const f64 v44 = fabs(v43);
+			const bool v45 = v44 < 0x1p+63;
+			const i64 v46 = (i64)v43;
+			const i64 v47 = v45 ? v46 : (i64)9223372036854775808ull;
+			const i64 v48 = (i64)((u64)(i64)p.arg2 + (u64)(-1));
+			const bool v49 = v47 < v48;
+			const i64 v50 = v49 ? v47 : v48;
+			const f64 v51 = v41 / 0x1.4p+01;
+			const f64 v52 = fabs(v51);
+			const bool v53 = v52 < 0x1p+63;
+			const i64 v54 = (i64)v51;
+			const i64 v55 = v53 ? v54 : (i64)9223372036854775808ull;
+			const bool v56 = v55 < v48;
+			const i64 v57 = v56 ? v55 : v48;
+			const f64 v58 = v40 / 0x1.4p+01;
+			const f64 v59 = fabs(v58);
+			const bool v60 = v59 < 0x1p+63;
+			const i64 v61 = (i64)v58;
+			const i64 v62 = v60 ? v61 : (i64)9223372036854775808ull;
+			const bool v63 = v62 < v48;
+			const i64 v64 = v63 ? v62 : v48;
+			const u64 v65 = (u64)v50;
+			const u64 v66 = (u64)(i64)p.arg3[0];
+			const bool v67 = v66 <= v65;
+			const u64 v68 = (u64)v57;
+			const u64 v69 = (u64)(i64)p.arg3[1];
+			const bool v70 = v69 <= v68;
+			const bool v71 = (bool)v67 | v70;
+			const u64 v72 = (u64)v64;
+			const u64 v73 = (u64)(i64)p.arg3[2];
+			const bool v74 = v73 <= v72;
+			const bool v75 = (bool)v71 | v74;
+			const bool v76 = true == v75;
+			const i64 v77 = (i64)((u64)v50 * (u64)(i64)p.arg3[1]);
+			const i64 v78 = (i64)((u64)v77 + (u64)v57);
+			const i64 v79 = (i64)((u64)v78 * (u64)(i64)p.arg3[2]);
+			const i64 v80 = (i64)((u64)v79 + (u64)v64);
+			const i64 v81 = v76 ? (-2) : v80;
+			const i64 v82 = (i64)((u64)v81 - (u64)v15);
+			w5 = v82;
+			const u64 v83 = (u64)v82;
+			const u64 v84 = (u64)v16;
+			const bool v85 = v84 <= v83;
+			if (v85) {
+				w6 = 0;
+				w7 = 0;
+				w8 = p.view[3].len[0];
+				const bool v86 = v81 == (-1);
+				if (v86) {
+					w6 = p.view[3].len[0];
+				} else {
+					const bool v87 = v81 == (-2);
+					if (v87) {
+						const idx v88 = (idx)((calc)p.view[3].len[0] + (calc)1);
+						w6 = v88;
+					} else {
+						for (;;) {
+							const i64 v90 = w8;
+							const i64 v91 = w7;
+							const i64 v92 = (i64)((u64)v90 - (u64)v91);
+							const bool v93 = 1 < v92;
+							if (v93) {
+							} else {
+								goto after89;
+							}
+							const i64 v94 = (i64)((u64)v91 + (u64)v90);
+							const i64 v95 = (i64)v94 / 2;
+							const i64 v96 = *(const i64 *)(at3(p, field3, v95) + 16);
+							const bool v97 = v96 <= v81;
+							const i64 v98 = v97 ? v95 : v91;
+							const i64 v99 = v97 ? v90 : v95;
+							w7 = v98;
+							w8 = v99;
+						}
+						after89:;
+						const i64 v100 = w7;
+						w6 = v100;
+					}
+				}
+				const i64 v101 = w6;
+				const i64 v102 = (i64)((u64)(i64)p.arg4 + (u64)v101);
+				w5 = v102;
+			}
+			const i64 v103 = w5;
+			const u32 v104 = (u32)v103;
+			*(u32 *)at2(p, field2, i37) = (u32)v104;
+		}
+		const bool v105 = v34 < v32;
+		const i64 v106 = v105 ? v32 : v34;
+		for (i64 i107 = v106; i107 < v33; i107++) {
+			const i64 v109 = (i64)((u64)(i64)p.arg4 + (u64)p.view[3].len[0]);
+			const u32 v110 = (u32)v109;
+			*(u32 *)at2(p, field2, i107) = (u32)v110;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_locate_Atom_finder3_Atom_InCube(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i64 arg2;
+	i64 arg3[3];
+	i64 arg4;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<48>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick3(check, 3);
+		const Quick<1> quick2(check, 2);
+		i64 w5;
+		i64 w6;
+		i64 w7;
+		i64 w8;
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const auto element9 = *(const Element<i64, 4> *)at0(p, check, field0, y);
+		const i64 v10 = element9.at[0];
+		const i64 v11 = element9.at[1];
+		const i64 v12 = element9.at[2];
+		const i64 v13 = element9.at[3];
+		if (unproved(check, 3, 1) && strays(p.h, check, quick3, 3, 1, v13)) { return; }
+		const auto element14 = *(const Element<i64, 4> *)at3(p, check, field3, v13);
+		const i64 v15 = element14.at[2];
+		const i64 v16 = element14.at[3];
+		const i64 v17 = (i64)((u64)v11 + (u64)(i64)p.arg1);
+		const i64 v18 = (i64)((u64)v17 + (u64)(-1));
+		const bool v19 = (i64)p.arg1 == 0;
+		if (v19) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v20 = (i64)p.arg1 == (-1);
+		const i64 v21 = v20 ? 1 : (i64)p.arg1;
+		const i64 v22 = (i64)v18 / v21;
+		const i64 v23 = (i64)(0 - (u64)v18);
+		const i64 v24 = v20 ? v23 : v22;
+		const i64 v25 = (i64)((u64)x * (u64)v24);
+		const bool v26 = v25 < v11;
+		const i64 v27 = v26 ? v25 : v11;
+		const idx v28 = (idx)((calc)x + (calc)1);
+		const i64 v29 = (i64)((u64)v28 * (u64)v24);
+		const bool v30 = v29 < v11;
+		const i64 v31 = v30 ? v29 : v11;
+		const i64 v32 = (i64)((u64)v10 + (u64)v27);
+		const i64 v33 = (i64)((u64)v10 + (u64)v31);
+		const i64 v34 = (i64)((u64)v10 + (u64)v12);
+		const bool v35 = v33 < v34;
+		const i64 v36 = v35 ? v33 : v34;
+		for (i64 i37 = v32; i37 < v36; i37++) {
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, i37)) { return; }
+			const auto element39 = *(const Element<f64, 6> *)at1(p, check, field1, i37);
+			const f64 v40 = element39.at[0];
+			const f64 v41 = element39.at[1];
+			const f64 v42 = element39.at[2];
+			const f64 v43 = v42 / 0x1.4p+01;
+			const f64 v44 = fabs(v43);
+			const bool v45 = v44 < 0x1p+63;
+			const i64 v46 = (i64)v43;
+			const i64 v47 = v45 ? v46 : (i64)9223372036854775808ull;
+			const i64 v48 = (i64)((u64)(i64)p.arg2 + (u64)(-1));
+			const bool v49 = v47 < v48;
+			const i64 v50 = v49 ? v47 : v48;
+			const f64 v51 = v41 / 0x1.4p+01;
+			const f64 v52 = fabs(v51);
+			const bool v53 = v52 < 0x1p+63;
+			const i64 v54 = (i64)v51;
+			const i64 v55 = v53 ? v54 : (i64)9223372036854775808ull;
+			const bool v56 = v55 < v48;
+			const i64 v57 = v56 ? v55 : v48;
+			const f64 v58 = v40 / 0x1.4p+01;
+			const f64 v59 = fabs(v58);
+			const bool v60 = v59 < 0x1p+63;
+			const i64 v61 = (i64)v58;
+			const i64 v62 = v60 ? v61 : (i64)9223372036854775808ull;
+			const bool v63 = v62 < v48;
+			const i64 v64 = v63 ? v62 : v48;
+			const u64 v65 = (u64)v50;
+			const u64 v66 = (u64)(i64)p.arg3[0];
+			const bool v67 = v66 <= v65;
+			const u64 v68 = (u64)v57;
+			const u64 v69 = (u64)(i64)p.arg3[1];
+			const bool v70 = v69 <= v68;
+			const bool v71 = (bool)v67 | v70;
+			const u64 v72 = (u64)v64;
+			const u64 v73 = (u64)(i64)p.arg3[2];
+			const bool v74 = v73 <= v72;
+			const bool v75 = (bool)v71 | v74;
+			const bool v76 = true == v75;
+			const i64 v77 = (i64)((u64)v50 * (u64)(i64)p.arg3[1]);
+			const i64 v78 = (i64)((u64)v77 + (u64)v57);
+			const i64 v79 = (i64)((u64)v78 * (u64)(i64)p.arg3[2]);
+			const i64 v80 = (i64)((u64)v79 + (u64)v64);
+			const i64 v81 = v76 ? (-2) : v80;
+			const i64 v82 = (i64)((u64)v81 - (u64)v15);
+			w5 = v82;
+			const u64 v83 = (u64)v82;
+			const u64 v84 = (u64)v16;
+			const bool v85 = v84 <= v83;
+			if (v85) {
+				w6 = 0;
+				w7 = 0;
+				w8 = p.view[3].len[0];
+				const bool v86 = v81 == (-1);
+				if (v86) {
+					w6 = p.view[3].len[0];
+				} else {
+					const bool v87 = v81 == (-2);
+					if (v87) {
+						const idx v88 = (idx)((calc)p.view[3].len[0] + (calc)1);
+						w6 = v88;
+					} else {
+						for (;;) {
+							const i64 v90 = w8;
+							const i64 v91 = w7;
+							const i64 v92 = (i64)((u64)v90 - (u64)v91);
+							const bool v93 = 1 < v92;
+							if (v93) {
+							} else {
+								goto after89;
+							}
+							const i64 v94 = (i64)((u64)v91 + (u64)v90);
+							const i64 v95 = (i64)v94 / 2;
+							if (unproved(check, 3, 3) && strays(p.h, check, quick3, 3, 3, v95)) { return; }
+							const i64 v96 = *(const i64 *)(at3(p, check, field3, v95) + 16);
+							const bool v97 = v96 <= v81;
+							const i64 v98 = v97 ? v95 : v91;
+							const i64 v99 = v97 ? v90 : v95;
+							w7 = v98;
+							w8 = v99;
+						}
+						after89:;
+						const i64 v100 = w7;
+						w6 = v100;
+					}
+				}
+				const i64 v101 = w6;
+				const i64 v102 = (i64)((u64)(i64)p.arg4 + (u64)v101);
+				w5 = v102;
+			}
+			const i64 v103 = w5;
+			const u32 v104 = (u32)v103;
+			if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, i37)) { return; }
+			*(u32 *)at2(p, field2, i37) = (u32)v104;
+		}
+		const bool v105 = v34 < v32;
+		const i64 v106 = v105 ? v32 : v34;
+		for (i64 i107 = v106; i107 < v33; i107++) {
+			const i64 v109 = (i64)((u64)(i64)p.arg4 + (u64)p.view[3].len[0]);
+			const u32 v110 = (u32)v109;
+			if (unproved(check, 2, 5) && strays(p.h, check, quick2, 2, 5, i107)) { return; }
+			*(u32 *)at2(p, field2, i107) = (u32)v110;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_locate_Atom_finder3_Atom_InCube(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel locate[Walker, finder2[Walker, ByCell]]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i64 arg2[2];
+	i64 arg3;
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<32>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
+		i64 w4;
+		i64 w5;
+		i64 w6;
+		i64 w7;
+		const auto element8 = *(const Element<i64, 4> *)at0(p, field0, y);
+		const i64 v9 = element8.at[0];
+		const i64 v10 = element8.at[1];
+		const i64 v11 = element8.at[2];
+		const i64 v12 = element8.at[3];
+		const auto element13 = *(const Element<i64, 4> *)at3(p, field3, v12);
+		const i64 v14 = element13.at[2];
+		const i64 v15 = element13.at[3];
+		const i64 v16 = (i64)((u64)v10 + (u64)(i64)p.arg1);
+		const i64 v17 = (i64)((u64)v16 + (u64)(-1));
+		const bool v18 = (i64)p.arg1 == 0;
+		if (v18) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v19 = (i64)p.arg1 == (-1);
+		const i64 v20 = v19 ? 1 : (i64)p.arg1;
+		const i64 v21 = (i64)v17 / v20;
+		const i64 v22 = (i64)(0 - (u64)v17);
+		const i64 v23 = v19 ? v22 : v21;
+		const i64 v24 = (i64)((u64)x * (u64)v23);
+		const bool v25 = v24 < v10;
+		const i64 v26 = v25 ? v24 : v10;
+		const idx v27 = (idx)((calc)x + (calc)1);
+		const i64 v28 = (i64)((u64)v27 * (u64)v23);
+		const bool v29 = v28 < v10;
+		const i64 v30 = v29 ? v28 : v10;
+		const i64 v31 = (i64)((u64)v9 + (u64)v26);
+		const i64 v32 = (i64)((u64)v9 + (u64)v30);
+		const i64 v33 = (i64)((u64)v9 + (u64)v11);
+		const bool v34 = v32 < v33;
+		const i64 v35 = v34 ? v32 : v33;
+		for (i64 i36 = v31; i36 < v35; i36++) {
+			const auto element38 = *(const Element<i32, 4> *)at1(p, field1, i36);
+			const i32 v39 = element38.at[0];
+			const i32 v40 = element38.at[1];
+			const i32 v41 = element38.at[2];
+			const idx v42 = (idx)v39;
+			const idx v43 = (idx)v40;
+			const bool v44 = (i32)0u <= v41;
+			const bool v45 = !v44;
+			const bool v46 = true == v45;
+			const u64 v47 = (u64)v42;
+			const u64 v48 = (u64)(i64)p.arg2[0];
+			const bool v49 = v48 <= v47;
+			const u64 v50 = (u64)v43;
+			const u64 v51 = (u64)(i64)p.arg2[1];
+			const bool v52 = v51 <= v50;
+			const bool v53 = (bool)v49 | v52;
+			const bool v54 = true == v53;
+			const i64 v55 = (i64)((u64)v42 * (u64)(i64)p.arg2[1]);
+			const i64 v56 = (i64)((u64)v55 + (u64)v43);
+			const i64 v57 = v54 ? (-2) : v56;
+			const i64 v58 = v46 ? (-1) : v57;
+			const i64 v59 = (i64)((u64)v58 - (u64)v14);
+			w4 = v59;
+			const u64 v60 = (u64)v59;
+			const u64 v61 = (u64)v15;
+			const bool v62 = v61 <= v60;
+			if (v62) {
+				w5 = 0;
+				w6 = 0;
+				w7 = p.view[3].len[0];
+				const bool v63 = v58 == (-1);
+				if (v63) {
+					w5 = p.view[3].len[0];
+				} else {
+					const bool v64 = v58 == (-2);
+					if (v64) {
+						const idx v65 = (idx)((calc)p.view[3].len[0] + (calc)1);
+						w5 = v65;
+					} else {
+						for (;;) {
+							const i64 v67 = w7;
+							const i64 v68 = w6;
+							const i64 v69 = (i64)((u64)v67 - (u64)v68);
+							const bool v70 = 1 < v69;
+							if (v70) {
+							} else {
+								goto after66;
+							}
+							const i64 v71 = (i64)((u64)v68 + (u64)v67);
+							const i64 v72 = (i64)v71 / 2;
+							const i64 v73 = *(const i64 *)(at3(p, field3, v72) + 16);
+							const bool v74 = v73 <= v58;
+							const i64 v75 = v74 ? v72 : v68;
+							const i64 v76 = v74 ? v67 : v72;
+							w6 = v75;
+							w7 = v76;
+						}
+						after66:;
+						const i64 v77 = w6;
+						w5 = v77;
+					}
+				}
+				const i64 v78 = w5;
+				const i64 v79 = (i64)((u64)(i64)p.arg3 + (u64)v78);
+				w4 = v79;
+			}
+			const i64 v80 = w4;
+			const u32 v81 = (u32)v80;
+			*(u32 *)at2(p, field2, i36) = (u32)v81;
+		}
+		const bool v82 = v33 < v31;
+		const i64 v83 = v82 ? v31 : v33;
+		for (i64 i84 = v83; i84 < v32; i84++) {
+			const i64 v86 = (i64)((u64)(i64)p.arg3 + (u64)p.view[3].len[0]);
+			const u32 v87 = (u32)v86;
+			*(u32 *)at2(p, field2, i84) = (u32)v87;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_locate_Walker_finder2_Walker_ByCell(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+	i64 arg1;
+	i64 arg2[2];
+	i64 arg3;
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick3(check, 3);
+		const Quick<1> quick2(check, 2);
+		i64 w4;
+		i64 w5;
+		i64 w6;
+		i64 w7;
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const auto element8 = *(const Element<i64, 4> *)at0(p, check, field0, y);
+		const i64 v9 = element8.at[0];
+		const i64 v10 = element8.at[1];
+		const i64 v11 = element8.at[2];
+		const i64 v12 = element8.at[3];
+		if (unproved(check, 3, 1) && strays(p.h, check, quick3, 3, 1, v12)) { return; }
+		const auto element13 = *(const Element<i64, 4> *)at3(p, check, field3, v12);
+		const i64 v14 = element13.at[2];
+		const i64 v15 = element13.at[3];
+		const i64 v16 = (i64)((u64)v10 + (u64)(i64)p.arg1);
+		const i64 v17 = (i64)((u64)v16 + (u64)(-1));
+		const bool v18 = (i64)p.arg1 == 0;
+		if (v18) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v19 = (i64)p.arg1 == (-1);
+		const i64 v20 = v19 ? 1 : (i64)p.arg1;
+		const i64 v21 = (i64)v17 / v20;
+		const i64 v22 = (i64)(0 - (u64)v17);
+		const i64 v23 = v19 ? v22 : v21;
+		const i64 v24 = (i64)((u64)x * (u64)v23);
+		const bool v25 = v24 < v10;
+		const i64 v26 = v25 ? v24 : v10;
+		const idx v27 = (idx)((calc)x + (calc)1);
+		const i64 v28 = (i64)((u64)v27 * (u64)v23);
+		const bool v29 = v28 < v10;
+		const i64 v30 = v29 ? v28 : v10;
+		const i64 v31 = (i64)((u64)v9 + (u64)v26);
+		const i64 v32 = (i64)((u64)v9 + (u64)v30);
+		const i64 v33 = (i64)((u64)v9 + (u64)v11);
+		const bool v34 = v32 < v33;
+		const i64 v35 = v34 ? v32 : v33;
+		for (i64 i36 = v31; i36 < v35; i36++) {
+			if (unproved(check, 1, 2) && strays(p.h, check, quick1, 1, 2, i36)) { return; }
+			const auto element38 = *(const Element<i32, 4> *)at1(p, check, field1, i36);
+			const i32 v39 = element38.at[0];
+			const i32 v40 = element38.at[1];
+			const i32 v41 = element38.at[2];
+			const idx v42 = (idx)v39;
+			const idx v43 = (idx)v40;
+			const bool v44 = (i32)0u <= v41;
+			const bool v45 = !v44;
+			const bool v46 = true == v45;
+			const u64 v47 = (u64)v42;
+			const u64 v48 = (u64)(i64)p.arg2[0];
+			const bool v49 = v48 <= v47;
+			const u64 v50 = (u64)v43;
+			const u64 v51 = (u64)(i64)p.arg2[1];
+			const bool v52 = v51 <= v50;
+			const bool v53 = (bool)v49 | v52;
+			const bool v54 = true == v53;
+			const i64 v55 = (i64)((u64)v42 * (u64)(i64)p.arg2[1]);
+			const i64 v56 = (i64)((u64)v55 + (u64)v43);
+			const i64 v57 = v54 ? (-2) : v56;
+			const i64 v58 = v46 ? (-1) : v57;
+			const i64 v59 = (i64)((u64)v58 - (u64)v14);
+			w4 = v59;
+			const u64 v60 = (u64)v59;
+			const u64 v61 = (u64)v15;
+			const bool v62 = v61 <= v60;
+			if (v62) {
+				w5 = 0;
+				w6 = 0;
+				w7 = p.view[3].len[0];
+				const bool v63 = v58 == (-1);
+				if (v63) {
+					w5 = p.view[3].len[0];
+				} else {
+					const bool v64 = v58 == (-2);
+					if (v64) {
+						const idx v65 = (idx)((calc)p.view[3].len[0] + (calc)1);
+						w5 = v65;
+					} else {
+						for (;;) {
+							const i64 v67 = w7;
+							const i64 v68 = w6;
+							const i64 v69 = (i64)((u64)v67 - (u64)v68);
+							const bool v70 = 1 < v69;
+							if (v70) {
+							} else {
+								goto after66;
+							}
+							const i64 v71 = (i64)((u64)v68 + (u64)v67);
+							const i64 v72 = (i64)v71 / 2;
+							if (unproved(check, 3, 3) && strays(p.h, check, quick3, 3, 3, v72)) { return; }
+							const i64 v73 = *(const i64 *)(at3(p, check, field3, v72) + 16);
+							const bool v74 = v73 <= v58;
+							const i64 v75 = v74 ? v72 : v68;
+							const i64 v76 = v74 ? v67 : v72;
+							w6 = v75;
+							w7 = v76;
+						}
+						after66:;
+						const i64 v77 = w6;
+						w5 = v77;
+					}
+				}
+				const i64 v78 = w5;
+				const i64 v79 = (i64)((u64)(i64)p.arg3 + (u64)v78);
+				w4 = v79;
+			}
+			const i64 v80 = w4;
+			const u32 v81 = (u32)v80;
+			if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, i36)) { return; }
+			*(u32 *)at2(p, field2, i36) = (u32)v81;
+		}
+		const bool v82 = v33 < v31;
+		const i64 v83 = v82 ? v31 : v33;
+		for (i64 i84 = v83; i84 < v32; i84++) {
+			const i64 v86 = (i64)((u64)(i64)p.arg3 + (u64)p.view[3].len[0]);
+			const u32 v87 = (u32)v86;
+			if (unproved(check, 2, 5) && strays(p.h, check, quick2, 2, 5, i84)) { return; }
+			*(u32 *)at2(p, field2, i84) = (u32)v87;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_locate_Walker_finder2_Walker_ByCell(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel copyKept[Record]
 
 #if !CHECKED

@@ -2,7 +2,7 @@
 
 package algorithms
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/algorithms","Files":["algorithms.go"],"Absent":["int","uint8"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/algorithms","Files":["algorithms.go","particles.go"],"Absent":["bool","float64","int","int32","min","true","uint32","uint8"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -10,14 +10,20 @@ import celerityembed "embed"
 import celeritykernel "github.com/celerity-go/celerity/kernel"
 
 // The kernels mean Go's own, so the package must not declare these.
+import bool "unsafe"
+import float64 "unsafe"
 import int "unsafe"
+import int32 "unsafe"
+import min "unsafe"
+import true "unsafe"
+import uint32 "unsafe"
 import uint8 "unsafe"
 
-var _ func(int.Pointer, uint8.Pointer)
+var _ func(bool.Pointer, float64.Pointer, int.Pointer, int32.Pointer, min.Pointer, true.Pointer, uint32.Pointer, uint8.Pointer)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "algorithms.go" "celerity_gen.cu" "celerity_gen.json"
+//go:embed "algorithms.go" "celerity_gen.cu" "celerity_gen.json" "particles.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/algorithms", celerityFiles, "int", "uint8")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/internal/test/algorithms", celerityFiles, "bool", "float64", "int", "int32", "min", "true", "uint32", "uint8")

@@ -1,0 +1,144 @@
+package particles
+
+import (
+	"math"
+	"slices"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/radix"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+// The numbers of particles change in every step, and a task is replayed only if its sizes are
+// what they were. So buffers and messages have some room to spare, and get a new size only once
+// that is too little or too much. The exact numbers reach the kernels as data: see jobs.
+
+// A margin says how much room to spare: a part of the count, for a drift, and a few times its
+// square root, for chance.
+type margin struct{ part, roots int }
+
+func (m margin) of(count int) int {
+	return count/m.part + m.roots*int(math.Sqrt(float64(count))) + 2
+}
+
+// suits reports whether some room holds a count, and is not far too much for it.
+func (m margin) suits(room, count int) bool { return count <= room && room <= count+3*m.of(room) }
+
+// A list is a buffer of which each device has a share. The zero list has no buffer yet.
+type list[T any] struct {
+	buffer.Buffer1[T]
+	shares rangemapper.Shares
+}
+
+// resize gives the list new shares, unless it has those. Its elements are then lost.
+func (l *list[T]) resize(on *layout, shares rangemapper.Shares, name string) {
+	on.q.Helper()
+	if l.shares != shares {
+		l.Free()
+		*l = list[T]{buffer.Zeros1[T](on.q, shares.Len()).Named(name), shares}
+	}
+}
+
+func (l *list[T]) free() {
+	l.Free()
+	*l = list[T]{}
+}
+
+// none returns shares that are all empty.
+func (l *layout) none() rangemapper.Shares { return rangemapper.EvenShares(0, l.q.AllDevices()) }
+
+// mapper is rangemapper.PerDevice, remembered.
+func (l *layout) mapper(items, elements rangemapper.Shares) rangemapper.Mapper {
+	const most = 64 // a step needs about 20
+	key := [2]rangemapper.Shares{items, elements}
+	if l.mappers[key] == nil {
+		if l.mappers == nil || len(l.mappers) == most {
+			l.mappers = map[[2]rangemapper.Shares]rangemapper.Mapper{}
+		}
+		l.mappers[key] = rangemapper.PerDevice(items, elements)
+	}
+	return l.mappers[key]
+}
+
+// A store holds particles in the order of their cells. Each device's begin its share of the list.
+type store[T any] struct {
+	list[T]
+	counts []int                 // of each device
+	starts buffer.Buffer2[int32] // where each cell begins in its device's share, and the last ends
+}
+
+const listName = "particles"
+
+// clear makes a zero store an empty one.
+func (s *store[T]) clear(on *layout) {
+	on.q.Helper()
+	s.resize(on, on.none(), listName)
+	s.counts, s.starts = make([]int, on.q.AllDevices()), radix.NewStarts(on.t, on.bins)
+}
+
+func (s *store[T]) free() {
+	s.Free()
+	s.starts.Free()
+	*s = store[T]{}
+}
+
+func (s *store[T]) len() (n int) {
+	for _, count := range s.counts {
+		n += count
+	}
+	return n
+}
+
+var listMargin = margin{part: 24, roots: 3}
+
+// sharesFor returns the shares that the store needs for other counts: its own, if those suit.
+func (s *store[T]) sharesFor(counts []int) (rangemapper.Shares, error) {
+	if err := radix.CheckLength(slices.Max(counts), "particles"); err != nil {
+		return s.shares, err
+	}
+	lengths, suits := make([]int, len(counts)), true
+	for d, count := range counts {
+		lengths[d], suits = count+listMargin.of(count), suits && listMargin.suits(s.shares.Of(d).Count(), count)
+	}
+	if suits {
+		return s.shares, nil
+	}
+	return rangemapper.NewShares(lengths), nil
+}
+
+// jobs is a table of what the devices are to do in one kernel, whose range has an index for
+// each job, and one for each block of a job.
+type jobs[J any] struct {
+	*layout
+	table  buffer.Buffer1[J]
+	shares rangemapper.Shares
+	blocks int
+}
+
+// newJobs makes the table of some jobs, which are in the order of their devices. Each device has
+// its share of them, and they cover no more than its share of some room. The caller frees the table.
+func newJobs[J any](l *layout, all []J, shares, room rangemapper.Shares) *jobs[J] {
+	l.q.Helper()
+	grain := 512 // elements in a block
+	if l.t.Wide {
+		grain = 1
+	}
+	blocks := radix.CeilDiv(radix.Longest(room), grain*max(radix.Longest(shares), 1))
+	return &jobs[J]{l, buffer.From1(l.q, all).Named("jobs on particles"), shares, max(blocks, 1)}
+}
+
+func (j *jobs[J]) items() grid.Box { return grid.Size(j.shares.Len(), j.blocks) }
+
+// on returns the mapper that gives the jobs of each device its share of a list.
+func (j *jobs[J]) on(elements rangemapper.Shares) rangemapper.Mapper {
+	return j.mapper(j.shares, elements)
+}
+
+// A jobReader is a kernel's field for its jobs.
+type jobReader[J any] struct {
+	Jobs   buffer.Read1[J]
+	Blocks int
+}
+
+func (j *jobs[J]) read() jobReader[J] { return jobReader[J]{j.table.Read(j.on(j.shares)), j.blocks} }
