@@ -61,6 +61,7 @@ func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
 		{program{path: "bench/sum"}, "-feedback -size 8 -steps 2", 8 * 1.75, 0},
 		{program{path: "bench/baselines/deposit.c"}, "6 2", 4 * 6 * 6 * 6, 1e-13},
 		{program{path: "bench/deposit"}, "-size 6 -steps 2", 4 * 6 * 6 * 6, 1e-13},
+		{program{path: "bench/baselines/scan.c", flags: "-DTERM=long"}, "1003 1", 500, 0},
 		// These two are what the examples print.
 		{program{path: "bench/baselines/cg.c"}, "64 20", 1.43286395013, 1e-9},
 		{program{path: "bench/baselines/multigrid.c"}, "64 3", 1.242e-2, 1e-3},
@@ -69,7 +70,7 @@ func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
 			t.Fatal(err)
 		}
 		ranks := 2
-		if name := path.Base(c.program.path); name == "cg.c" || name == "multigrid.c" {
+		if name := path.Base(c.program.path); name == "cg.c" || name == "multigrid.c" || name == "scan.c" {
 			ranks = 1
 		}
 		got, err := shop.run(t.Context(), ranks, side{program: c.program, args: c.args})

@@ -81,6 +81,7 @@ func lines() []line {
 	}
 	all = append(all, frameLines()...)
 	all = append(all, fourierLines()...)
+	all = append(all, particleLines()...)
 	return append(append(all, collectiveLines()...), partitioning()...)
 }
 

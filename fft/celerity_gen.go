@@ -2,6 +2,7 @@
 
 package fft
 
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/pic","Files":["modes.go"],"Absent":["int"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/fft","Files":["geometry.go","pass.go","plan.go","port.go","tile.go"],"Absent":["bool","complex","complex128","complex64","doublePass.run","false","float32","float64","imag","int","int32","iota","min","pass.eachStrand","pass.pathOf","pass.shareAt","pass.slot","pass.together","real","singlePass.run","true","uint8"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
@@ -82,7 +83,7 @@ func (*singlePass) _() {
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "geometry.go" "pass.go" "plan.go" "port.go" "tile.go"
+//go:embed "celerity_gen.cu" "celerity_gen.json" "geometry.go" "modes.go" "pass.go" "plan.go" "port.go" "tile.go"
 var celerityFiles celerityembed.FS
 
 var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/fft", celerityFiles, "bool", "complex", "complex128", "complex64", "doublePass.run", "false", "float32", "float64", "imag", "int", "int32", "iota", "min", "pass.eachStrand", "pass.pathOf", "pass.shareAt", "pass.slot", "pass.together", "real", "singlePass.run", "true", "uint8")

@@ -2,6 +2,7 @@
 
 package picture
 
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/pic","Files":["draw.go","kernels.go","shrink.go"],"Absent":["bool","float64","int","int32","max","min","uint","uint64"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/picture","Files":["draw.go","kernels.go","shrink.go"],"Absent":["bool","float64","int","int32","max","min","uint","uint64"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
