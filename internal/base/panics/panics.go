@@ -14,7 +14,7 @@ const module = "github.com/celerity-go/celerity/"
 // messengers are the packages that panic on their callers' behalf.
 var messengers = []string{
 	"runtime.", "internal/", // Go's own
-	module + "internal/model/access.", module + "internal/run/watch.", module + "buffer.", module + "grid.", module + "kernel.",
+	module + "internal/model/access.", module + "internal/run/watch.", module + "buffer.", module + "grid.", module + "kernel.", module + "mesh.",
 }
 
 // A Finding is what a check panics with to stop the user's code, which has not

@@ -44,9 +44,15 @@ func Describe[K any]() Struct {
 		private := *(*K)(args)
 		return unsafe.Pointer(&private)
 	}}
+	if w, ok := any((*K)(nil)).(Wrapper); ok {
+		s.Name = shortName(w.Wrapped())
+	}
 	s.walk(t, "", 0)
 	return s
 }
+
+// A Wrapper is a library's kernel that runs a user's, and goes by that one's name.
+type Wrapper interface{ Wrapped() reflect.Type }
 
 // shortName drops the import paths from the type arguments in a type's name.
 func shortName(t reflect.Type) string {

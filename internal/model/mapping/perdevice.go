@@ -24,6 +24,10 @@ func ShareOf(cuts []int, index int) int { return sort.SearchInts(cuts, index+1) 
 // its peers without visiting all devices.
 type PerDevice struct {
 	Items Cuts // of the first axis of the range
+	// Active, unless it is zero, narrows each device's share of the items to those from value 2d
+	// up to value 2d+1. The others do not run. So a device's elements can have the indices of its
+	// items, and still have room behind them for copies of other devices' elements.
+	Active List[int]
 	// These are the same runs, in the order of their devices and in that of their starts.
 	byDevice, byStart List[indexedRun]
 }
@@ -52,6 +56,14 @@ func NewPerDevice(items Cuts, runs []Run) PerDevice {
 	m := PerDevice{Items: items, byDevice: withReach(joined)}
 	slices.SortStableFunc(joined, func(a, b indexedRun) int { return cmp.Compare(a.Lo, b.Lo) })
 	m.byStart = withReach(joined)
+	return m
+}
+
+// NewPerDeviceActive is NewPerDevice for a task that runs only some items: see PerDevice.Active.
+func NewPerDeviceActive(items Cuts, active List[int], runs []Run) PerDevice {
+	ends := active.Values()
+	m := NewPerDevice(items, slices.DeleteFunc(runs, func(r Run) bool { return ends[2*r.Device] == ends[2*r.Device+1] }))
+	m.Active = active
 	return m
 }
 
@@ -101,7 +113,7 @@ func (m PerDevice) Touching(box grid.Box) iter.Seq[int] {
 	}
 }
 
-func (m PerDevice) hash() uint64 { return digest.Mix(m.Items.Hash, m.byDevice.Hash) }
+func (m PerDevice) hash() uint64 { return digest.Mix(m.Items.Hash+m.Active.Hash, m.byDevice.Hash) }
 
 // A Transfer is a run of elements that one device copies from its part of a buffer, at From,
 // to a device's part of a buffer, at To.

@@ -17,7 +17,8 @@ type Request struct {
 	Chunks   int    // for each worker
 	OnHost   bool
 	Mesh     Mesh
-	Shares   mapping.Cuts // of the first axis, if a mapper dictates them
+	Shares   mapping.Cuts      // of the first axis, if a mapper dictates them
+	Active   mapping.List[int] // the part of each of those shares that runs: see mapping.PerDevice
 }
 
 // Axes is a set of axes, with bit a for axis a.
@@ -100,6 +101,12 @@ func (s *Split) cutAt(r *Request) (Split, error) {
 		return Split{}, fmt.Errorf("the range %s reaches beyond the %d indices that a mapper shares out among the devices", rng, cuts[devices])
 	case rng.Empty():
 		return s.On(0, Grid{}, [3]Ruler{}), nil
+	case r.Active != mapping.List[int]{}:
+		s.cuts, s.active = r.Shares, r.Active
+		for w := range devices {
+			s.leavesOut = s.leavesOut || s.Share(w).Empty()
+		}
+		return s.On(0, Grid{Line{}.then(devices, 1)}, [3]Ruler{}), nil
 	}
 	own := make([]int, s.Workers()+1)
 	for w := range own {

@@ -14,7 +14,8 @@ import (
 
 // A Split cuts a range into a grid of shares, one for each of some workers, and
 // each share into chunks. A worker is a device of the job or, for a host task, a
-// rank. Chunks tile the range, also where it is strided. Splits are comparable.
+// rank. Chunks tile the range, also where it is strided, unless a mapper has narrowed
+// the shares. Splits are comparable.
 type Split struct {
 	Topology *machine.Topology
 	Range    grid.Box
@@ -30,7 +31,8 @@ type Split struct {
 	rulers [3]Ruler
 	// cuts, unless it is zero, lists where the shares of the first axis begin, and the last one ends.
 	cuts      mapping.Cuts
-	leavesOut bool // one of those shares is empty
+	active    mapping.List[int] // narrows those shares, unless it is zero: see mapping.PerDevice
+	leavesOut bool              // one of the shares is empty
 
 	Hash uint64 // of all the above but the topology
 }
@@ -66,7 +68,7 @@ func (s *Split) On(first int, g Grid, rulers [3]Ruler) Split {
 func (s *Split) setHash() {
 	s.Hash = digest.Flag(digest.Ints(digest.Box(0, s.Range), s.first, s.Chunks), s.OnHost)
 	if s.listsCuts(0) {
-		s.Hash = digest.Mix(s.Hash, s.cuts.Hash)
+		s.Hash = digest.Mix(s.Hash, s.cuts.Hash+s.active.Hash)
 	}
 	for a := range s.Range.Dims() {
 		s.Hash = digest.Ints(s.Hash, s.Step[a], s.Unit[a], s.Parts[a])
@@ -125,6 +127,10 @@ func (s *Split) Cut(axis, i int) int {
 
 // Share returns all of a worker's part of the range. It may be empty.
 func (s *Split) Share(worker int) grid.Box {
+	if s.Narrowed() {
+		ends := s.active.Values()
+		return s.Range.With(0, ends[2*worker], ends[2*worker+1])
+	}
 	share, rest := s.Range, worker-s.first
 	for a := range s.grid {
 		if s.Parts[a] > 1 && worker >= s.first {
@@ -136,6 +142,18 @@ func (s *Split) Share(worker int) grid.Box {
 		return s.Range.With(0, s.Range.Lo(0), s.Range.Lo(0))
 	}
 	return share
+}
+
+// Narrowed reports whether the shares leave out parts of the range.
+func (s *Split) Narrowed() bool { return s.active != mapping.List[int]{} }
+
+// Runs reports whether an index of the range's first axis lies in a share.
+func (s *Split) Runs(index int) bool {
+	if !s.Narrowed() {
+		return true
+	}
+	share := s.Share(s.shareOf(0, index))
+	return share.Lo(0) <= index && index < share.Hi(0)
 }
 
 // Workers returns how many workers the job has.

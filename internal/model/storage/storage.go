@@ -29,6 +29,7 @@ type Buffer struct {
 	Contents Contents // that it was made with
 	Freed    bool
 	Used     bool // by a task, so it may have other contents by now
+	Library  Library
 }
 
 // String names the buffer in messages.

@@ -118,7 +118,7 @@ func (b *buffer) continued(d split.Distribution, a *task.Access) (id int) {
 		}
 		latest := 0
 		for _, c := range h.pending.contributions {
-			if c.Equal(d) {
+			if c.Equal(d) || c.Mapper == d.Mapper && d.Uniform(b.Bounds) && onAllDevices(c.Split, d.Split) {
 				latest = c.id
 			}
 		}
@@ -128,6 +128,12 @@ func (b *buffer) continued(d split.Distribution, a *task.Access) (id int) {
 		id = latest
 	}
 	return id
+}
+
+// onAllDevices reports whether two splits narrow the same range, and still give every device
+// a chunk. Those of the interior and the border of a mesh do, and so share their partial results.
+func onAllDevices(a, b *split.Split) bool {
+	return a.Narrowed() && b.Narrowed() && a.Range == b.Range && a.ReachesEveryRank() && b.ReachesEveryRank()
 }
 
 // repeated reports whether all of a reduction's region waits for others with its

@@ -43,6 +43,9 @@ func Explain(t *task.Task, err error) error {
 
 func (s *Study) explain(t *task.Task, found stray) error {
 	b := t.Accesses[found.field].Buffer
+	if b.Library.Misuse != nil {
+		return t.Explain(fmt.Errorf("at %s: %s", found.line, b.Library.Misuse(found.index)))
+	}
 	finding := fmt.Sprintf("item %v touches index %s", found.item[:s.split.Range.Dims()], found.format(b.Bounds.Dims()))
 	if !found.box(b.Bounds).Overlaps(b.Bounds) {
 		advice := "narrow the range, or test the index first"

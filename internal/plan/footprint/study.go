@@ -302,7 +302,7 @@ func (s *Study) eachWitness(visit func(item [3]int) bool) {
 	for _, i := range is {
 		for _, j := range js {
 			for _, k := range ks {
-				if !visit([3]int{i, j, k}) {
+				if s.split.Runs(i) && !visit([3]int{i, j, k}) {
 					return
 				}
 			}

@@ -3,10 +3,12 @@ package submit
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -30,6 +32,10 @@ func (s *Stream) create(b *storage.Buffer, data unsafe.Pointer, elements int) {
 	err := checkBuffer(b, elements)
 	if err == nil && elements > 0 {
 		t.Given, err = s.keep(b, data)
+		b.Library.Previewed = true
+		if s.DryRun {
+			b.Library.Preview = []storage.Rows{{Data: slices.Clone(unsafe.Slice((*byte)(data), elements*b.ElemSize))}}
+		}
 		if s.agreements.compared {
 			hash = digest.FieldsOf(b.Elem).HashArray(hash, data, b.ElemSize, elements)
 		}
@@ -73,7 +79,7 @@ func (s *Stream) free(b *storage.Buffer, at callsite.Site) {
 		s.Fail(fmt.Errorf("Free at %s: %s has been freed already", at, b))
 		return
 	}
-	b.Freed = true
+	b.Freed, b.Library.Preview = true, nil
 	s.splitter.bytes -= float64(b.Bounds.Count() * b.ElemSize)
 	s.slots.vacate(b)
 	s.backlog.noteFree(b)
@@ -103,6 +109,19 @@ func (s *Stream) Renew(at callsite.Site, buffers []*storage.Buffer) {
 		_ = s.await(s.epoch(at, false)) // after a failure, submits do nothing
 		s.send(&task.Task{Kind: taskgraph.Create, Site: b.Site, Lifetime: task.Lifetime{Buffer: b, Contents: b.Contents}}, uint64(b.ID))
 		b.Used = false
+	}
+}
+
+// prepare comes before a fence, a host task or a library task uses a buffer. It may submit
+// tasks, so its caller must not have entered the stream yet.
+func (s *Stream) prepare(b *storage.Buffer, mode access.Mode) {
+	if b == nil || b.Library.Prepare == nil || !s.enter() {
+		return
+	}
+	usable := s.checkUsable(b) == nil
+	s.leave()
+	if usable {
+		b.Library.Prepare(mode != access.Read)
 	}
 }
 

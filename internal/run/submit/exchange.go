@@ -3,6 +3,7 @@ package submit
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/callsite"
@@ -30,7 +31,9 @@ func (s *Stream) Exchange(site callsite.Site, dst, src *storage.Buffer, r Route,
 	}
 	defer s.leave()
 	const title = "Exchange"
-	explain := (&task.Task{Kind: taskgraph.Collective, Site: site, Title: title}).Explain
+	explain := func(err error) error {
+		return (&task.Task{Kind: taskgraph.Collective, Site: site, Title: title}).Explain(err)
+	}
 	if err := errors.Join(invalid, s.checkUsable(dst), s.checkUsable(src)); err != nil {
 		s.Fail(explain(err))
 		return
@@ -39,7 +42,7 @@ func (s *Stream) Exchange(site callsite.Site, dst, src *storage.Buffer, r Route,
 	call := collectiveCall{title, site, src.Slot, dst.Slot, r}
 	tp, known := s.templates.collectives[call]
 	if !known {
-		t := &task.Task{Kind: taskgraph.Collective, Site: site, Title: title, Accesses: accesses}
+		t := &task.Task{Kind: taskgraph.Collective, Site: site, Title: title, Accesses: slices.Clone(accesses)}
 		if err := s.checkExchange(t, r); err != nil {
 			s.Fail(explain(err))
 			return
@@ -80,10 +83,10 @@ func withCuts(t *task.Task, tt *taskType, request split.Request) (split.Request,
 		m, dictates := mapping.AsPerDevice(tt.Accessor(t.Args, i).Mapper)
 		switch {
 		case !dictates:
-		case request.Shares != mapping.Cuts{} && request.Shares != m.Items:
+		case request.Shares != mapping.Cuts{} && (request.Shares != m.Items || request.Active != m.Active):
 			return request, fmt.Errorf("field %s gives the devices other shares of the items than an earlier field does", tt.Fields[i].Path)
 		default:
-			request.Shares = m.Items
+			request.Shares, request.Active = m.Items, m.Active
 		}
 	}
 	return request, nil

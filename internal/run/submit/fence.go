@@ -49,6 +49,7 @@ func FenceCounts[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsit
 }
 
 func fenceBox[T any](s *Stream, b *storage.Buffer, box grid.Box, site callsite.Site, unrecorded bool) (*Fence, []T) {
+	s.prepare(b, access.Read)
 	if !s.enter() {
 		return s.lostFence(), nil
 	}

@@ -16,13 +16,18 @@ import (
 // Call submits a host task or a library task whose struct is value. The task must have
 // its Kind, its Site and its Call.
 func Call[T any](s *Stream, t *task.Task, value *T, rng grid.Box, opts *Options) {
+	tt := typeOf[T]()
+	for i := range tt.Fields {
+		a := tt.Accessor(unsafe.Pointer(value), i)
+		s.prepare(a.Buffer, a.Mode)
+	}
 	if !s.enter() {
 		s.warnIfEnded()
 		return
 	}
 	defer s.leave()
 	t.Args = unsafe.Pointer(value)
-	if err := s.submitCall(t, typeOf[T](), rng, opts); err != nil {
+	if err := s.submitCall(t, tt, rng, opts); err != nil {
 		s.Fail(err)
 	}
 }

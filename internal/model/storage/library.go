@@ -1,0 +1,22 @@
+package storage
+
+// Library is what package mesh and the readers of meshes note about a buffer.
+type Library struct {
+	// Prepare is set on a buffer that shows data which is kept elsewhere, in another order. It is
+	// called before the submit of each fence, host task or library task that uses the buffer.
+	Prepare func(writes bool)
+	// Misuse is set on a buffer whose indices mean nothing to the user. It says what a kernel
+	// that touches an index outside has done wrong. Any goroutine may call it.
+	Misuse func(index [3]int) string
+
+	// Previewed is set if the host gave the buffer its values. A dry run computes nothing, so
+	// there Preview keeps them, and a mesh can still be partitioned.
+	Previewed bool
+	Preview   []Rows
+}
+
+// Rows are the elements of a buffer from an index of its first axis on.
+type Rows struct {
+	First int
+	Data  []byte
+}
