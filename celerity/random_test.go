@@ -97,9 +97,7 @@ func randomNodes(r *rand.Rand, ranks int) []int {
 	return nodes
 }
 
-func (s setup) try(limit time.Duration, batch ...*oracle.Program) error {
-	trial := oracle.NewTrial(batch...)
-	flaws := make([]error, len(s.Nodes))
+func (s setup) options() []celerity.Option {
 	opts := []celerity.Option{
 		celerity.WithNodes(s.Nodes), celerity.WithDevices(s.Devices), celerity.WithThreads(s.Threads), celerity.WithLookahead(s.Lookahead),
 		celerity.WithOverlap(s.Overlap), celerity.WithEagerOverlap(), celerity.WithReplay(s.Replay), celerity.WithAuditedReplay(),
@@ -109,6 +107,12 @@ func (s setup) try(limit time.Duration, batch ...*oracle.Program) error {
 	if s.Budget > 0 {
 		opts = append(opts, celerity.WithMemoryBudget(s.Budget))
 	}
+	return opts
+}
+
+func (s setup) try(limit time.Duration, batch ...*oracle.Program) error {
+	trial := oracle.NewTrial(batch...)
+	flaws, opts := make([]error, len(s.Nodes)), s.options()
 	if s.Record {
 		opts = append(opts, celerity.WithRecord(func(rank int, g *scheduler.Graphs) {
 			if s.Budget > 0 { // which changes what waits for frees and horizons

@@ -16,7 +16,7 @@ var layers = []string{
 	"internal/test internal/release",
 	"examples bench cmd buffer/internal",
 	"internal/tool",
-	"npy checkpoint output vtk netcdf picture internal/files/bufferio mesh gmsh sparse scan sorting fft particles internal/radix",
+	"npy checkpoint output vtk netcdf picture internal/files/bufferio mesh gmsh sparse scan sorting fft particles internal/radix internal/irregular",
 	"celerity internal/run",
 	"taskgraph commandgraph instrgraph internal/plan",
 	"internal/transport",

@@ -167,7 +167,7 @@ func (s *search) visitType(t *types.Named, at token.Pos) {
 	if !s.isNew(t.Obj(), args) {
 		return
 	}
-	if d, marked := s.kernels[t.Obj()]; marked {
+	if d, compiled := s.directiveOf(t); compiled {
 		name, ok := ReflectName(t)
 		if !ok {
 			s.err = errors.Join(s.err, s.Errorf(at, "kernel %s has a type argument without a name: declare it as a type at package level", t))
@@ -189,6 +189,7 @@ func (s *search) declared(t *types.Named) {
 	switch params := t.TypeParams(); {
 	case params.Len() == 0:
 		s.visitType(t, t.Obj().Pos())
+	case t.Obj().Pkg().Path() == meshPath: // its kernels are compiled with the fields that they serve
 	case params.Len() == 1 && !slices.ContainsFunc(s.found, func(k Kernel) bool { return k.Type.Obj() == t.Obj() }):
 		for _, kind := range []types.BasicKind{types.Float32, types.Float64} {
 			if instance, err := types.Instantiate(nil, t, []types.Type{types.Typ[kind]}, true); err == nil {

@@ -286,9 +286,10 @@ func (l *lowerer) access(f *accessor, method string, args []value) []value {
 	return nil
 }
 
-// touch announces an access to an element. A scalar has no index that could be wrong.
+// touch announces an access to an element. A scalar has no index that could be wrong,
+// and package mesh vouches for the positions in its tables.
 func (l *lowerer) touch(f *accessor, index []*ir.Value, writes bool) {
-	if f.Dims > 0 {
+	if f.Dims > 0 && !l.program.Unchecked(l.pos) {
 		l.Append(&ir.Touch{Field: f.Field, Index: index, Site: len(l.kernel.Sites), Writes: writes})
 		l.kernel.Sites = append(l.kernel.Sites, ir.Site{Field: f.Field, Line: l.line()})
 	}

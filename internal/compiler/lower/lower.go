@@ -118,9 +118,14 @@ func (l *lowerer) refusal(format string, args ...any) refusal {
 	return refusal{err}
 }
 
-// line names what is being lowered as Go's tracebacks do, but without the folder.
+// line names what is being lowered as Go's tracebacks do, but without the folder. For
+// the accessors of package mesh it names their caller, as it does for those of package buffer.
 func (l *lowerer) line() string {
-	position := l.program.Fset.Position(l.pos)
+	pos := l.pos
+	for f := l.frame; f.caller != nil && f.caller.caller != nil && l.program.InMesh(pos); f = f.caller {
+		pos = f.calledAt
+	}
+	position := l.program.Fset.Position(pos)
 	return fmt.Sprintf("%s:%d", filepath.Base(position.Filename), position.Line)
 }
 

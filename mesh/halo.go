@@ -1,0 +1,145 @@
+package mesh
+
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/internal/irregular/layout"
+	"github.com/celerity-go/celerity/internal/irregular/team"
+)
+
+// A halo is the elements of other devices that add to a device's targets, through some maps. The
+// device runs them too, and drops all else that they do. It is planned when a kernel first needs it.
+type halo struct {
+	set   *Set
+	links []*link // in their order
+	stage *stage
+	route *route // brings the elements' own values
+	// Element exported[d][i] of the border of device d is in the halo of receivers[d][i].
+	exported, receivers [][]int32
+
+	views map[*link]*view // for gathering
+	sums  map[sumsKey]*sums
+}
+
+type sumsKey struct {
+	*link
+	direct bool // see layout.Sums
+}
+
+// sums is a view for adding: its tables lead to targets and to slots.
+type sums struct {
+	view
+	// These are for the kernels that clear the slots, or all that the view reaches.
+	slots, all *work
+	// Collecting has an item for each shared target: see layout.Sums.
+	collecting      *work
+	targets, starts buffer.Buffer1[int32]
+	startEnds       *extent
+}
+
+// haloBlock is how many elements of a halo make a block.
+const haloBlock = 256
+
+func (s *Set) planHalo(m *team.Member, links []*link) *halo {
+	var exported, receivers []int32
+	rows := team.Map(links, func(l *link) team.Rows[layout.Place] { return l.rows(m, borderStage) })
+	latest := make([]int, m.Count) // the last element that each device has got, counted from 1
+	for e := range rows[0].Len() {
+		for _, r := range rows {
+			for _, p := range r.Row(e) {
+				if int(p.Device) != m.Number && latest[p.Device] != e+1 {
+					exported, receivers, latest[p.Device] = append(exported, int32(e)), append(receivers, p.Device), e+1
+				}
+			}
+		}
+	}
+	border := s.stages[borderStage]
+	plan := layout.Push(m, receivers, team.Map(exported, func(e int32) int32 { return border.starts[m.Number][0] + e }))
+	first := s.reserve(m, plan.Inbox)
+	var blocks []int32
+	for at := 0; at < plan.Inbox; at += haloBlock {
+		blocks = append(blocks, int32(first+at))
+	}
+	st := newStage(m, s, append(blocks, int32(first+plan.Inbox)))
+	numbers := team.Load(m, s.numbers, border.elements.spans)
+	team.Store(m, s.numbers, st.elements.spans, team.Send(team.NewPost(m, receivers), team.Map(exported, func(e int32) int32 { return numbers[e] })))
+	r := newRoute(m, s, plan, border.elements, st.elements)
+	h := team.Once(m, func() *halo {
+		return &halo{s, slices.Clone(links), st, r, make([][]int32, m.Count), make([][]int32, m.Count), map[*link]*view{}, map[sumsKey]*sums{}}
+	})
+	h.exported[m.Number], h.receivers[m.Number] = exported, receivers
+	return h
+}
+
+func (h *halo) stages() [haloStage + 1]*stage {
+	return [...]*stage{h.set.stages[interiorStage], h.set.stages[borderStage], h.stage}
+}
+
+// rows returns those of a map, for the border and for the halo.
+func (h *halo) rows(m *team.Member, l *link) (border, halo team.Rows[layout.Place]) {
+	border = l.rows(m, borderStage)
+	return border, team.SendRows(team.NewPost(m, h.receivers[m.Number]), border.Pick(h.exported[m.Number]))
+}
+
+// planView gives the border new tables too, so that all ghosts from one device lie together.
+func (h *halo) planView(m *team.Member, l *link) *view {
+	border, halo := h.rows(m, l)
+	v, ghosts := new(view), layout.GhostsOf(m, border.Items, halo.Items)
+	first := v.fetch(m, l, ghosts)
+	v.tables[interiorStage] = l.own.tables[interiorStage]
+	v.tables[borderStage] = l.newTable(m, h.set.stages[borderStage], border.Starts, ghosts.Positions(m, first, border.Items))
+	v.tables[haloStage] = l.newTable(m, h.stage, halo.Starts, ghosts.Positions(m, first, halo.Items))
+	return v
+}
+
+func (h *halo) planSums(m *team.Member, key sumsKey) *sums {
+	l, stages := key.link, h.stages()
+	sources := make([]layout.Sources, len(stages))
+	sources[interiorStage].Targets = l.rows(m, interiorStage)
+	sources[borderStage].Targets, sources[haloStage].Targets = h.rows(m, l)
+	for i, st := range stages {
+		sources[i].Numbers = team.Load(m, h.set.numbers, st.elements.spans)
+		if blocks := st.starts[m.Number]; key.direct && i != haloStage {
+			sources[i].Blocks = team.Map(blocks, func(at int32) int32 { return at - blocks[0] })
+		}
+	}
+	plan := layout.PlanSums(m, l.to.whole.elements.count(m), l.to.used[m.Number], sources)
+	first := l.to.reserve(m, plan.Count)
+
+	s := &sums{slots: newWork(m, inSlabs(m, first, first+plan.Count)), collecting: newWork(m, inSlabs(m, 0, len(plan.Targets)))}
+	s.reach, s.startEnds = s.slots.items.changed(m, andAllBefore), s.collecting.items.changed(m, andOneMore)
+	s.all = newWork(m, s.reach)
+	s.targets = keep(m, h.set, "shared targets of "+l.label(), s.collecting.items, plan.Targets)
+	s.starts = keep(m, h.set, "slots of "+l.label(), s.startEnds, plan.Starts)
+	for i, st := range stages {
+		s.tables[i] = l.newTable(m, st, sources[i].Targets.Starts, plan.Slots[i])
+	}
+	return s
+}
+
+// haloFor returns the halo for some maps in their order, or nil if the run has failed.
+func (s *Set) haloFor(links []*link) *halo {
+	s.q.Helper()
+	for _, h := range s.halos {
+		if slices.Equal(h.links, links) {
+			return h
+		}
+	}
+	var h *halo
+	if planOnce(s, &h, func(m *team.Member) *halo { return s.planHalo(m, links) }) {
+		s.halos = append(s.halos, h)
+	}
+	return h
+}
+
+// planned returns the entry of a map, which a team works out if it is missing. It is nil if the run has failed.
+func planned[K comparable, T any](h *halo, known map[K]*T, key K, plan func(*halo, *team.Member, K) *T) *T {
+	h.set.q.Helper()
+	if known[key] == nil {
+		var result *T
+		planOnce(h.set, &result, func(m *team.Member) *T { return plan(h, m, key) })
+		known[key] = result
+	}
+	return known[key]
+}

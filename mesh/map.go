@@ -1,0 +1,231 @@
+package mesh
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/irregular/layout"
+	"github.com/celerity-go/celerity/internal/irregular/partition"
+	"github.com/celerity-go/celerity/internal/irregular/team"
+	"github.com/celerity-go/celerity/internal/model/storage"
+)
+
+// An Index is a type that holds the numbers of elements.
+type Index interface {
+	~int32 | ~int64 | ~int | ~uint32
+}
+
+// A Float is a type of weight.
+type Float interface{ ~float32 | ~float64 }
+
+// A Map leads from each element of a set to a fixed number of targets in a set, as from triangles
+// to their nodes. The two sets may be the same, and a row may name a target twice.
+type Map struct{ link link }
+
+// NewMap declares the map that has row i of a table for element i. [Partition] reads the table,
+// which may be freed afterwards.
+func NewMap[I Index](from, to *Set, table buffer.Buffer2[I]) *Map {
+	m := &Map{link{from: from, to: to, width: table.Bounds().Len(1), inputs: []buffer.Any{table}}}
+	m.link.read = func(member *team.Member) (l partition.Link, err error) {
+		if rows := table.Bounds().Len(0); rows != from.length {
+			return l, fmt.Errorf("%s has %d rows, and %s has %d elements", storage.Of(table), rows, from, from.length)
+		}
+		l.Rows, err = readTable(member, table, to.length, to.String())
+		return l, err
+	}
+	return m
+}
+
+// readTable returns the member's even part of a table, whose values must be below a limit.
+func readTable[I Index](m *team.Member, table buffer.Buffer2[I], limit int, of string) (team.Rows[int32], error) {
+	lo, hi := team.Even(m, table.Bounds().Len(0)).Of(m)
+	rows := team.EqualRows(team.Read(m, table, lo, hi), hi-lo)
+	return narrow(m, rows, lo, limit, storage.Of(table), of)
+}
+
+// narrow checks the indices in some rows, which count from first.
+func narrow[I Index](m *team.Member, rows team.Rows[I], first, limit int, in *storage.Buffer, of string) (team.Rows[int32], error) {
+	var err error
+	if at := slices.IndexFunc(rows.Items, func(i I) bool { return uint64(i) >= uint64(limit) }); at >= 0 {
+		row, _ := slices.BinarySearch(rows.Starts, at+1)
+		row--
+		err = fmt.Errorf("entry %d of row %d of %s is %d, and %s has %d elements, which count from 0",
+			at-rows.Starts[row], first+row, in, rows.Items[at], of, limit)
+	}
+	return team.Rows[int32]{Starts: rows.Starts, Items: team.Map(rows.Items, func(i I) int32 { return int32(i) })}, team.Agree(m, err, 0)
+}
+
+// Lists lead from each element of a set to any number of targets in a set, as from the cells of a
+// polyhedral mesh to their neighbours.
+type Lists struct{ link link }
+
+// NewLists declares the lists in compressed rows: element i has the targets from index starts[i]
+// up to starts[i+1]. [Partition] reads the buffers, which may be freed afterwards.
+func NewLists[S, I Index](from, to *Set, starts buffer.Buffer1[S], targets buffer.Buffer1[I]) *Lists {
+	lists := &Lists{link{from: from, to: to, width: anyWidth, inputs: []buffer.Any{starts, targets}}}
+	lists.link.read = func(m *team.Member) (partition.Link, error) {
+		l, _, err := readLists(m, from, to, starts, targets)
+		return l, err
+	}
+	return lists
+}
+
+// readLists returns the member's even part of some lists, and the index of its first entry.
+func readLists[S, I Index](m *team.Member, from, to *Set, starts buffer.Buffer1[S], targets buffer.Buffer1[I]) (l partition.Link, first int, err error) {
+	name, entries := storage.Of(starts), targets.Bounds().Len(0)
+	if n := starts.Bounds().Len(0); n != from.length+1 {
+		return l, 0, fmt.Errorf("%s has %d starts, and must have one more than the %d elements of %s", name, n, from.length, from)
+	}
+	lo, hi := team.Even(m, from.length).Of(m)
+	own := team.Read(m, starts, lo, hi+1)
+	for i := 0; i < len(own) && err == nil; i++ {
+		switch start := own[i]; {
+		case lo+i == 0 && start != 0:
+			err = fmt.Errorf("the first start in %s is %d, and must be 0", name, start)
+		case i > 0 && start < own[i-1]:
+			err = fmt.Errorf("start %d in %s is %d, which is less than the %d before it", lo+i, name, start, own[i-1])
+		case uint64(start) > uint64(entries) || lo+i == from.length && int(start) != entries:
+			err = fmt.Errorf("start %d in %s is %d, and the last must be %d, the length of %s", lo+i, name, start, entries, storage.Of(targets))
+		}
+	}
+	if err := team.Agree(m, err, 0); err != nil {
+		return l, 0, err
+	}
+	first = int(own[0])
+	rows := team.Rows[I]{Starts: team.Map(own, func(start S) int { return int(start) - first }), Items: team.Read(m, targets, first, int(own[hi-lo]))}
+	l.Rows, err = narrow(m, rows, lo, to.length, storage.Of(targets), to.String())
+	return l, first, err
+}
+
+// Weighted are lists with a number beside each target: a sparse matrix. See [Weighted.Times].
+type Weighted[T Float] struct{ Lists }
+
+// NewWeighted is [NewLists] with a weight for each of the targets.
+func NewWeighted[T Float, S, I Index](from, to *Set, starts buffer.Buffer1[S], targets buffer.Buffer1[I], weights buffer.Buffer1[T]) *Weighted[T] {
+	w := &Weighted[T]{Lists{link{from: from, to: to, width: anyWidth, inputs: []buffer.Any{starts, targets, weights}}}}
+	w.link.read = func(m *team.Member) (partition.Link, error) {
+		if n, entries := weights.Bounds().Len(0), targets.Bounds().Len(0); n != entries {
+			return partition.Link{}, fmt.Errorf("%s has %d weights for the %d entries of %s", storage.Of(weights), n, entries, storage.Of(targets))
+		}
+		l, first, err := readLists(m, from, to, starts, targets)
+		if err == nil {
+			l.Weighted, l.Weights = true, team.Map(team.Read(m, weights, first, first+len(l.Rows.Items)), func(w T) float64 { return float64(w) })
+		}
+		return l, err
+	}
+	w.link.keepWeights = func(m *team.Member, entries *extent, values []float64) buffer.Any {
+		return keep(m, from, "weights of "+w.link.label(), entries, team.Map(values, func(w float64) T { return T(w) }))
+	}
+	return w
+}
+
+// anyWidth is the width of Lists.
+const anyWidth = -1
+
+// A link is what all kinds of map have in common.
+type link struct {
+	from, to *Set
+	width    int
+
+	// Until Partition, a link has only the means to read its rows.
+	inputs      []buffer.Any
+	read        func(*team.Member) (partition.Link, error)
+	keepWeights func(m *team.Member, entries *extent, values []float64) buffer.Any // nil without weights
+
+	order int // its place among the arguments of Partition
+	own   *view
+	// The tables of own lead to the ghosts of each device, which lie from firstGhost on.
+	ghosts     []layout.Ghosts
+	firstGhost []int
+}
+
+func (l *link) label() string { return l.from.name + " to " + l.to.name }
+
+func (l *link) String() string { return fmt.Sprintf("the map from %q to %q", l.from.name, l.to.name) }
+
+// Map lets an accessor carry the link in place of a mapper, until For replaces it.
+func (*link) Map(_, _ grid.Box) grid.Region { return grid.Region{} }
+
+// A view is how the stages of a kernel reach a field through a map.
+type view struct {
+	tables [haloStage + 1]*table
+	reach  *extent // the positions that the tables lead to
+	ghosts *route  // fills those that are not the device's own, or is nil
+}
+
+// A table has, for each entry of the rows of a stage, a position in the slab.
+type table struct {
+	fixed buffer.Buffer2[int32] // of a Map
+	// Lists have these instead. The starts are positions in the entries.
+	starts, list buffer.Buffer1[int32]
+	weights      buffer.Any
+	entries      *extent
+}
+
+// place gives the link its rows.
+func (l *link) place(m *team.Member, rows layout.Map) {
+	team.Do(m, func() { l.ghosts, l.firstGhost = make([]layout.Ghosts, m.Count), make([]int, m.Count) })
+	var v view
+	ghosts := layout.GhostsOf(m, rows.Targets.Items)
+	first := v.fetch(m, l, ghosts)
+	l.ghosts[m.Number], l.firstGhost[m.Number] = ghosts, first
+	for i, st := range l.from.stages {
+		blocks := st.starts[m.Number]
+		lo, hi := int(blocks[0]), int(blocks[len(blocks)-1])
+		part := rows.Targets.Slice(lo, hi)
+		v.tables[i] = l.newTable(m, st, part.Starts, ghosts.Positions(m, first, part.Items))
+		if l.keepWeights != nil {
+			v.tables[i].weights = l.keepWeights(m, v.tables[i].entries, rows.Weights[rows.Targets.Starts[lo]:rows.Targets.Starts[hi]])
+		}
+	}
+	team.Do(m, func() { l.own, l.inputs, l.read = &v, nil, nil })
+}
+
+// fetch gives some ghosts room in the slab of a link's targets, and returns the position of the first.
+func (v *view) fetch(m *team.Member, l *link, ghosts layout.Ghosts) (first int) {
+	first = l.to.reserve(m, len(ghosts))
+	plan, _ := layout.Pull(m, ghosts)
+	room := inSlabs(m, first, first+len(ghosts))
+	v.reach, v.ghosts = room.changed(m, andAllBefore), newRoute(m, l.from, plan, l.to.whole.elements, room)
+	return first
+}
+
+// newTable gives each device the positions for the rows of a stage.
+func (l *link) newTable(m *team.Member, st *stage, starts []int, positions []int32) *table {
+	s, t := l.from, new(table)
+	if l.width == anyWidth {
+		t.entries = inSlabs(m, 0, len(positions))
+		t.starts = keep(m, s, "starts of "+l.label(), st.rowEnds, team.Map(starts, func(i int) int32 { return int32(i) }))
+		t.list = keep(m, s, l.label(), t.entries, positions)
+		return t
+	}
+	t.fixed = team.Once(m, func() buffer.Buffer2[int32] {
+		s.q.Helper()
+		b := buffer.New2[int32](s.q, slabs(s.q), l.width).Named(l.label())
+		storage.Of(b).Library.Misuse = func(index [3]int) string {
+			return fmt.Sprintf("there is no entry %d in %s, whose rows have %d", index[1], l, l.width)
+		}
+		s.buffers = append(s.buffers, b)
+		return b
+	})
+	team.Store(m, t.fixed, st.elements.spans, positions)
+	return t
+}
+
+// rows reads back the rows of the interior or the border. They are seldom needed, and would
+// otherwise take as much memory on the host as on the device.
+func (l *link) rows(m *team.Member, i int) team.Rows[layout.Place] {
+	t, st := l.own.tables[i], l.from.stages[i]
+	var rows team.Rows[int32]
+	if l.width == anyWidth {
+		rows = team.Rows[int32]{Starts: team.Map(team.Load(m, t.starts, st.rowEnds.spans), func(i int32) int { return int(i) }), Items: team.Load(m, t.list, t.entries.spans)}
+	} else {
+		rows = team.EqualRows(team.Load(m, t.fixed, st.elements.spans), st.elements.count(m))
+	}
+	return team.Rows[layout.Place]{Starts: rows.Starts, Items: l.ghosts[m.Number].Places(m, l.firstGhost[m.Number], rows.Items)}
+}
+
+func compareLinks(a, b *link) int { return cmp.Compare(a.order, b.order) }
