@@ -30,6 +30,7 @@ type document struct {
 	arrays    []output.Array // with offsets from the end of the text
 	size      int64          // of their data
 	free      func()         // releases the buffers that the dataset has made for them
+	counts    []count
 }
 
 // compose has a dataset describe itself, and ends the text.
@@ -75,17 +76,37 @@ type array struct {
 	columns []output.Column
 }
 
+// A count is the number of bytes of a DataArray, and where it stands.
+type count struct{ offset, bytes int64 }
+
 // add adds an array with a tuple for each index of a box.
 func (d *document) add(a array, box grid.Box) {
+	d.open(a)
+	d.extend(a, box)
+}
+
+// open adds an array that has no tuples yet.
+func (d *document) open(a array) {
 	d.printf("        <DataArray type=\"%s\" Name=\"%s\" NumberOfComponents=\"%d\" format=\"appended\" offset=\"%d\"/>\n",
 		numberTypes[a.kind].name, escape(a.name), len(a.columns), d.size)
-	data := output.Array{Offset: d.size + countBytes, Box: box, Columns: a.columns, Width: numberTypes[a.kind].width}
-	d.arrays, d.size = append(d.arrays, data), data.Offset+data.Size()
+	d.counts, d.size = append(d.counts, count{offset: d.size}), d.size+countBytes
+}
+
+// extend gives the latest array a tuple for each index of a box.
+func (d *document) extend(a array, box grid.Box) {
+	data := output.Array{Offset: d.size, Box: box, Columns: a.columns, Width: numberTypes[a.kind].width}
+	d.arrays, d.size = append(d.arrays, data), d.size+data.Size()
+	d.counts[len(d.counts)-1].bytes += data.Size()
 }
 
 // addAll adds an element, such as PointData, with some arrays. A viewer shows the first
 // scalar and the first vector unless it is told otherwise.
 func (d *document) addAll(element string, arrays []array, box grid.Box) {
+	d.addEach(element, arrays, func(i int) { d.add(arrays[i], box) })
+}
+
+// addEach is addAll with a function that adds array i.
+func (d *document) addEach(element string, arrays []array, add func(i int)) {
 	d.printf("      <%s", element)
 	for _, role := range []struct {
 		name       string
@@ -99,8 +120,8 @@ func (d *document) addAll(element string, arrays []array, box grid.Box) {
 		}
 	}
 	d.printf(">\n")
-	for _, a := range arrays {
-		d.add(a, box)
+	for i := range arrays {
+		add(i)
 	}
 	d.printf("      </%s>\n", element)
 }
@@ -121,8 +142,8 @@ func (d *document) write(f *os.File) (base int64, err error) {
 		}
 	}
 	put(d.text, 0)
-	for _, a := range d.arrays {
-		put(binary.LittleEndian.AppendUint64(nil, uint64(a.Size())), base+a.Offset-countBytes)
+	for _, c := range d.counts {
+		put(binary.LittleEndian.AppendUint64(nil, uint64(c.bytes)), base+c.offset)
 	}
 	put([]byte(ending), base+d.size)
 	return base, err
