@@ -62,7 +62,8 @@ func TestTheBaselinesDoTheWorkThatTheyAreTimedFor(t *testing.T) {
 		{program{path: "bench/baselines/deposit.c"}, "6 2", 4 * 6 * 6 * 6, 1e-13},
 		{program{path: "bench/deposit"}, "-size 6 -steps 2", 4 * 6 * 6 * 6, 1e-13},
 		{program{path: "bench/baselines/scan.c", flags: "-DTERM=long"}, "1003 1", 500, 0},
-		// These two are what the examples print.
+		// These are what the examples print.
+		{program{path: "bench/baselines/fem.c"}, "20 30", 4.84764117586e-05, 1e-9},
 		{program{path: "bench/baselines/cg.c"}, "64 20", 1.43286395013, 1e-9},
 		{program{path: "bench/baselines/multigrid.c"}, "64 3", 1.242e-2, 1e-3},
 	} {

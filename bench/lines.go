@@ -82,6 +82,7 @@ func lines() []line {
 	all = append(all, frameLines()...)
 	all = append(all, fourierLines()...)
 	all = append(all, particleLines()...)
+	all = append(all, meshLines()...)
 	return append(append(all, collectiveLines()...), partitioning()...)
 }
 

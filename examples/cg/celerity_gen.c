@@ -876,178 +876,75 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 
-// begin
+// oneByOne[compare, *compare]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(splat_f64((0x0p+00)))) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(splat_f64((0x0p+00)))); \
-	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v1)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v1)); \
-	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a3 + t * step * a3s, n - t, bitcast_u64(v1)) : store_u64(a3 + t * step * a3s + 0, step * a3s, m, quick, bitcast_u64(v1)); \
-	vf64 v2 = mul_f64(v1, v1); \
-	sum4 = accumulate_f64(sum4, f4.data, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
+	if (!plain && RARELY(unproved3 & 0x1ull) && strays(&check, 0, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
+	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
+	vf64 v2 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
+	vf64 v3 = sub_f64(v1, v2); \
+	vf64 v4 = neg_f64(v3); \
+	vf64 v5 = greater_f64(v3, v4); \
+	vu64 v6 = bitcast_u64(v5); \
+	vf64 v7 = greater_f64(v4, v3); \
+	vu64 v8 = bitcast_u64(v7); \
+	vu64 v9 = or_u64(v6, v8); \
+	vu64 v10 = xor_u64(v6, v8); \
+	vu64 v11 = and_u64(v10, splat_u64((-9223372036854775808ull))); \
+	vu64 v12 = xor_u64(v9, v11); \
+	vf64 v13 = bitcast_f64(v12); \
+	vf64 v15 = x14; \
+	vbool v16 = lt_f64(v15, v13); \
+	vbool v17 = lt_f64(v13, v15); \
+	vbool v18 = eq_f64(v15, v13); \
+	vu64 v19 = bitcast_u64(v15); \
+	vu64 v20 = and_u64(v19, v12); \
+	vf64 v21 = bitcast_f64(v20); \
+	vf64 v22 = add_f64(v15, v13); \
+	vf64 v23 = select_f64(v18, v21, v22); \
+	vf64 v24 = select_f64(v16, v13, v23); \
+	vf64 v25 = select_f64(v17, v15, v24); \
+	x14 = quick ? v25 : select_f64(m, v25, x14); \
 }
 APART int kernel0(char *block, items range) {
 	const view *views = (const view *)block;
-	const char *params = block + 5 * sizeof(view);
-	view f0 = views[0]; // B
+	const char *params = block + 4 * sizeof(view);
+	view f0 = views[0]; // Kernel.X.values
 	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // X
+	view f1 = views[1]; // Kernel.Answer.values
 	from_zero(&f1, 1, 8);
-	view f2 = views[2]; // R
-	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // P
-	from_zero(&f3, 1, 8);
-	view f4 = views[4]; // RR
-	exact sum4 = {splat_f64(0), splat_f64(0)};
+	view f2 = views[2]; // Kernel.Error
+	vf64 x14 = splat_f64(bitcast1_f64(0xfff0000000000000));
+	view f3 = views[3]; // Numbers
+	from_zero(&f3, 1, 4);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 5, 0};
+	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
-	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x8ull);
-	const int is_large = f1.axes[0].extent * f1.axes[0].stride >= 131072;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o2 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o3 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f1.data + 8 * (o0);
-		const u64 a0s = 8 * f1.axes[0].stride;
-		char *a1 = f2.data + 8 * (o1);
-		const u64 a1s = 8 * f2.axes[0].stride;
-		char *a2 = f0.data + 8 * (o2);
-		const u64 a2s = 8 * f0.axes[0].stride;
-		char *a3 = f3.data + 8 * (o3);
-		const u64 a3s = 8 * f3.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
-					prefetch(a2 + t * a2s + 4096, 16, 8);
-					prefetch(a3 + t * a3s + 4096, 16, 8);
-					end = least(end, t + 16);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
-	}
-	finish(sum4, f4.data);
-	return 0;
-}
-#undef ITEMS
-
-// compare
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	u32 v2 = p0 == 0ull; \
-	if (v2) { \
-		return 1; \
-	} \
-	u32 v3 = p0 == (-1ull); \
-	u64 v4 = v3 ? 1ull : p0; \
-	u64 v5 = o1; \
-	u64 v6 = o2; \
-	u64 v7 = v6 + 1ull; \
-	f64 v8 = (f64)(i64)v7; \
-	u64 v9 = p0 + 1ull; \
-	f64 v10 = (f64)(i64)v9; \
-	f64 v11 = v8 / v10; \
-	if (v2) { \
-		return 1; \
-	} \
-	u64 v12 = v5 * v4; \
-	u64 v13 = first - v12, v13s = step - 0ull; \
-	u64 v14 = v13 + 1ull, v14s = v13s + 0ull; \
-	vf64 v15 = i64_to_f64(ramp(v14, v14s)); \
-	vf64 v16 = div_f64(v15, splat_f64(v10)); \
-	f64 v17 = (0x1p+04) * v11; \
-	f64 v18 = (0x1p+00) - v11; \
-	f64 v19 = v17 * v18; \
-	vf64 v20 = mul_f64(splat_f64(v19), v16); \
-	vf64 v21 = sub_f64(splat_f64((0x1p+00)), v16); \
-	vf64 v22 = mul_f64(v20, v21); \
-	vf64 v23 = sub_f64(v1, v22); \
-	vf64 v24 = neg_f64(v23); \
-	vf64 v25 = greater_f64(v23, v24); \
-	vu64 v26 = bitcast_u64(v25); \
-	vf64 v27 = greater_f64(v24, v23); \
-	vu64 v28 = bitcast_u64(v27); \
-	vu64 v29 = or_u64(v26, v28); \
-	vu64 v30 = xor_u64(v26, v28); \
-	vu64 v31 = and_u64(v30, splat_u64((-9223372036854775808ull))); \
-	vu64 v32 = xor_u64(v29, v31); \
-	vf64 v33 = bitcast_f64(v32); \
-	vf64 v35 = x34; \
-	vbool v36 = lt_f64(v35, v33); \
-	vbool v37 = lt_f64(v33, v35); \
-	vbool v38 = eq_f64(v35, v33); \
-	vu64 v39 = bitcast_u64(v35); \
-	vu64 v40 = and_u64(v39, v32); \
-	vf64 v41 = bitcast_f64(v40); \
-	vf64 v42 = add_f64(v35, v33); \
-	vf64 v43 = select_f64(v38, v41, v42); \
-	vf64 v44 = select_f64(v36, v33, v43); \
-	vf64 v45 = select_f64(v37, v35, v44); \
-	x34 = quick ? v45 : select_f64(m, v45, x34); \
-}
-APART int kernel1(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	const u64 p0 = AT(i64, params + 0);
-	view f0 = views[0]; // X
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Error
-	vf64 x34 = splat_f64(bitcast1_f64(0xfff0000000000000));
-	i64 *record = (i64 *)(params + 16);
-	const checker check = {record, record + 8, 2, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2ull) && !(unproved1 & 0x4ull) && !(unproved3 & 0x1ull);
 	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = quotient(start, 1 * stride, (u64)((u32)(p0 == (-1ull)) ? 1ull : p0), &n);
-		const u64 o2 = quotient(start, 1 * stride, p0, &n);
+		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
+		char *a1 = f1.data + 8 * (o1);
+		const u64 a1s = 8 * f1.axes[0].stride;
 		u64 t = cut.begin, few = 0;
 		for (; t < n; t += few, few = 0) {
 			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
 				u64 end = few ? 0 : cut.until;
 				if (is_large) {
 					prefetch(a0 + t * a0s + 4096, 16, 8);
+					prefetch(a1 + t * a1s + 4096, 16, 8);
 					end = least(end, t + 16);
 				}
 				do {
@@ -1068,293 +965,251 @@ APART int kernel1(char *block, items range) {
 		}
 	}
 	EACH(l) {
-		f64 x46 = AT(f64, f1.data + 0), x47 = ({ vf64 copy = x34; LANE(f64, copy, l); });
-		f64 v48 = x47;
-		f64 v49 = x46;
-		u32 v50 = v49 < v48;
-		u32 v51 = v48 < v49;
-		u32 v52 = v49 == v48;
-		u64 v53 = bitcast1_u64(v49);
-		u64 v54 = bitcast1_u64(v48);
-		u64 v55 = v53 & v54;
-		f64 v56 = bitcast1_f64(v55);
-		f64 v57 = v49 + v48;
-		f64 v58 = v52 ? v56 : v57;
-		f64 v59 = v50 ? v48 : v58;
-		f64 v60 = v51 ? v49 : v59;
-		x46 = v60;
-		AT(f64, f1.data + 0) = x46;
+		f64 x26 = AT(f64, f2.data + 0), x27 = ({ vf64 copy = x14; LANE(f64, copy, l); });
+		f64 v28 = x27;
+		f64 v29 = x26;
+		u32 v30 = v29 < v28;
+		u32 v31 = v28 < v29;
+		u32 v32 = v29 == v28;
+		u64 v33 = bitcast1_u64(v29);
+		u64 v34 = bitcast1_u64(v28);
+		u64 v35 = v33 & v34;
+		f64 v36 = bitcast1_f64(v35);
+		f64 v37 = v29 + v28;
+		f64 v38 = v32 ? v36 : v37;
+		f64 v39 = v30 ? v28 : v38;
+		f64 v40 = v31 ? v29 : v39;
+		x26 = v40;
+		AT(f64, f2.data + 0) = x26;
 	}
 	return 0;
 }
 #undef ITEMS
 
-// descend
+// oneByOne[multiply, *multiply]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	f64 v1 = AT(f64, f4.data + 0); \
-	f64 v2 = AT(f64, f5.data + 0); \
-	u32 v3 = v2 == (0x0p+00); \
-	f64 v4 = v1 / v2; \
-	f64 v5 = v3 ? (0x0p+00) : v4; \
-	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v6 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	if (!plain && RARELY(unproved3 & 0x2ull) && strays(&check, 1, 3, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v7 = bitcast_f64(load_u64(a3 + t * step * a3s + 0, step * a3s, m, quick)); \
-	vf64 v8 = mul_f64(splat_f64(v5), v7); \
-	vf64 v9 = sub_f64(v6, v8); \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v10 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	if (!plain && RARELY(unproved2 & 0x8ull) && strays(&check, 3, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v11 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	vf64 v12 = mul_f64(splat_f64(v5), v11); \
-	vf64 v13 = add_f64(v10, v12); \
-	if (!plain && RARELY(unproved0 & 0x10ull) && strays(&check, 4, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v13)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v13)); \
-	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a2 + t * step * a2s, n - t, bitcast_u64(v9)) : store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v9)); \
-	vf64 v14 = mul_f64(v9, v9); \
-	sum6 = accumulate_f64(sum6, f6.data, quick ? v14 : select_f64(m, v14, splat_f64(0))); \
+	f64 x1; \
+	if (!plain && RARELY(unproved7 & 0x1ull)) STRAYS1(0, 7, 1, first, 0, 0, first, 0, 0); \
+	u64 v2 = first & (-2147483648ull); \
+	if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 1, first, 0, 0, first, 0, 0); \
+	u32 v3 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v4 = pinned(first, plain) + 1ull; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v4, 0, 0); \
+	u32 v5 = AT(i32, (plain ? a0 + 4 : (a0 + 4 * (o1 - o0))) + t * step * a0s + 0); \
+	x1 = (0x0p+00); \
+	u64 v6 = (i64)(i32)v3; \
+	u64 v7 = v2 + v6; \
+	u64 v8 = (i64)(i32)v5; \
+	u64 v9 = v2 + v8; \
+	for (u64 v10 = v7; (i64)v10 < (i64)v9; v10++) { \
+		f64 v11 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v10)) + 0); \
+		u32 v12 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v10)) + 0); \
+		u64 v13 = (i64)(i32)v12; \
+		u64 v14 = v2 + v13; \
+		f64 v15 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v14)) + 0); \
+		f64 v16 = v11 * v15; \
+		f64 v17 = x1; \
+		f64 v18 = v17 + v16; \
+		x1 = v18; \
+	} \
+	end19_##copy:; \
+	f64 v20 = x1; \
+	if (!plain && RARELY(unproved5 & 0x8ull)) STRAYS1(3, 5, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v20; \
+	if (!plain && RARELY(unproved4 & 0x10ull)) STRAYS1(4, 4, 1, first, 0, 0, first, 0, 0); \
+	f64 v21 = AT(f64, a3 + t * step * a3s + 0); \
+	f64 v22 = v21 * v20; \
+	terms6 = stage(&sum6, terms6, f6.data, v22); \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
-	const char *params = block + 7 * sizeof(view);
-	view f0 = views[0]; // X
+	const char *params = block + 8 * sizeof(view);
+	view f0 = views[0]; // Kernel.AX.values
 	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // R
+	view f1 = views[1]; // Kernel.AX.weights
 	from_zero(&f1, 1, 8);
-	view f2 = views[2]; // P
-	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // AP
-	from_zero(&f3, 1, 8);
-	view f4 = views[4]; // OldRR
-	view f5 = views[5]; // PAP
-	view f6 = views[6]; // RR
-	exact sum6 = {splat_f64(0), splat_f64(0)};
+	view f2 = views[2]; // Kernel.AX.starts
+	from_zero(&f2, 1, 4);
+	view f3 = views[3]; // Kernel.AX.table
+	from_zero(&f3, 1, 4);
+	view f4 = views[4]; // Kernel.X.values
+	from_zero(&f4, 1, 8);
+	view f5 = views[5]; // Kernel.Y.values
+	from_zero(&f5, 1, 8);
+	view f6 = views[6]; // Kernel.Dot
+	staged sum6;
+	u64 terms6 = start_staged(&sum6);
+	view f7 = views[7]; // Numbers
+	from_zero(&f7, 1, 4);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 7, 0};
+	const checker check = {record, record + 8, 8, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
+	const u64 unproved5 = check.table[5];
+	const u64 unproved7 = check.table[7];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x14ull) && !(unproved1 & 0x21ull) && !(unproved2 & 0x8ull) && !(unproved3 & 0x2ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 131072;
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f0.axes[0].gap && !(unproved2 & 0x6ull) && !(unproved4 & 0x10ull) && !(unproved5 & 0x8ull) && !(unproved7 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o2 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o3 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f0.data + 8 * (o0);
-		const u64 a0s = 8 * f0.axes[0].stride;
-		char *a1 = f2.data + 8 * (o1);
-		const u64 a1s = 8 * f2.axes[0].stride;
-		char *a2 = f1.data + 8 * (o2);
-		const u64 a2s = 8 * f1.axes[0].stride;
-		char *a3 = f3.data + 8 * (o3);
-		const u64 a3s = 8 * f3.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
-					prefetch(a2 + t * a2s + 4096, 16, 8);
-					prefetch(a3 + t * a3s + 4096, 16, 8);
-					end = least(end, t + 16);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o2 = along(f5.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f4.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain && o1 - o0 == (u64)1;
+		char *a0 = f2.data + 4 * (o0);
+		const u64 a0s = 4 * f2.axes[0].stride;
+		char *a2 = f5.data + 8 * (o2);
+		const u64 a2s = 8 * f5.axes[0].stride;
+		char *a3 = f4.data + 8 * (o3);
+		const u64 a3s = 8 * f4.axes[0].stride;
+		if (run_is_plain) {
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
 		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
 	}
-	finish(sum6, f6.data);
+	finish_staged(&sum6, terms6, f6.data);
 	return 0;
 }
 #undef ITEMS
 
-// multiply
+// oneByOne[multiply[float64], *multiply[float64]]
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	f64 x1; \
+	if (!plain && RARELY(unproved5 & 0x1ull)) STRAYS1(0, 5, 1, first, 0, 0, first, 0, 0); \
+	u64 v2 = first & (-2147483648ull); \
+	if (!plain && RARELY(unproved2 & 0x2ull)) STRAYS1(1, 2, 1, first, 0, 0, first, 0, 0); \
+	u32 v3 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v4 = pinned(first, plain) + 1ull; \
+	if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, v4, 0, 0); \
+	u32 v5 = AT(i32, (plain ? a0 + 4 : (a0 + 4 * (o1 - o0))) + t * step * a0s + 0); \
+	x1 = (0x0p+00); \
+	u64 v6 = (i64)(i32)v3; \
+	u64 v7 = v2 + v6; \
+	u64 v8 = (i64)(i32)v5; \
+	u64 v9 = v2 + v8; \
+	for (u64 v10 = v7; (i64)v10 < (i64)v9; v10++) { \
+		f64 v11 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v10)) + 0); \
+		u32 v12 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v10)) + 0); \
+		u64 v13 = (i64)(i32)v12; \
+		u64 v14 = v2 + v13; \
+		f64 v15 = AT(f64, f0.data + 8 * (offset(f0.axes[0], !plain, v14)) + 0); \
+		f64 v16 = v11 * v15; \
+		f64 v17 = x1; \
+		f64 v18 = v17 + v16; \
+		x1 = v18; \
+	} \
+	end19_##copy:; \
+	f64 v20 = x1; \
+	if (!plain && RARELY(unproved4 & 0x8ull)) STRAYS1(3, 4, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a2 + t * step * a2s + 0) = (f64)v20; \
+}
+APART int kernel2(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 6 * sizeof(view);
+	view f0 = views[0]; // Kernel.X.values
+	from_zero(&f0, 1, 8);
+	view f1 = views[1]; // Kernel.X.weights
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Kernel.X.starts
+	from_zero(&f2, 1, 4);
+	view f3 = views[3]; // Kernel.X.table
+	from_zero(&f3, 1, 4);
+	view f4 = views[4]; // Kernel.Y.values
+	from_zero(&f4, 1, 8);
+	view f5 = views[5]; // Numbers
+	from_zero(&f5, 1, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 6, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
+	const u64 unproved5 = check.table[5];
+	const u64 stride = range.step[0], count = items_on(&range, 0);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f3.axes[0].gap && !f0.axes[0].gap && !(unproved2 & 0x6ull) && !(unproved4 & 0x8ull) && !(unproved5 & 0x1ull);
+	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
+		const u64 o2 = along(f4.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain && o1 - o0 == (u64)1;
+		char *a0 = f2.data + 4 * (o0);
+		const u64 a0s = 4 * f2.axes[0].stride;
+		char *a2 = f4.data + 8 * (o2);
+		const u64 a2s = 8 * f4.axes[0].stride;
+		if (run_is_plain) {
+			{
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+		}
+		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+	}
+	return 0;
+}
+#undef ITEMS
+
+// pick[float64]
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
 	if (copy < STILL) move_span1(&span1_0, &slide1_0, first, 0, 0); \
-	if (copy < STILL) move_span1(&span2_0, &slide2_0, first, 0, 0); \
-	f64 x1; \
-	x1 = (0x0p+00); \
-	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
-	u64 v2 = AT(i64, a0 + t * step * a0s + 0); \
-	u64 v3 = pinned(first, plain) + 1ull; \
-	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, v3, 0, 0); \
-	u64 v4 = AT(i64, (plain ? a0 + 8 : (a0 + 8 * (o1 - o0))) + t * step * a0s + 0); \
-	if (plain && (i64)v2 < (i64)v4) { \
-		const u64 v5 = v2; \
-		if (copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \
-		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	if (plain && (i64)v2 < (i64)v4) { \
-		const u64 v5 = v4 - 1; \
-		if (copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \
-		prefetch(f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + (f1.axes[0].extent * f1.axes[0].stride * 16 > 262144 ? 1024 : 0), 1, 0); \
-	} \
-	for (u64 v5 = v2; (i64)v5 < (i64)v4; v5++) { \
-		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v5)) && (plain || unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, v5, 0, 0); \
-		u64 v6 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + 0); \
-		f64 v7 = AT(f64, f1.data + 16 * (offset(f1.axes[0], !plain, v5)) + 8); \
-		if (copy != PROVED && RARELY(doubtful1(span2_0, v6)) && (plain || unproved2 & 0x10ull)) STRAYS1(4, 2, 1, first, 0, 0, v6, 0, 0); \
-		f64 v8 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v6)) + 0); \
-		f64 v9 = v7 * v8; \
-		f64 v10 = x1; \
-		f64 v11 = v10 + v9; \
-		x1 = v11; \
-	} \
-	end12_##copy:; \
-	f64 v13 = x1; \
-	if (!plain && RARELY(unproved3 & 0x20ull)) STRAYS1(5, 3, 1, first, 0, 0, first, 0, 0); \
-	AT(f64, a2 + t * step * a2s + 0) = (f64)v13; \
-	if (!plain && RARELY(unproved2 & 0x40ull)) STRAYS1(6, 2, 1, first, 0, 0, first, 0, 0); \
-	f64 v14 = AT(f64, a3 + t * step * a3s + 0); \
-	f64 v15 = v14 * v13; \
-	terms4 = stage(&sum4, terms4, f4.data, v15); \
+	if (!plain && RARELY(unproved2 & 0x1ull)) STRAYS1(0, 2, 1, first, 0, 0, first, 0, 0); \
+	u32 v1 = AT(i32, a0 + t * step * a0s + 0); \
+	u64 v2 = first & p0; \
+	u64 v3 = (i64)(i32)v1; \
+	u64 v4 = v2 + v3; \
+	if (copy != PROVED && RARELY(doubtful1(span1_0, v4)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, first, 0, 0, v4, 0, 0); \
+	f64 v5 = AT(f64, f1.data + 8 * (offset(f1.axes[0], !plain, v4)) + 0); \
+	if (!plain && RARELY(unproved0 & 0x4ull)) STRAYS1(2, 0, 1, first, 0, 0, first, 0, 0); \
+	AT(f64, a1 + t * step * a1s + 0) = (f64)v5; \
 }
-WALKING APART int kernel3(char *block, items range) {
+APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;
-	const char *params = block + 5 * sizeof(view);
-	view f0 = views[0]; // Starts
+	const char *params = block + 3 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	view f0 = views[0]; // To
 	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Entries
-	from_zero(&f1, 1, 16);
-	view f2 = views[2]; // X
-	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // Y
-	from_zero(&f3, 1, 8);
-	view f4 = views[4]; // Dot
-	staged sum4;
-	u64 terms4 = start_staged(&sum4);
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 5, 0};
+	view f1 = views[1]; // From
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Indices
+	from_zero(&f2, 1, 4);
+	i64 *record = (i64 *)(params + 16);
+	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	span1 span1_0;
 	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
 	const u64 unproved2 = check.table[2];
-	span1 span2_0;
-	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
-	const u64 unproved3 = check.table[3];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x6ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x40ull) && !(unproved3 & 0x20ull);
+	const int is_plain = COPIES && stride == 1 && !f1.axes[0].gap && !(unproved0 & 0x4ull) && FLAG(QUICK_TESTS_SUFFICE) && !(unproved2 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = along(f0.axes[0], PLAIN, (u64)(start + 1ull), 1 * stride, &n);
-		const u64 o2 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o3 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain && o1 - o0 == (u64)1;
-		char *a0 = f0.data + 8 * (o0);
-		const u64 a0s = 8 * f0.axes[0].stride;
-		char *a2 = f3.data + 8 * (o2);
-		const u64 a2s = 8 * f3.axes[0].stride;
-		char *a3 = f2.data + 8 * (o3);
-		const u64 a3s = 8 * f2.axes[0].stride;
+		const u64 o0 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		char *a0 = f2.data + 4 * (o0);
+		const u64 a0s = 4 * f2.axes[0].stride;
+		char *a1 = f0.data + 8 * (o1);
+		const u64 a1s = 8 * f0.axes[0].stride;
 		if (run_is_plain) {
-			if (slide1_0.moving || slide2_0.moving) {
+			if (slide1_0.moving) {
 				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			}
+			else if (!(unproved1)) {
+				for (u64 t = 0; t < n; t++) ITEMS(PROVED, )
 			}
 			else {
 				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
-	}
-	finish_staged(&sum4, terms4, f4.data);
-	return 0;
-}
-#undef ITEMS
-
-// turn
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	if (!plain && RARELY(unproved1 & 0x1ull) && strays(&check, 0, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	f64 v2 = AT(f64, f2.data + 0); \
-	f64 v3 = AT(f64, f3.data + 0); \
-	u32 v4 = v3 == (0x0p+00); \
-	f64 v5 = v2 / v3; \
-	f64 v6 = v4 ? (0x0p+00) : v5; \
-	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	vf64 v7 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	vf64 v8 = mul_f64(splat_f64(v6), v7); \
-	vf64 v9 = add_f64(v1, v8); \
-	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v9)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v9)); \
-}
-APART int kernel4(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 4 * sizeof(view);
-	view f0 = views[0]; // P
-	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // R
-	from_zero(&f1, 1, 8);
-	view f2 = views[2]; // RR
-	view f3 = views[3]; // OldRR
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 4, 0};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x6ull) && !(unproved1 & 0x1ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
-	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 0, 0);
-		char *a0 = f0.data + 8 * (o0);
-		const u64 a0s = 8 * f0.axes[0].stride;
-		char *a1 = f1.data + 8 * (o1);
-		const u64 a1s = 8 * f1.axes[0].stride;
-		u64 t = cut.begin, few = a0s == 8 ? (-(uintptr_t)(a0 + 8 * t) & cut.align) / 8 : 0;
-		for (; t < n; t += few, few = 0) {
-			if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-				u64 end = few ? 0 : cut.until;
-				if (is_large) {
-					prefetch(a0 + t * a0s + 4096, 16, 8);
-					prefetch(a1 + t * a1s + 4096, 16, 8);
-					end = least(end, t + 16);
-				}
-				do {
-					ITEMS(INNER, ALL)
-					t += W;
-				}
-				while (t < end);
-				if (few) t = cut.begin + few, few = 0;
-				if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-			}
-			if (t == cut.tail && !few) {
-				ITEMS(TAIL, cut.tail_lanes)
-				break;
-			}
-			if (t == n) break;
-			if (!few) few = least(n - t, W);
-			ITEMS(ANY, mask((1 << few) - 1))
-		}
 	}
 	return 0;
 }
@@ -1367,7 +1222,6 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 1) return kernel1(block, *(const items *)range);
 	if (kernel == 2) return kernel2(block, *(const items *)range);
 	if (kernel == 3) return kernel3(block, *(const items *)range);
-	if (kernel == 4) return kernel4(block, *(const items *)range);
 	return 0;
 }
 

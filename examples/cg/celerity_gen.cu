@@ -422,791 +422,7 @@ struct ExactSum {
 	}
 };
 
-//// kernel begin
-
-#if !CHECKED
-struct Params {
-	Header h;
-	View view[5];
-#if GAPS
-	Gaps gaps[5];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const char *base, idx i) {
-	return element<8>(p, 0, base, 0, 0, i);
-}
-
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<8>(p, 1, base, 0, 0, i);
-}
-
-DEVICE char *at2(const Params &p, char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
-}
-
-DEVICE char *at3(const Params &p, char *base, idx i) {
-	return element<8>(p, 3, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum4_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
-		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
-		f64 v2[C];
-		EACH(c, C) {
-			v2[c] = row1.at[c * 1 + 0];
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)0x0p+00;
-			*(decltype(row) *)at1(p, field1, x) = row;
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v2[c];
-			*(decltype(row) *)at2(p, field2, x) = row;
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v2[c];
-			*(decltype(row) *)at3(p, field3, x) = row;
-		}
-		f64 v3[C];
-		EACH(c, C) {
-			v3[c] = v2[c] * v2[c];
-			sum4_0.add(v3[c]);
-		}
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
-	}
-};
-
-ROOMY_ENTRY kernel_begin(const Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum4_0[ACCUMULATOR];
-	thread.sum4_0.start(shared_sum4_0);
-	sweep(thread, p);
-	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
-}
-#else
-struct Params {
-	Header h;
-	View view[5];
-#if GAPS
-	Gaps gaps[5];
-#endif
-	i64 checks_at, checks[96];
-#if QUICK
-	Span spans[5];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 0, 1, i);
-	if (field != 0) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<8>(p, 1, base, 0, 0, i);
-}
-
-DEVICE char *at2(const Params &p, char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
-}
-
-DEVICE char *at3(const Params &p, char *base, idx i) {
-	return element<8>(p, 3, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3) {
-		const Checker check = checker_of(p, 5, x);
-		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
-		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
-		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)0x0p+00;
-		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
-		*(f64 *)at2(p, field2, x) = (f64)v1;
-		if (unproved(check, 3, 3) && strays(p.h, check, Quick<1>(check, 3), 3, 3, x)) { return; }
-		*(f64 *)at3(p, field3, x) = (f64)v1;
-		const f64 v2 = v1 * v1;
-		sum4_0.add(v2);
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
-	}
-};
-
-ROOMY_ENTRY kernel_begin(const IN_PLACE Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum4_0[ACCUMULATOR];
-	thread.sum4_0.start(shared_sum4_0);
-	sweep(thread, p);
-	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
-}
-#endif
-
-//// kernel compare
-
-#if !CHECKED
-struct Params {
-	Header h;
-	View view[2];
-	i64 arg1;
-#if GAPS
-	Gaps gaps[2];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const char *base, idx i) {
-	return element<8>(p, 0, base, 0, 0, i);
-}
-
-struct alignas(8) Partial {
-	f64 part2;
-	DEVICE void reset() {
-		part2 = from_bits(18442240474082181120ull);
-	}
-	DEVICE void load(const Params &p) {
-		part2 = *(f64 *)(p.view[1].base + 0);
-	}
-	DEVICE void store(const Params &p) {
-		*(f64 *)(p.view[1].base + 0) = part2;
-	}
-	DEVICE void merge(const Params &p, const Partial &right) {
-		const f64 v3 = right.part2;
-		const f64 v4 = part2;
-		const bool v5 = v4 < v3;
-		const bool v6 = v3 < v4;
-		const bool v7 = v4 == v3;
-		const u64 v8 = to_bits(v4);
-		const u64 v9 = to_bits(v3);
-		const u64 v10 = (u64)v8 & v9;
-		const f64 v11 = from_bits(v10);
-		const f64 v12 = v4 + v3;
-		const f64 v13 = v7 ? v11 : v12;
-		const f64 v14 = v5 ? v3 : v13;
-		const f64 v15 = v6 ? v4 : v14;
-		part2 = v15;
-	}
-};
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	Partial partial;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		Partial partials[R * C];
-		EACH(i, R * C) partials[i].reset();
-		partials[0] = partial;
-		Row<f64, C * 1> row16;
-		row16 = *(const Row<f64, C * 1> *)at0(p, field0, x);
-		f64 v17[C];
-		EACH(c, C) {
-			v17[c] = row16.at[c * 1 + 0];
-		}
-		const bool v18 = (i64)p.arg1 == 0;
-		if (v18) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v19 = (i64)p.arg1 == (-1);
-		const i64 v20 = v19 ? 1 : (i64)p.arg1;
-		i64 v21[C];
-		idx v22[C];
-		i64 v23[C];
-		i64 v24[C];
-		f64 v25[C];
-		EACH(c, C) {
-			v21[c] = (i64)(x + c) / v20;
-			v22[c] = (idx)(0 - (calc)(x + c));
-			v23[c] = v19 ? v22[c] : v21[c];
-			v24[c] = (i64)((u64)v23[c] + (u64)1);
-			v25[c] = (f64)v24[c];
-		}
-		const i64 v26 = (i64)((u64)(i64)p.arg1 + (u64)1);
-		const f64 v27 = (f64)v26;
-		f64 v28[C];
-		EACH(c, C) {
-			v28[c] = v25[c] / v27;
-		}
-		if (v18) {
-			{ fail(p.h, 0); return; }
-		}
-		i64 v29[C];
-		i64 v30[C];
-		f64 v31[C];
-		f64 v32[C];
-		f64 v33[C];
-		f64 v34[C];
-		f64 v35[C];
-		f64 v36[C];
-		f64 v37[C];
-		f64 v38[C];
-		f64 v39[C];
-		f64 v40[C];
-		bool v41[C];
-		bool v42[C];
-		bool v43[C];
-		u64 v44[C];
-		u64 v45[C];
-		u64 v46[C];
-		f64 v47[C];
-		f64 v48[C];
-		f64 v49[C];
-		f64 v50[C];
-		f64 v51[C];
-		f64 v52[C];
-		bool v53[C];
-		bool v54[C];
-		bool v55[C];
-		u64 v56[C];
-		u64 v57[C];
-		u64 v58[C];
-		f64 v59[C];
-		f64 v60[C];
-		f64 v61[C];
-		f64 v62[C];
-		f64 v63[C];
-		EACH(c, C) {
-			v29[c] = (i64)(x + c) % v20;
-			v30[c] = (i64)((u64)v29[c] + (u64)1);
-			v31[c] = (f64)v30[c];
-			v32[c] = v31[c] / v27;
-			v33[c] = 0x1p+04 * v28[c];
-			v34[c] = 0x1p+00 - v28[c];
-			v35[c] = v33[c] * v34[c];
-			v36[c] = v35[c] * v32[c];
-			v37[c] = 0x1p+00 - v32[c];
-			v38[c] = v36[c] * v37[c];
-			v39[c] = v17[c] - v38[c];
-			v40[c] = -v39[c];
-			v41[c] = v39[c] < v40[c];
-			v42[c] = v40[c] < v39[c];
-			v43[c] = v39[c] == v40[c];
-			v44[c] = to_bits(v39[c]);
-			v45[c] = to_bits(v40[c]);
-			v46[c] = (u64)v44[c] & v45[c];
-			v47[c] = from_bits(v46[c]);
-			v48[c] = v39[c] + v40[c];
-			v49[c] = v43[c] ? v47[c] : v48[c];
-			v50[c] = v41[c] ? v40[c] : v49[c];
-			v51[c] = v42[c] ? v39[c] : v50[c];
-			v52[c] = partials[c].part2;
-			v53[c] = v52[c] < v51[c];
-			v54[c] = v51[c] < v52[c];
-			v55[c] = v52[c] == v51[c];
-			v56[c] = to_bits(v52[c]);
-			v57[c] = to_bits(v51[c]);
-			v58[c] = (u64)v56[c] & v57[c];
-			v59[c] = from_bits(v58[c]);
-			v60[c] = v52[c] + v51[c];
-			v61[c] = v55[c] ? v59[c] : v60[c];
-			v62[c] = v53[c] ? v51[c] : v61[c];
-			v63[c] = v54[c] ? v52[c] : v62[c];
-			partials[c].part2 = v63[c];
-		}
-		partial = partials[0];
-		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base);
-	}
-};
-
-ROOMY_ENTRY kernel_compare(const Params p) {
-	Thread thread;
-	thread.partial.reset();
-	sweep(thread, p);
-	leave_partial(thread.partial, p);
-}
-
-ENTRY kernel_compare_finish(const Params p) {
-	finish_partials<Partial>(p);
-}
-#else
-struct Params {
-	Header h;
-	View view[2];
-	i64 arg1;
-#if GAPS
-	Gaps gaps[2];
-#endif
-	i64 checks_at, checks[96];
-#if QUICK
-	Span spans[2];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 0, 1, i);
-	if (field != 0) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-struct alignas(8) Partial {
-	f64 part2;
-	DEVICE void reset() {
-		part2 = from_bits(18442240474082181120ull);
-	}
-	DEVICE void load(const Params &p) {
-		part2 = *(f64 *)(p.view[1].base + 0);
-	}
-	DEVICE void store(const Params &p) {
-		*(f64 *)(p.view[1].base + 0) = part2;
-	}
-	DEVICE void merge(const Params &p, const Partial &right) {
-		const f64 v3 = right.part2;
-		const f64 v4 = part2;
-		const bool v5 = v4 < v3;
-		const bool v6 = v3 < v4;
-		const bool v7 = v4 == v3;
-		const u64 v8 = to_bits(v4);
-		const u64 v9 = to_bits(v3);
-		const u64 v10 = (u64)v8 & v9;
-		const f64 v11 = from_bits(v10);
-		const f64 v12 = v4 + v3;
-		const f64 v13 = v7 ? v11 : v12;
-		const f64 v14 = v5 ? v3 : v13;
-		const f64 v15 = v6 ? v4 : v14;
-		part2 = v15;
-	}
-};
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	Partial partial;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0) {
-		const Checker check = checker_of(p, 2, x);
-		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, x)) { return; }
-		const f64 v16 = *(const f64 *)at0(p, check, field0, x);
-		const bool v17 = (i64)p.arg1 == 0;
-		if (v17) {
-			{ fail(p.h, 0); return; }
-		}
-		const bool v18 = (i64)p.arg1 == (-1);
-		const i64 v19 = v18 ? 1 : (i64)p.arg1;
-		const i64 v20 = (i64)x / v19;
-		const idx v21 = (idx)(0 - (calc)x);
-		const i64 v22 = v18 ? v21 : v20;
-		const i64 v23 = (i64)((u64)v22 + (u64)1);
-		const f64 v24 = (f64)v23;
-		const i64 v25 = (i64)((u64)(i64)p.arg1 + (u64)1);
-		const f64 v26 = (f64)v25;
-		const f64 v27 = v24 / v26;
-		if (v17) {
-			{ fail(p.h, 0); return; }
-		}
-		const i64 v28 = (i64)x % v19;
-		const i64 v29 = (i64)((u64)v28 + (u64)1);
-		const f64 v30 = (f64)v29;
-		const f64 v31 = v30 / v26;
-		const f64 v32 = 0x1p+04 * v27;
-		const f64 v33 = 0x1p+00 - v27;
-		const f64 v34 = v32 * v33;
-		const f64 v35 = v34 * v31;
-		const f64 v36 = 0x1p+00 - v31;
-		const f64 v37 = v35 * v36;
-		const f64 v38 = v16 - v37;
-		const f64 v39 = -v38;
-		const bool v40 = v38 < v39;
-		const bool v41 = v39 < v38;
-		const bool v42 = v38 == v39;
-		const u64 v43 = to_bits(v38);
-		const u64 v44 = to_bits(v39);
-		const u64 v45 = (u64)v43 & v44;
-		const f64 v46 = from_bits(v45);
-		const f64 v47 = v38 + v39;
-		const f64 v48 = v42 ? v46 : v47;
-		const f64 v49 = v40 ? v39 : v48;
-		const f64 v50 = v41 ? v38 : v49;
-		const f64 v51 = partial.part2;
-		const bool v52 = v51 < v50;
-		const bool v53 = v50 < v51;
-		const bool v54 = v51 == v50;
-		const u64 v55 = to_bits(v51);
-		const u64 v56 = to_bits(v50);
-		const u64 v57 = (u64)v55 & v56;
-		const f64 v58 = from_bits(v57);
-		const f64 v59 = v51 + v50;
-		const f64 v60 = v54 ? v58 : v59;
-		const f64 v61 = v52 ? v50 : v60;
-		const f64 v62 = v53 ? v51 : v61;
-		partial.part2 = v62;
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base);
-	}
-};
-
-ROOMY_ENTRY kernel_compare(const IN_PLACE Params p) {
-	Thread thread;
-	thread.partial.reset();
-	sweep(thread, p);
-	leave_partial(thread.partial, p);
-}
-
-ENTRY kernel_compare_finish(const Params p) {
-	finish_partials<Partial>(p);
-}
-#endif
-
-//// kernel descend
-
-#if !CHECKED
-struct Params {
-	Header h;
-	View view[7];
-#if GAPS
-	Gaps gaps[7];
-#endif
-};
-
-DEVICE char *at0(const Params &p, char *base, idx i) {
-	return element<8>(p, 0, base, 0, 0, i);
-}
-
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<8>(p, 1, base, 0, 0, i);
-}
-
-DEVICE const char *at2(const Params &p, const char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
-}
-
-DEVICE const char *at3(const Params &p, const char *base, idx i) {
-	return element<8>(p, 3, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
-	ExactSum sum6_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
-		const f64 v1 = *(const f64 *)field4;
-		const f64 v2 = *(const f64 *)field5;
-		const bool v3 = v2 == 0x0p+00;
-		const f64 v4 = v1 / v2;
-		const f64 v5 = v3 ? 0x0p+00 : v4;
-		Row<f64, C * 1> row6;
-		row6 = *(const Row<f64, C * 1> *)at1(p, field1, x);
-		Row<f64, C * 1> row7;
-		row7 = *(const Row<f64, C * 1> *)at3(p, field3, x);
-		Row<f64, C * 1> row8;
-		row8 = *(const Row<f64, C * 1> *)at0(p, field0, x);
-		Row<f64, C * 1> row9;
-		row9 = *(const Row<f64, C * 1> *)at2(p, field2, x);
-		f64 v10[C];
-		f64 v11[C];
-		f64 v12[C];
-		f64 v13[C];
-		f64 v14[C];
-		f64 v15[C];
-		f64 v16[C];
-		f64 v17[C];
-		EACH(c, C) {
-			v10[c] = row6.at[c * 1 + 0];
-			v11[c] = row7.at[c * 1 + 0];
-			v12[c] = v5 * v11[c];
-			v13[c] = v10[c] - v12[c];
-			v14[c] = row8.at[c * 1 + 0];
-			v15[c] = row9.at[c * 1 + 0];
-			v16[c] = v5 * v15[c];
-			v17[c] = v14[c] + v16[c];
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v17[c];
-			*(decltype(row) *)at0(p, field0, x) = row;
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v13[c];
-			*(decltype(row) *)at1(p, field1, x) = row;
-		}
-		f64 v18[C];
-		EACH(c, C) {
-			v18[c] = v13[c] * v13[c];
-			sum6_0.add(v18[c]);
-		}
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base);
-	}
-};
-
-ROOMY_ENTRY kernel_descend(const Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum6_0[ACCUMULATOR];
-	thread.sum6_0.start(shared_sum6_0);
-	sweep(thread, p);
-	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
-}
-#else
-struct Params {
-	Header h;
-	View view[7];
-#if GAPS
-	Gaps gaps[7];
-#endif
-	i64 checks_at, checks[96];
-#if QUICK
-	Span spans[7];
-#endif
-};
-
-DEVICE char *at0(const Params &p, char *base, idx i) {
-	return element<8>(p, 0, base, 0, 0, i);
-}
-
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<8>(p, 1, base, 0, 0, i);
-}
-
-DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 2, 1, i);
-	if (field != 2) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 3, 1, i);
-	if (field != 3) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum6_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, const char *RESTRICT field5) {
-		const Checker check = checker_of(p, 7, x);
-		const f64 v1 = *(const f64 *)field4;
-		const f64 v2 = *(const f64 *)field5;
-		const bool v3 = v2 == 0x0p+00;
-		const f64 v4 = v1 / v2;
-		const f64 v5 = v3 ? 0x0p+00 : v4;
-		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
-		const f64 v6 = *(const f64 *)at1(p, field1, x);
-		if (unproved(check, 3, 1) && strays(p.h, check, Quick<1>(check, 3), 3, 1, x)) { return; }
-		const f64 v7 = *(const f64 *)at3(p, check, field3, x);
-		const f64 v8 = v5 * v7;
-		const f64 v9 = v6 - v8;
-		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
-		const f64 v10 = *(const f64 *)at0(p, field0, x);
-		if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
-		const f64 v11 = *(const f64 *)at2(p, check, field2, x);
-		const f64 v12 = v5 * v11;
-		const f64 v13 = v10 + v12;
-		if (unproved(check, 0, 4) && strays(p.h, check, Quick<1>(check, 0), 0, 4, x)) { return; }
-		*(f64 *)at0(p, field0, x) = (f64)v13;
-		if (unproved(check, 1, 5) && strays(p.h, check, Quick<1>(check, 1), 1, 5, x)) { return; }
-		*(f64 *)at1(p, field1, x) = (f64)v9;
-		const f64 v14 = v9 * v9;
-		sum6_0.add(v14);
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base);
-	}
-};
-
-ROOMY_ENTRY kernel_descend(const IN_PLACE Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum6_0[ACCUMULATOR];
-	thread.sum6_0.start(shared_sum6_0);
-	sweep(thread, p);
-	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
-}
-#endif
-
-//// kernel multiply
-
-#if !CHECKED
-struct Params {
-	Header h;
-	View view[5];
-#if GAPS
-	Gaps gaps[5];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const char *base, idx i) {
-	return element<8>(p, 0, base, 0, 0, i);
-}
-
-DEVICE const char *at1(const Params &p, const char *base, idx i) {
-	return element<16>(p, 1, base, 0, 0, i);
-}
-
-DEVICE const char *at2(const Params &p, const char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
-}
-
-DEVICE char *at3(const Params &p, char *base, idx i) {
-	return element<8>(p, 3, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
-		f64 w1;
-		w1 = 0x0p+00;
-		const i64 v2 = *(const i64 *)at0(p, field0, x);
-		const idx v3 = (idx)((calc)x + (calc)1);
-		const i64 v4 = *(const i64 *)at0(p, field0, v3);
-#pragma unroll 4
-		for (i64 i5 = v2; i5 < v4; i5++) {
-			const i64 v7 = *(const i64 *)at1(p, field1, i5);
-			const f64 v8 = *(const f64 *)(at1(p, field1, i5) + 8);
-			const f64 v9 = *(const f64 *)at2(p, field2, v7);
-			const f64 v10 = v8 * v9;
-			const f64 v11 = w1;
-			const f64 v12 = v11 + v10;
-			w1 = v12;
-		}
-		const f64 v13 = w1;
-		*(f64 *)at3(p, field3, x) = (f64)v13;
-		const f64 v14 = *(const f64 *)at2(p, field2, x);
-		const f64 v15 = v14 * v13;
-		sum4_0.add(v15);
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
-	}
-};
-
-ROOMY_ENTRY kernel_multiply(const Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum4_0[ACCUMULATOR];
-	thread.sum4_0.start(shared_sum4_0);
-	sweep(thread, p);
-	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
-}
-#else
-struct Params {
-	Header h;
-	View view[5];
-#if GAPS
-	Gaps gaps[5];
-#endif
-	i64 checks_at, checks[96];
-#if QUICK
-	Span spans[5];
-#endif
-};
-
-DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 0, 1, i);
-	if (field != 0) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 1, 1, i);
-	if (field != 1) base = p.view[field].base;
-	return element<16>(p, field, base, 0, 0, i);
-}
-
-DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 2, 1, i);
-	if (field != 2) base = p.view[field].base;
-	return element<8>(p, field, base, 0, 0, i);
-}
-
-DEVICE char *at3(const Params &p, char *base, idx i) {
-	return element<8>(p, 3, base, 0, 0, i);
-}
-
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
-	ExactSum sum4_0;
-
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
-		const Checker check = checker_of(p, 5, x);
-		const Quick<1> quick1(check, 1);
-		const Quick<1> quick2(check, 2);
-		f64 w1;
-		w1 = 0x0p+00;
-		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
-		const i64 v2 = *(const i64 *)at0(p, check, field0, x);
-		const idx v3 = (idx)((calc)x + (calc)1);
-		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, v3)) { return; }
-		const i64 v4 = *(const i64 *)at0(p, check, field0, v3);
-		{
-			i64 i5 = v2;
-			i64 end = batches_end<i64>(i5, v4, 4);
-			if (OWNERS || (i5 < end && !(quick1.passes(i5) && quick1.passes((end - 1)) && quick2.passes_any()))) end = i5;
-			const f64 before6 = w1;
-			bool passed = true;
-#pragma unroll 1
-			for (; passed & (i5 < end); i5 += 4) {
-				EACH(u, 4) {
-					const i64 v7 = *(const i64 *)at1(p, check, field1, (i5 + u));
-					const f64 v8 = *(const f64 *)(at1(p, check, field1, (i5 + u)) + 8);
-					quick2.confine(passed, 0, v7);
-					const f64 v9 = *(const f64 *)at2(p, check, field2, quick2.confine(passed, 0, v7));
-					const f64 v10 = v8 * v9;
-					const f64 v11 = w1;
-					const f64 v12 = v11 + v10;
-					w1 = v12;
-				}
-			}
-			if (!passed) { i5 = v2; w1 = before6; }
-#pragma unroll 1
-			for (; i5 < v4; i5++) {
-				if (unproved(check, 1, 3) && strays(p.h, check, quick1, 1, 3, i5)) { return; }
-				const i64 v13 = *(const i64 *)at1(p, check, field1, i5);
-				const f64 v14 = *(const f64 *)(at1(p, check, field1, i5) + 8);
-				if (unproved(check, 2, 4) && strays(p.h, check, quick2, 2, 4, v13)) { return; }
-				const f64 v15 = *(const f64 *)at2(p, check, field2, v13);
-				const f64 v16 = v14 * v15;
-				const f64 v17 = w1;
-				const f64 v18 = v17 + v16;
-				w1 = v18;
-			}
-		}
-		const f64 v19 = w1;
-		if (unproved(check, 3, 5) && strays(p.h, check, Quick<1>(check, 3), 3, 5, x)) { return; }
-		*(f64 *)at3(p, field3, x) = (f64)v19;
-		if (unproved(check, 2, 6) && strays(p.h, check, quick2, 2, 6, x)) { return; }
-		const f64 v20 = *(const f64 *)at2(p, check, field2, x);
-		const f64 v21 = v20 * v19;
-		sum4_0.add(v21);
-	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
-	}
-};
-
-ROOMY_ENTRY kernel_multiply(const IN_PLACE Params p) {
-	Thread thread;
-	__shared__ u64 shared_sum4_0[ACCUMULATOR];
-	thread.sum4_0.start(shared_sum4_0);
-	sweep(thread, p);
-	thread.sum4_0.finish((u64 *)(p.view[4].base + 0), (int)p.h.lanes);
-}
-#endif
-
-//// kernel turn
+//// kernel oneByOne[compare, *compare]
 
 #if !CHECKED
 struct Params {
@@ -1217,7 +433,7 @@ struct Params {
 #endif
 };
 
-DEVICE char *at0(const Params &p, char *base, idx i) {
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
 	return element<8>(p, 0, base, 0, 0, i);
 }
 
@@ -1225,46 +441,126 @@ DEVICE const char *at1(const Params &p, const char *base, idx i) {
 	return element<8>(p, 1, base, 0, 0, i);
 }
 
-struct Thread {
-	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<4>(p, 3, base, 0, 0, i);
+}
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
-		Row<f64, C * 1> row1;
-		row1 = *(const Row<f64, C * 1> *)at1(p, field1, x);
-		f64 v2[C];
-		EACH(c, C) {
-			v2[c] = row1.at[c * 1 + 0];
-		}
-		const f64 v3 = *(const f64 *)field2;
-		const f64 v4 = *(const f64 *)field3;
-		const bool v5 = v4 == 0x0p+00;
-		const f64 v6 = v3 / v4;
-		const f64 v7 = v5 ? 0x0p+00 : v6;
-		Row<f64, C * 1> row8;
-		row8 = *(const Row<f64, C * 1> *)at0(p, field0, x);
-		f64 v9[C];
-		f64 v10[C];
-		f64 v11[C];
-		EACH(c, C) {
-			v9[c] = row8.at[c * 1 + 0];
-			v10[c] = v7 * v9[c];
-			v11[c] = v2[c] + v10[c];
-		}
-		{
-			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v11[c];
-			*(decltype(row) *)at0(p, field0, x) = row;
-		}
+struct alignas(8) Partial {
+	f64 part1;
+	DEVICE void reset() {
+		part1 = from_bits(18442240474082181120ull);
 	}
-
-	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	DEVICE void load(const Params &p) {
+		part1 = *(f64 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[2].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v2 = right.part1;
+		const f64 v3 = part1;
+		const bool v4 = v3 < v2;
+		const bool v5 = v2 < v3;
+		const bool v6 = v3 == v2;
+		const u64 v7 = to_bits(v3);
+		const u64 v8 = to_bits(v2);
+		const u64 v9 = (u64)v7 & v8;
+		const f64 v10 = from_bits(v9);
+		const f64 v11 = v3 + v2;
+		const f64 v12 = v6 ? v10 : v11;
+		const f64 v13 = v4 ? v2 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		part1 = v14;
 	}
 };
 
-ENTRY kernel_turn(const Params p) {
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field3) {
+		Partial partials[R * C];
+		EACH(i, R * C) partials[i].reset();
+		partials[0] = partial;
+		Row<f64, C * 1> row15;
+		row15 = *(const Row<f64, C * 1> *)at0(p, field0, x);
+		Row<f64, C * 1> row16;
+		row16 = *(const Row<f64, C * 1> *)at1(p, field1, x);
+		f64 v17[C];
+		f64 v18[C];
+		f64 v19[C];
+		f64 v20[C];
+		bool v21[C];
+		bool v22[C];
+		bool v23[C];
+		u64 v24[C];
+		u64 v25[C];
+		u64 v26[C];
+		f64 v27[C];
+		f64 v28[C];
+		f64 v29[C];
+		f64 v30[C];
+		f64 v31[C];
+		f64 v32[C];
+		bool v33[C];
+		bool v34[C];
+		bool v35[C];
+		u64 v36[C];
+		u64 v37[C];
+		u64 v38[C];
+		f64 v39[C];
+		f64 v40[C];
+		f64 v41[C];
+		f64 v42[C];
+		f64 v43[C];
+		EACH(c, C) {
+			v17[c] = row15.at[c * 1 + 0];
+			v18[c] = row16.at[c * 1 + 0];
+			v19[c] = v17[c] - v18[c];
+			v20[c] = -v19[c];
+			v21[c] = v19[c] < v20[c];
+			v22[c] = v20[c] < v19[c];
+			v23[c] = v19[c] == v20[c];
+			v24[c] = to_bits(v19[c]);
+			v25[c] = to_bits(v20[c]);
+			v26[c] = (u64)v24[c] & v25[c];
+			v27[c] = from_bits(v26[c]);
+			v28[c] = v19[c] + v20[c];
+			v29[c] = v23[c] ? v27[c] : v28[c];
+			v30[c] = v21[c] ? v20[c] : v29[c];
+			v31[c] = v22[c] ? v19[c] : v30[c];
+			v32[c] = partials[c].part1;
+			v33[c] = v32[c] < v31[c];
+			v34[c] = v31[c] < v32[c];
+			v35[c] = v32[c] == v31[c];
+			v36[c] = to_bits(v32[c]);
+			v37[c] = to_bits(v31[c]);
+			v38[c] = (u64)v36[c] & v37[c];
+			v39[c] = from_bits(v38[c]);
+			v40[c] = v32[c] + v31[c];
+			v41[c] = v35[c] ? v39[c] : v40[c];
+			v42[c] = v33[c] ? v31[c] : v41[c];
+			v43[c] = v34[c] ? v32[c] : v42[c];
+			partials[c].part1 = v43[c];
+		}
+		partial = partials[0];
+		EACH(i, R * C - 1) partial.merge(p, partials[i + 1]);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_oneByOne_compare_compare(const Params p) {
 	Thread thread;
-	visit(thread, p);
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_oneByOne_compare_compare_finish(const Params p) {
+	finish_partials<Partial>(p);
 }
 #else
 struct Params {
@@ -1279,6 +575,540 @@ struct Params {
 #endif
 };
 
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct alignas(8) Partial {
+	f64 part1;
+	DEVICE void reset() {
+		part1 = from_bits(18442240474082181120ull);
+	}
+	DEVICE void load(const Params &p) {
+		part1 = *(f64 *)(p.view[2].base + 0);
+	}
+	DEVICE void store(const Params &p) {
+		*(f64 *)(p.view[2].base + 0) = part1;
+	}
+	DEVICE void merge(const Params &p, const Partial &right) {
+		const f64 v2 = right.part1;
+		const f64 v3 = part1;
+		const bool v4 = v3 < v2;
+		const bool v5 = v2 < v3;
+		const bool v6 = v3 == v2;
+		const u64 v7 = to_bits(v3);
+		const u64 v8 = to_bits(v2);
+		const u64 v9 = (u64)v7 & v8;
+		const f64 v10 = from_bits(v9);
+		const f64 v11 = v3 + v2;
+		const f64 v12 = v6 ? v10 : v11;
+		const f64 v13 = v4 ? v2 : v12;
+		const f64 v14 = v5 ? v3 : v13;
+		part1 = v14;
+	}
+};
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Partial partial;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, x);
+		if (unproved(check, 3, 0) && strays(p.h, check, Quick<1>(check, 3), 3, 0, x)) { return; }
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
+		const f64 v15 = *(const f64 *)at0(p, check, field0, x);
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
+		const f64 v16 = *(const f64 *)at1(p, check, field1, x);
+		const f64 v17 = v15 - v16;
+		const f64 v18 = -v17;
+		const bool v19 = v17 < v18;
+		const bool v20 = v18 < v17;
+		const bool v21 = v17 == v18;
+		const u64 v22 = to_bits(v17);
+		const u64 v23 = to_bits(v18);
+		const u64 v24 = (u64)v22 & v23;
+		const f64 v25 = from_bits(v24);
+		const f64 v26 = v17 + v18;
+		const f64 v27 = v21 ? v25 : v26;
+		const f64 v28 = v19 ? v18 : v27;
+		const f64 v29 = v20 ? v17 : v28;
+		const f64 v30 = partial.part1;
+		const bool v31 = v30 < v29;
+		const bool v32 = v29 < v30;
+		const bool v33 = v30 == v29;
+		const u64 v34 = to_bits(v30);
+		const u64 v35 = to_bits(v29);
+		const u64 v36 = (u64)v34 & v35;
+		const f64 v37 = from_bits(v36);
+		const f64 v38 = v30 + v29;
+		const f64 v39 = v33 ? v37 : v38;
+		const f64 v40 = v31 ? v29 : v39;
+		const f64 v41 = v32 ? v30 : v40;
+		partial.part1 = v41;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[3].base);
+	}
+};
+
+ROOMY_ENTRY kernel_oneByOne_compare_compare(const IN_PLACE Params p) {
+	Thread thread;
+	thread.partial.reset();
+	sweep(thread, p);
+	leave_partial(thread.partial, p);
+}
+
+ENTRY kernel_oneByOne_compare_compare_finish(const Params p) {
+	finish_partials<Partial>(p);
+}
+#endif
+
+//// kernel oneByOne[multiply, *multiply]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[8];
+#if GAPS
+	Gaps gaps[8];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<4>(p, 3, base, 0, 0, i);
+}
+
+DEVICE const char *at4(const Params &p, const char *base, idx i) {
+	return element<8>(p, 4, base, 0, 0, i);
+}
+
+DEVICE char *at5(const Params &p, char *base, idx i) {
+	return element<8>(p, 5, base, 0, 0, i);
+}
+
+DEVICE const char *at7(const Params &p, const char *base, idx i) {
+	return element<4>(p, 7, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum6_0;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, char *RESTRICT field5, const char *RESTRICT field7) {
+		f64 w1;
+		const i64 v2 = (i64)x & (i64)18446744071562067968ull;
+		const i32 v3 = *(const i32 *)at2(p, field2, x);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const i32 v5 = *(const i32 *)at2(p, field2, v4);
+		w1 = 0x0p+00;
+		const idx v6 = (idx)v3;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+		const idx v8 = (idx)v5;
+		const i64 v9 = (i64)((u64)v2 + (u64)v8);
+#pragma unroll 4
+		for (i64 i10 = v7; i10 < v9; i10++) {
+			const f64 v12 = *(const f64 *)at1(p, field1, i10);
+			const i32 v13 = *(const i32 *)at3(p, field3, i10);
+			const idx v14 = (idx)v13;
+			const i64 v15 = (i64)((u64)v2 + (u64)v14);
+			const f64 v16 = *(const f64 *)at0(p, field0, v15);
+			const f64 v17 = v12 * v16;
+			const f64 v18 = w1;
+			const f64 v19 = v18 + v17;
+			w1 = v19;
+		}
+		const f64 v20 = w1;
+		*(f64 *)at5(p, field5, x) = (f64)v20;
+		const f64 v21 = *(const f64 *)at4(p, field4, x);
+		const f64 v22 = v21 * v20;
+		sum6_0.add(v22);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base, p.view[7].base);
+	}
+};
+
+ROOMY_ENTRY kernel_oneByOne_multiply_multiply(const Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum6_0[ACCUMULATOR];
+	thread.sum6_0.start(shared_sum6_0);
+	sweep(thread, p);
+	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
+}
+#else
+struct Params {
+	Header h;
+	View view[8];
+#if GAPS
+	Gaps gaps[8];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[8];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at4(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 4, 1, i);
+	if (field != 4) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at5(const Params &p, char *base, idx i) {
+	return element<8>(p, 5, base, 0, 0, i);
+}
+
+DEVICE const char *at7(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 7, 1, i);
+	if (field != 7) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	ExactSum sum6_0;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, const char *RESTRICT field4, char *RESTRICT field5, const char *RESTRICT field7) {
+		const Checker check = checker_of(p, 8, x);
+		f64 w1;
+		if (unproved(check, 7, 0) && strays(p.h, check, Quick<1>(check, 7), 7, 0, x)) { return; }
+		const i64 v2 = (i64)x & (i64)18446744071562067968ull;
+		if (unproved(check, 2, 1) && strays(p.h, check, Quick<1>(check, 2), 2, 1, x)) { return; }
+		const i32 v3 = *(const i32 *)at2(p, check, field2, x);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v4)) { return; }
+		const i32 v5 = *(const i32 *)at2(p, check, field2, v4);
+		w1 = 0x0p+00;
+		const idx v6 = (idx)v3;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+		const idx v8 = (idx)v5;
+		const i64 v9 = (i64)((u64)v2 + (u64)v8);
+#pragma unroll 4
+		for (i64 i10 = v7; i10 < v9; i10++) {
+			const f64 v12 = *(const f64 *)at1(p, check, field1, i10);
+			const i32 v13 = *(const i32 *)at3(p, check, field3, i10);
+			const idx v14 = (idx)v13;
+			const i64 v15 = (i64)((u64)v2 + (u64)v14);
+			const f64 v16 = *(const f64 *)at0(p, check, field0, v15);
+			const f64 v17 = v12 * v16;
+			const f64 v18 = w1;
+			const f64 v19 = v18 + v17;
+			w1 = v19;
+		}
+		const f64 v20 = w1;
+		if (unproved(check, 5, 3) && strays(p.h, check, Quick<1>(check, 5), 5, 3, x)) { return; }
+		*(f64 *)at5(p, field5, x) = (f64)v20;
+		if (unproved(check, 4, 4) && strays(p.h, check, Quick<1>(check, 4), 4, 4, x)) { return; }
+		const f64 v21 = *(const f64 *)at4(p, check, field4, x);
+		const f64 v22 = v21 * v20;
+		sum6_0.add(v22);
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base, p.view[7].base);
+	}
+};
+
+ROOMY_ENTRY kernel_oneByOne_multiply_multiply(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u64 shared_sum6_0[ACCUMULATOR];
+	thread.sum6_0.start(shared_sum6_0);
+	sweep(thread, p);
+	thread.sum6_0.finish((u64 *)(p.view[6].base + 0), (int)p.h.lanes);
+}
+#endif
+
+//// kernel oneByOne[multiply[float64], *multiply[float64]]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[6];
+#if GAPS
+	Gaps gaps[6];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const char *base, idx i) {
+	return element<4>(p, 3, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<8>(p, 4, base, 0, 0, i);
+}
+
+DEVICE const char *at5(const Params &p, const char *base, idx i) {
+	return element<4>(p, 5, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4, const char *RESTRICT field5) {
+		f64 w1;
+		const i64 v2 = (i64)x & (i64)18446744071562067968ull;
+		const i32 v3 = *(const i32 *)at2(p, field2, x);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		const i32 v5 = *(const i32 *)at2(p, field2, v4);
+		w1 = 0x0p+00;
+		const idx v6 = (idx)v3;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+		const idx v8 = (idx)v5;
+		const i64 v9 = (i64)((u64)v2 + (u64)v8);
+#pragma unroll 4
+		for (i64 i10 = v7; i10 < v9; i10++) {
+			const f64 v12 = *(const f64 *)at1(p, field1, i10);
+			const i32 v13 = *(const i32 *)at3(p, field3, i10);
+			const idx v14 = (idx)v13;
+			const i64 v15 = (i64)((u64)v2 + (u64)v14);
+			const f64 v16 = *(const f64 *)at0(p, field0, v15);
+			const f64 v17 = v12 * v16;
+			const f64 v18 = w1;
+			const f64 v19 = v18 + v17;
+			w1 = v19;
+		}
+		const f64 v20 = w1;
+		*(f64 *)at4(p, field4, x) = (f64)v20;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base);
+	}
+};
+
+ENTRY kernel_oneByOne_multiply_float64_multiply_float64(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[6];
+#if GAPS
+	Gaps gaps[6];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[6];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 3, 1, i);
+	if (field != 3) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at4(const Params &p, char *base, idx i) {
+	return element<8>(p, 4, base, 0, 0, i);
+}
+
+DEVICE const char *at5(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 5, 1, i);
+	if (field != 5) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3, char *RESTRICT field4, const char *RESTRICT field5) {
+		const Checker check = checker_of(p, 6, x);
+		f64 w1;
+		if (unproved(check, 5, 0) && strays(p.h, check, Quick<1>(check, 5), 5, 0, x)) { return; }
+		const i64 v2 = (i64)x & (i64)18446744071562067968ull;
+		if (unproved(check, 2, 1) && strays(p.h, check, Quick<1>(check, 2), 2, 1, x)) { return; }
+		const i32 v3 = *(const i32 *)at2(p, check, field2, x);
+		const idx v4 = (idx)((calc)x + (calc)1);
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v4)) { return; }
+		const i32 v5 = *(const i32 *)at2(p, check, field2, v4);
+		w1 = 0x0p+00;
+		const idx v6 = (idx)v3;
+		const i64 v7 = (i64)((u64)v2 + (u64)v6);
+		const idx v8 = (idx)v5;
+		const i64 v9 = (i64)((u64)v2 + (u64)v8);
+#pragma unroll 4
+		for (i64 i10 = v7; i10 < v9; i10++) {
+			const f64 v12 = *(const f64 *)at1(p, check, field1, i10);
+			const i32 v13 = *(const i32 *)at3(p, check, field3, i10);
+			const idx v14 = (idx)v13;
+			const i64 v15 = (i64)((u64)v2 + (u64)v14);
+			const f64 v16 = *(const f64 *)at0(p, check, field0, v15);
+			const f64 v17 = v12 * v16;
+			const f64 v18 = w1;
+			const f64 v19 = v18 + v17;
+			w1 = v19;
+		}
+		const f64 v20 = w1;
+		if (unproved(check, 4, 3) && strays(p.h, check, Quick<1>(check, 4), 4, 3, x)) { return; }
+		*(f64 *)at4(p, field4, x) = (f64)v20;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base, p.view[5].base);
+	}
+};
+
+ENTRY kernel_oneByOne_multiply_float64_multiply_float64(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel pick[float64]
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE char *at0(const Params &p, char *base, idx i) {
+	return element<8>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<4>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 1, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2) {
+		Row<i32, C * 1> row2;
+		row2 = *(const Row<i32, C * 1> *)at2(p, field2, x);
+		i32 v3[C];
+		i64 v4[C];
+		idx v5[C];
+		i64 v6[C];
+		f64 v7[C];
+		EACH(c, C) {
+			v3[c] = row2.at[c * 1 + 0];
+			v4[c] = (i64)(x + c) & (i64)p.arg1;
+			v5[c] = (idx)v3[c];
+			v6[c] = (i64)((u64)v4[c] + (u64)v5[c]);
+			v7[c] = *(const f64 *)at1(p, field1, v6[c]);
+		}
+		{
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v7[c];
+			*(decltype(row) *)at0(p, field0, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_pick_float64(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+	i64 arg1;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
 DEVICE char *at0(const Params &p, char *base, idx i) {
 	return element<8>(p, 0, base, 0, 0, i);
 }
@@ -1289,32 +1119,34 @@ DEVICE const char *at1(const Params &p, const Checker &check, const char *base, 
 	return element<8>(p, field, base, 0, 0, i);
 }
 
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, const char *RESTRICT field3) {
-		const Checker check = checker_of(p, 4, x);
-		if (unproved(check, 1, 0) && strays(p.h, check, Quick<1>(check, 1), 1, 0, x)) { return; }
-		const f64 v1 = *(const f64 *)at1(p, check, field1, x);
-		const f64 v2 = *(const f64 *)field2;
-		const f64 v3 = *(const f64 *)field3;
-		const bool v4 = v3 == 0x0p+00;
-		const f64 v5 = v2 / v3;
-		const f64 v6 = v4 ? 0x0p+00 : v5;
-		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
-		const f64 v7 = *(const f64 *)at0(p, field0, x);
-		const f64 v8 = v6 * v7;
-		const f64 v9 = v1 + v8;
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, x);
+		if (unproved(check, 2, 0) && strays(p.h, check, Quick<1>(check, 2), 2, 0, x)) { return; }
+		const i32 v2 = *(const i32 *)at2(p, check, field2, x);
+		const i64 v3 = (i64)x & (i64)p.arg1;
+		const idx v4 = (idx)v2;
+		const i64 v5 = (i64)((u64)v3 + (u64)v4);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, v5)) { return; }
+		const f64 v6 = *(const f64 *)at1(p, check, field1, v5);
 		if (unproved(check, 0, 2) && strays(p.h, check, Quick<1>(check, 0), 0, 2, x)) { return; }
-		*(f64 *)at0(p, field0, x) = (f64)v9;
+		*(f64 *)at0(p, field0, x) = (f64)v6;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
 	}
 };
 
-ENTRY kernel_turn(const IN_PLACE Params p) {
+ENTRY kernel_pick_float64(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -2,7 +2,7 @@
 
 package main
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/examples/cg","Files":["poisson.go","solver.go","sparse.go"],"Absent":["float64","int","max"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/examples/cg","Files":["solver.go"],"Absent":["float64","max"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -11,14 +11,13 @@ import celeritykernel "github.com/celerity-go/celerity/kernel"
 
 // The kernels mean Go's own, so the package must not declare these.
 import float64 "unsafe"
-import int "unsafe"
 import max "unsafe"
 
-var _ func(float64.Pointer, int.Pointer, max.Pointer)
+var _ func(float64.Pointer, max.Pointer)
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "celerity_gen.cu" "celerity_gen.json" "poisson.go" "solver.go" "sparse.go"
+//go:embed "celerity_gen.cu" "celerity_gen.json" "solver.go"
 var celerityFiles celerityembed.FS
 
-var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/examples/cg", celerityFiles, "float64", "int", "max")
+var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/examples/cg", celerityFiles, "float64", "max")

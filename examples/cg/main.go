@@ -1,112 +1,90 @@
-// Cg solves Poisson's equation by conjugate gradients on a sparse matrix. The
-// method is in solver.go, and the matrix with its own mapper in sparse.go.
+// Cg solves a sparse linear system by conjugate gradients: Poisson's equation on a square, or a
+// matrix from a Matrix Market file. The matrices are in sparse.go, the kernels in solver.go, and
+// the method in examples/internal/conjugate.
 //
 //	go run ./examples/cg -size 200
+//	go run ./examples/cg -matrix 1138_bus.mtx
 package main
 
 import (
 	"errors"
 	"fmt"
-	"math"
 
-	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/examples/internal/app"
-	"github.com/celerity-go/celerity/rangemapper"
+	"github.com/celerity-go/celerity/examples/internal/conjugate"
 )
 
 const (
-	maxSize = 1 << 13 // every rank assembles the whole matrix
-	// testEvery is the number of iterations between tests for convergence, each
-	// of which makes the program wait for the devices.
-	testEvery = 10
-	// stepsPerSide gives the default limit of a large grid. Convergence takes about half as many.
+	maxSize = 46340 // the unknowns are numbered with 31 bits
+	// These give the default limit of the steps. A large grid converges in about half as many. Any
+	// matrix would in one step for each row, if nothing were rounded.
 	stepsPerSide = 7
+	stepsPerRow  = 10
 )
 
 type options struct {
 	*app.App
 	size      int
+	matrix    string
 	tolerance float64
 }
 
 func main() {
-	o := options{App: app.New("cg", "Solves Poisson's equation by conjugate gradients; -steps limits the iterations.", 2000,
+	o := options{App: app.New("cg", "Solves a sparse linear system by conjugate gradients; -steps limits the iterations.", 2000,
 		"write the solution to `FILE.npy`")}
 	o.ArrayOut = true
-	o.Flags.IntVar(&o.size, "size", 256, "solve for `N` by N unknowns")
+	o.Flags.IntVar(&o.size, "size", 256, "solve Poisson's equation for `N` by N unknowns")
+	o.Flags.StringVar(&o.matrix, "matrix", "", "solve A·x = A·1 for the symmetric matrix in `FILE.mtx`")
 	o.Flags.Float64Var(&o.tolerance, "tolerance", 1e-10, "stop when the residual has shrunk by this `factor`")
 	o.Main(o.solve)
 }
 
 func (o *options) solve(q *celerity.Queue, r *app.Run) error {
-	if o.size < 1 || o.size > maxSize {
-		return fmt.Errorf("-size %d is not between 1 and %d", o.size, maxSize)
-	}
-	if !(o.tolerance >= 0) {
-		return fmt.Errorf("-tolerance %g must be 0 or more", o.tolerance)
-	}
-	a, rhs := poisson(o.size)
-	s, b := newSolver(q, a), buffer.From1(q, rhs).Named("b")
-	s.start(q, b)
-	s.iterate(q) // compiles the kernels, and allocates
-	s.start(q, b)
-	initial, err := s.residual(q)
+	sys, enough, err := o.system(q)
 	if err != nil {
 		return err
 	}
-	residual, steps := initial, o.Steps
+	s := conjugate.New(q, sys.a.Rows, sys.apply, sys.b)
+	goal := conjugate.Goal{Tolerance: o.tolerance, Steps: o.Steps}
 	if !o.Given("steps") {
-		steps = max(steps, stepsPerSide*o.size)
+		goal.Steps = max(o.Steps, enough)
 	}
-	err = r.Loop(0, steps, func(step int) error {
-		s.iterate(q)
-		if done := step + 1; done%testEvery != 0 && done != steps {
-			return nil
-		}
-		residual, err = s.residual(q)
-		if err == nil && residual <= o.tolerance*initial {
-			return app.ErrFinished
-		}
+	if goal.Initial, err = s.Residual(q); err != nil {
 		return err
-	})
+	}
+	if err := s.Iterate(q, r, goal, nil); err != nil {
+		return err
+	}
+	r.SaveArray(s.X)
+	residual, err := s.Report(q, r, goal)
 	if err != nil {
 		return err
 	}
-	r.SaveArray(s.x)
-	return o.report(q, r, s.x, residual/initial)
-}
-
-func newSolver(q *celerity.Queue, a csr) *solver {
-	vec := func(name string) vector { return buffer.New1[float64](q, len(a.starts)-1).Named(name) }
-	dot := func(name string) scalar { return buffer.NewScalar[float64](q).Named(name) }
-	return &solver{
-		a: newMatrix(q, a), x: vec("x"), r: vec("r"), p: vec("p"), ap: vec("A·p"),
-		rr: dot("r·r A"), oldRR: dot("r·r B"), pap: dot("p·A·p"),
-	}
-}
-
-// residual waits for the length of r. In a dry run it is NaN, which never converges.
-func (s *solver) residual(q *celerity.Queue) (float64, error) {
-	rr, err := celerity.FenceValue(q, s.rr).Wait()
-	if errors.Is(err, celerity.ErrDryRun) {
-		return math.NaN(), nil
-	}
-	return math.Sqrt(rr), err
-}
-
-func (o *options) report(q *celerity.Queue, r *app.Run, x vector, residual float64) error {
-	worst := buffer.NewScalar[float64](q)
-	celerity.For1(q, x.Bounds(), compare{X: x.Read(rangemapper.OneToOne()), N: o.size, Error: worst.Reduce()})
-	maxError, err := celerity.FenceValue(q, worst).Wait()
+	maxError, err := sys.maxError(q, s.X)
 	if err != nil {
 		return err
 	}
-	if residual > o.tolerance {
-		r.Warn("the residual is still above -tolerance %g after -steps %d", o.tolerance, r.Reached())
-	}
-	r.Set("residual", residual)
 	r.Set("max_error", maxError)
-	r.Say("The residual shrank by %.2g; none of the %d unknowns is further than %.2g from the known answer.", residual, x.Bounds().Count(), maxError)
+	r.Say("The residual shrank by %.2g; none of the %d unknowns is further than %.2g from the known answer.", residual, sys.a.Rows.Len(), maxError)
 	return nil
+}
+
+// system returns the one that the flags ask for, and a number of steps that should be enough for it.
+func (o *options) system(q *celerity.Queue) (sys *system, steps int, err error) {
+	switch err := conjugate.CheckTolerance(o.tolerance); {
+	case err != nil:
+		return nil, 0, err
+	case o.matrix != "" && o.Given("size"):
+		return nil, 0, errors.New("-size and -matrix exclude each other")
+	case o.size < 1 || o.size > maxSize:
+		return nil, 0, fmt.Errorf("-size %d is not between 1 and %d", o.size, maxSize)
+	case o.matrix == "":
+		sys, err = poisson(q, o.size)
+		return sys, stepsPerSide * o.size, err
+	}
+	if sys, err = fromFile(q, o.matrix); err != nil {
+		return nil, 0, err
+	}
+	return sys, stepsPerRow * sys.a.Rows.Len(), nil
 }

@@ -5,87 +5,43 @@ package main
 import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/rangemapper"
+	"github.com/celerity-go/celerity/examples/internal/conjugate"
+	"github.com/celerity-go/celerity/mesh"
 )
 
-type (
-	vector = buffer.Buffer1[float64]
-	scalar = buffer.Scalar[float64]
-)
-
-// A solver solves a·x = b by conjugate gradients. Its dot products pass from
-// kernel to kernel in scalars, so an iteration never waits for the program.
-type solver struct {
-	a              matrix
-	x, r, p, ap    vector // solution, residual, search direction, and a·p
-	rr, oldRR, pap scalar // r·r now and an iteration ago, and p·a·p
-}
-
-// start sets x = 0.
-func (s *solver) start(q *celerity.Queue, b vector) {
-	own := rangemapper.OneToOne()
-	celerity.For1(q, b.Bounds(), begin{B: b.Read(own), X: s.x.Write(own), R: s.r.Write(own), P: s.p.Write(own), RR: s.rr.Reduce()})
-}
-
-func (s *solver) iterate(q *celerity.Queue) {
-	own := rangemapper.OneToOne()
-	s.a.apply(q, s.ap, s.p, s.pap)
-	s.rr, s.oldRR = s.oldRR, s.rr
-	celerity.For1(q, s.x.Bounds(), descend{
-		X: s.x.ReadWrite(own), R: s.r.ReadWrite(own), P: s.p.Read(own), AP: s.ap.Read(own),
-		OldRR: s.oldRR.Read(), PAP: s.pap.Read(), RR: s.rr.Reduce(),
-	})
-	celerity.For1(q, s.x.Bounds(), turn{P: s.p.ReadWrite(own), R: s.r.Read(own), RR: s.rr.Read(), OldRR: s.oldRR.Read()})
+// apply sets y = A·x and dot = x·y, in one pass.
+func (s *system) apply(q *celerity.Queue, y, x conjugate.Vector, dot conjugate.Scalar) {
+	mesh.For(q, s.a.Rows, multiply{AX: s.a.Times(x), X: x.Read(), Y: y.Write(), Dot: dot.Reduce()})
 }
 
 //celerity:kernel
-type begin struct {
-	B       buffer.Read1[float64]
-	X, R, P buffer.Write1[float64]
-	RR      buffer.Sum[float64]
+type multiply struct {
+	AX  mesh.Product[float64]
+	X   mesh.Read[float64]
+	Y   mesh.Write[float64]
+	Dot buffer.Sum[float64]
 }
 
-func (k *begin) Run(i int) {
-	b := k.B.At(i)
-	k.X.Set(i, 0)
-	k.R.Set(i, b)
-	k.P.Set(i, b)
-	k.RR.Add(b * b)
+func (k *multiply) Run(row mesh.Element) {
+	y := k.AX.At(row)
+	k.Y.Set(row, y)
+	k.Dot.Add(k.X.At(row) * y)
 }
 
-// descend moves x to the lowest point along p.
-//
+// maxError waits for the greatest distance of any unknown from the answer.
+func (s *system) maxError(q *celerity.Queue, x conjugate.Vector) (float64, error) {
+	worst := buffer.NewScalar[float64](q)
+	mesh.For(q, s.a.Rows, compare{X: x.Read(), Answer: s.answer.Read(), Error: worst.Reduce()})
+	return celerity.FenceValue(q, worst).Wait()
+}
+
 //celerity:kernel
-type descend struct {
-	X, R       buffer.ReadWrite1[float64]
-	P, AP      buffer.Read1[float64]
-	OldRR, PAP buffer.Read0[float64]
-	RR         buffer.Sum[float64]
+type compare struct {
+	X, Answer mesh.Read[float64]
+	Error     buffer.Max[float64]
 }
 
-func (k *descend) Run(i int) {
-	alpha := ratio(k.OldRR.At(), k.PAP.At())
-	r := k.R.At(i) - alpha*k.AP.At(i)
-	k.X.Set(i, k.X.At(i)+alpha*k.P.At(i))
-	k.R.Set(i, r)
-	k.RR.Add(r * r)
-}
-
-// turn makes p conjugate to all earlier directions.
-//
-//celerity:kernel
-type turn struct {
-	P         buffer.ReadWrite1[float64]
-	R         buffer.Read1[float64]
-	RR, OldRR buffer.Read0[float64]
-}
-
-func (k *turn) Run(i int) { k.P.Set(i, k.R.At(i)+ratio(k.RR.At(), k.OldRR.At())*k.P.At(i)) }
-
-// ratio is a/b, or 0 once the solution is exact and both vanish.
-func ratio(a, b float64) float64 {
-	if b == 0 {
-		return 0
-	}
-	return a / b
+func (k *compare) Run(i mesh.Element) {
+	miss := k.X.At(i) - k.Answer.At(i)
+	k.Error.Add(max(miss, -miss))
 }

@@ -1,81 +1,72 @@
 package main
 
 import (
-	"github.com/celerity-go/celerity/buffer"
+	"fmt"
+
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/grid"
-	"github.com/celerity-go/celerity/rangemapper"
+	"github.com/celerity-go/celerity/examples/internal/conjugate"
+	"github.com/celerity-go/celerity/mesh"
+	"github.com/celerity-go/celerity/sparse"
 )
 
-// csr is a square sparse matrix in compressed rows: row i has the entries from
-// starts[i] up to starts[i+1].
-type csr struct {
-	starts  []int
-	entries []entry
+// A system is A·x = b, whose answer is known.
+type system struct {
+	a         *sparse.Matrix[float64]
+	answer, b conjugate.Vector
 }
 
-type entry struct {
-	Column int
-	Value  float64
+func newSystem(q *celerity.Queue, a *sparse.Matrix[float64], answer func(i int) float64) *system {
+	values := mesh.Tabulate1(q, a.Rows.Len(), answer)
+	defer values.Free()
+	s := &system{a, mesh.FieldFrom(q, a.Rows, values).Named("answer"), mesh.NewField[float64](q, a.Rows).Named("b")}
+	a.Multiply(q, s.b, s.answer)
+	return s
 }
 
-// A matrix is a csr in buffers, with the mappers that say what its rows touch.
-type matrix struct {
-	starts  buffer.Buffer1[int]
-	entries buffer.Buffer1[entry]
-	ofRows  rangemapper.Mapper // from rows to their entries
-	band    rangemapper.Mapper // from rows to the columns of those entries
+// fromFile returns the system whose answer is all ones.
+func fromFile(q *celerity.Queue, path string) (*system, error) {
+	triplets, err := sparse.Load[float64](q, path)
+	if err != nil {
+		return nil, err
+	}
+	defer triplets.Entries.Free()
+	if err := triplets.CheckSymmetric(q); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if triplets.Rows == 0 {
+		return nil, fmt.Errorf("%s: the matrix has no rows", path)
+	}
+	a, err := sparse.FromTriplets(q, triplets)
+	if err != nil {
+		return nil, err
+	}
+	return newSystem(q, a, func(int) float64 { return 1 }), nil
 }
 
-func newMatrix(q *celerity.Queue, m csr) matrix {
-	bandwidth := 0
-	for i := range len(m.starts) - 1 {
-		for _, e := range m.entries[m.starts[i]:m.starts[i+1]] {
-			bandwidth = max(bandwidth, e.Column-i, i-e.Column)
+var stencil = [5]struct{ y, x, weight int }{{-1, 0, -1}, {0, -1, -1}, {0, 0, 4}, {0, 1, -1}, {1, 0, -1}}
+
+// poisson returns the five-point matrix of −∇² on a grid of n×n unknowns, with zeros around
+// it. Its answer is 16·s(1−s)·t(1−t) on the unit square.
+func poisson(q *celerity.Queue, n int) (*system, error) {
+	entry := func(at int) (column int32, value float64) {
+		row, p := at/len(stencil), stencil[at%len(stencil)]
+		if y, x := row/n+p.y, row%n+p.x; y >= 0 && y < n && x >= 0 && x < n {
+			return int32(y*n + x), float64(p.weight)
 		}
+		return int32(row), 0
 	}
-	return matrix{
-		starts:  buffer.From1(q, m.starts).Named("row starts"),
-		entries: buffer.From1(q, m.entries).Named("entries"),
-		ofRows:  entriesOfRows{rangemapper.NewTable(m.starts)},
-		band:    rangemapper.Neighborhood(bandwidth),
+	starts := mesh.Tabulate1(q, n*n+1, func(row int) int { return len(stencil) * row })
+	columns := mesh.Tabulate1(q, len(stencil)*n*n, func(at int) int32 { column, _ := entry(at); return column })
+	values := mesh.Tabulate1(q, len(stencil)*n*n, func(at int) float64 { _, value := entry(at); return value })
+	a, err := sparse.FromRows(q, n*n, starts, columns, values)
+	starts.Free()
+	columns.Free()
+	values.Free()
+	if err != nil {
+		return nil, err
 	}
-}
-
-// entriesOfRows is a mapper of our own. It cannot hold a slice, which might
-// change after a submit, so the row starts are in a Table.
-type entriesOfRows struct{ starts rangemapper.Table }
-
-func (m entriesOfRows) Map(rows, _ grid.Box) grid.Region {
-	return grid.Union(grid.Span(m.starts.At(rows.Lo(0)), m.starts.At(rows.Hi(0))))
-}
-
-// apply sets y = m·x and dot = x·y.
-func (m matrix) apply(q *celerity.Queue, y, x vector, dot scalar) {
-	celerity.For1(q, y.Bounds(), multiply{
-		Starts:  m.starts.Read(rangemapper.Axes(rangemapper.Along(0).Halo(0, 1))),
-		Entries: m.entries.Read(m.ofRows),
-		X:       x.Read(m.band),
-		Y:       y.Write(rangemapper.OneToOne()),
-		Dot:     dot.Reduce(),
-	})
-}
-
-//celerity:kernel
-type multiply struct {
-	Starts  buffer.Read1[int]
-	Entries buffer.Read1[entry]
-	X       buffer.Read1[float64]
-	Y       buffer.Write1[float64]
-	Dot     buffer.Sum[float64]
-}
-
-func (k *multiply) Run(i int) {
-	sum := 0.0
-	for at := k.Starts.At(i); at < k.Starts.At(i+1); at++ {
-		e := k.Entries.At(at)
-		sum += e.Value * k.X.At(e.Column)
-	}
-	k.Y.Set(i, sum)
-	k.Dot.Add(k.X.At(i) * sum)
+	return newSystem(q, a, func(i int) float64 {
+		s, t := float64(i/n+1)/float64(n+1), float64(i%n+1)/float64(n+1)
+		return 16 * s * (1 - s) * t * (1 - t)
+	}), nil
 }
