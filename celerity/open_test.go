@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/npy"
+	"github.com/celerity-go/celerity/output"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -224,21 +226,57 @@ func TestAnOpenRuntimeMayBeADryRun(t *testing.T) {
 	must(t, rt.Close())
 }
 
-func TestFailWaitsForTheSavesOfAnOpenQueueButNotForEver(t *testing.T) {
-	own, path := errors.New("its own"), filepath.Join(t.TempDir(), "u.npy")
-	rt, q := open(t)
-	npy.Save(q, path, filled(q, "u", 4, 4))
-	q.Fail(own)
-	if _, err := os.Stat(path); err != nil || !errors.Is(rt.Close(), own) {
-		t.Errorf("the file: %v; the run: %v", err, rt.Close())
-	}
+func TestFailWaitsForTheSavesOfAnOpenQueueButNotForLaterOnes(t *testing.T) {
+	own, dir := errors.New("its own"), t.TempDir()
+	early, late := filepath.Join(dir, "early.npy"), filepath.Join(dir, "late.npy")
+	rt, q := open(t, celerity.WithStallReport(time.Hour))
+	u, slowDisk := filled(q, "u", 4, 4), make(chan struct{})
+	celerity.HostOnce(q, call{func(*celerity.Host) error { <-slowDisk; return nil }}, output.Lane())
+	npy.Save(q, early, u)
 
-	// Another goroutine may call Fail between two of the submits of a save.
-	rt, q = open(t, celerity.WithStallReport(20*time.Millisecond))
-	time.Sleep(20 * time.Millisecond)
-	submit.Of(q).Saves.Begin(path, func() {})
-	q.Fail(own)
-	wantError(t, rt.Close(), "its own; not saved: "+path)
+	// A handler cancels the run, while the time loop goes on.
+	go q.Fail(own)
+	for !submit.Of(q).Ending() {
+		runtime.Gosched()
+	}
+	npy.Save(q, late, u)
+	close(slowDisk)
+	err := rt.Close()
+	if _, missing := os.Stat(early); missing != nil || !errors.Is(err, own) {
+		t.Errorf("the file: %v; the run: %v", missing, err)
+	}
+	wantError(t, err, "its own; not saved: "+late)
+}
+
+func TestNotifyNeedsNoLaterTasks(t *testing.T) {
+	for _, devices := range []int{1, 4} {
+		rt, q := open(t, celerity.WithDevices(devices))
+		waveSteps(q, filled(q, "u", 16, 16), filled(q, "v", 16, 16), 3)
+		notified := make(chan struct{}, 1)
+		q.Notify(func() { notified <- struct{}{} })
+		<-notified
+
+		started, release := block(q)
+		q.Notify(func() { notified <- struct{}{} })
+		<-started
+		select {
+		case <-notified:
+			t.Error("the function is called while a task is running")
+		case <-time.After(50 * time.Millisecond):
+			release()
+			<-notified
+		}
+		must(t, rt.Close())
+	}
+}
+
+func TestAMisuseOfTheQueueNamesTheCallerOfAHelper(t *testing.T) {
+	rt, q := open(t)
+	u, one := buffer.Zeros1[uint64](q, 4), buffer.FromValue(q, uint64(1))
+	line := lineBelow()
+	q.Notify(func() { raiseTwice(q, u, one) })
+	<-q.Context().Done()
+	wantError(t, rt.Close(), "used at "+line+" from inside")
 }
 
 func TestAFencesBadBoxIsAnErrorOfThatFenceAlone(t *testing.T) {

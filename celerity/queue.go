@@ -53,7 +53,8 @@ func (q *Queue) Barrier() error { return q.stream.Barrier(q.stream.Sites().Calle
 // Flush starts the tasks that lookahead is holding back. They start without it
 // too, at the latest a quarter of a second after the last submit. But the first
 // kernels on a new shape of buffer may wait, for the choice of its split, until
-// 64 tasks or a task of another kind have come.
+// 64 tasks or a task of another kind have come. Flush and Notify end that
+// wait only in a [Runtime] that has no other ranks.
 func (q *Queue) Flush() { q.stream.Flush() }
 
 // Stopping reports whether the job has been asked to stop, or has failed. It
@@ -64,10 +65,10 @@ func (q *Queue) Flush() { q.stream.Flush() }
 func (q *Queue) Stopping() bool { return q.stream.Stopping() }
 
 // Notify calls f after the tasks submitted so far have finished on this rank: a
-// few tasks later, or at the next barrier. It is for showing progress, and not
-// for waiting: it adds no task, and ranks need not call it alike. The functions
-// run in turn on a goroutine of their own, and should not block it: a barrier
-// waits up to 5 s for them.
+// few tasks later, or when it has none left. It is for showing progress, and not
+// for waiting: it adds no task, so the kernels that [Queue.Flush] cannot start hold it
+// up too. Ranks need not call it alike. The functions run in turn on a goroutine
+// of their own, and should not block it: a barrier waits up to 5 s for them.
 func (q *Queue) Notify(f func()) { q.stream.Notify(f) }
 
 // Helper marks the calling function as part of a library, as testing.T.Helper does.

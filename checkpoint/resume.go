@@ -61,6 +61,7 @@ func Resume(q *celerity.Queue, dir string, state any, buffers Buffers) (Resumed,
 		}
 		return r.from(path, m, state)
 	})
+	bufferio.Restored(call).Store(new(err == nil))
 	if err != nil && r.overwritten {
 		q.Fail(fmt.Errorf("checkpoint.Resume has overwritten its buffers in part: %w", err))
 	} else if err != nil {

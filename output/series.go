@@ -20,17 +20,19 @@ var ErrUsed = errors.New("it holds the output of another run")
 type Option struct{ apply func(*start) }
 
 type start struct {
-	time    float64
-	replace bool
+	time            float64
+	resume, replace bool
+	fresh           bool // the run resumes nothing
 }
 
 // Resume goes on with a series from the time that the run has reached, such as that of
 // its checkpoint. Frames of later times are dropped when the first new one is written.
 // If there is no series, one is begun.
 //
-// A run at time 0 has resumed nothing, and counts as a fresh one. So a program can pass
-// its time whether it has found a checkpoint or not.
-func Resume(time float64) Option { return Option{func(s *start) { s.time = time }} }
+// A program can pass its time whether it has found a checkpoint or not: the run counts as
+// a fresh one if its latest call of checkpoint.Resume has failed. If there has been
+// no such call, it does so at the time 0.
+func Resume(time float64) Option { return Option{func(s *start) { s.time, s.resume = time, true }} }
 
 // Replace lets a fresh run write over another's series, which is removed when the first
 // new frame is written. It has no effect on a run that resumes.
@@ -82,8 +84,12 @@ func Open(q *celerity.Queue, path string, format Format, options ...Option) (*Se
 	if math.IsNaN(how.time) {
 		return nil, fmt.Errorf("cannot resume %s from the time NaN", path)
 	}
-	s := &Series{q: q, path: path}
-	found, err := bufferio.Decide(bufferio.NewCall(q, format.Name), func() (finding, error) {
+	s, call := &Series{q: q, path: path}, bufferio.NewCall(q, format.Name)
+	how.fresh = how.time == 0
+	if restored := bufferio.Restored(call).Load(); restored != nil {
+		how.fresh = !how.resume || !*restored
+	}
+	found, err := bufferio.Decide(call, func() (finding, error) {
 		if q.DryRun() {
 			return finding{}, nil
 		}
@@ -94,7 +100,11 @@ func Open(q *celerity.Queue, path string, format Format, options ...Option) (*Se
 		return found, err
 	})
 	if found.Used != "" {
-		err = usedError(found.Used)
+		advice := ": go on with output.Resume, choose"
+		if how.resume {
+			advice = ", and this one starts afresh, from no checkpoint: choose"
+		}
+		err = usedError(found.Used + advice + " another place, or pass output.Replace()")
 	}
 	if err != nil {
 		return nil, err
@@ -105,15 +115,11 @@ func Open(q *celerity.Queue, path string, format Format, options ...Option) (*Se
 
 type usedError string
 
-func (e usedError) Error() string {
-	return string(e) + ": go on with output.Resume, choose another place, or pass output.Replace()"
-}
-
-func (usedError) Unwrap() error { return ErrUsed }
+func (e usedError) Error() string { return string(e) }
+func (usedError) Unwrap() error   { return ErrUsed }
 
 func (s *Series) find(format Format, how start) (finding, error) {
-	fresh := how.time == 0
-	replace := fresh && how.replace
+	fresh, replace := how.fresh, how.fresh && how.replace
 	if format.Prepare != nil {
 		err := format.Prepare()
 		switch used := errors.Is(err, ErrUsed); {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/checkpoint"
 	"github.com/celerity-go/celerity/internal/test/outputtest"
 	"github.com/celerity-go/celerity/netcdf"
 	"github.com/celerity-go/celerity/output"
@@ -145,6 +146,29 @@ func TestAResumedRunLeavesTheFilesOfAnUnbrokenOne(t *testing.T) {
 		f.mustHold(t, dir, 2, 4, 7, 9, 12)
 		must(t, f.run(t, 2, dir, output.Resume(1), 3))
 		f.mustHold(t, dir, 3)
+	})
+}
+
+func TestARunThatHasLookedForACheckpointResumesOnlyIfItHasFoundOne(t *testing.T) {
+	eachFormat(t, func(t *testing.T, f format, dir string) {
+		for _, start := range []float64{0, 2} {
+			must(t, f.run(t, 1, dir, output.Replace(), start, 4))
+			checkpoints := t.TempDir()
+			program := func(q *celerity.Queue) error {
+				buffers := checkpoint.Buffers{"u": buffer.Zeros1[int](q, 2)}
+				if _, err := checkpoint.Resume(q, checkpoints, nil, buffers); errors.Is(err, checkpoint.ErrNone) {
+					checkpoint.Save(q, checkpoints, nil, buffers) // for the second run
+				}
+				return f.program(dir, output.Resume(start), start, 3)(q)
+			}
+			err := celerity.Run(t.Context(), program, celerity.WithRanks(2), celerity.WithBackend("go"))
+			if !errors.Is(err, output.ErrUsed) || !strings.Contains(err.Error(), "starts afresh") {
+				t.Errorf("a fresh run at the time %v ended with %v", start, err)
+			}
+			f.mustHold(t, dir, start, 4)
+			must(t, celerity.Run(t.Context(), program, celerity.WithRanks(3), celerity.WithBackend("go")))
+			f.mustHold(t, dir, start, 3)
+		}
 	})
 }
 

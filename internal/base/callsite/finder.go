@@ -56,6 +56,20 @@ func (f *Finder) MarkCaller() {
 	}
 }
 
+// Beyond is Caller for the innermost function on the stack that inside rejects. It is slow.
+func (f *Finder) Beyond(inside func(function string) bool) Site {
+	stack := make([]uintptr, 64)
+	stack = stack[:runtime.Callers(2, stack)]
+	first := 0
+	for first+1 < len(stack) && inside(frameAt(stack[first]).Function) {
+		first++
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	site, _ := f.passHelpers(stack, first)
+	return site
+}
+
 // learn does the work of Caller, or with mark that of MarkCaller, for a new trail.
 func (f *Finder) learn(here *record, skip int, mark bool) Site {
 	const own = 3 // runtime.Callers, learn and the method that calls it

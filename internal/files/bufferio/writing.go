@@ -38,6 +38,10 @@ type Writing struct {
 	Commit func(draft string, sums []npyfile.Checksum) error
 }
 
+// Restored says whether the latest call of checkpoint.Resume on a queue has succeeded, and is nil
+// before the first. It tells a run that goes on with its series from one that would spoil another's.
+func Restored(q Call) *atomic.Pointer[bool] { return &submit.Of(q.Queue).Restored }
+
 // A Target is an open file of a draft.
 type Target struct {
 	File *os.File
@@ -77,7 +81,13 @@ type notice struct {
 func (w Writing) Submit(q Call) {
 	p := &progress{Writing: w, run: q.Context(), open: make([]atomic.Pointer[os.File], len(w.Names)), sums: make([]npyfile.Checksum, len(w.Names))}
 	// Every rank cleans up, since the one that fails may be the only one that gets to.
-	p.finished = submit.Of(q.Queue).Saves.Begin(w.Path, p.discard)
+	submit.Of(q.Queue).Save(w.Path, p.discard, func(finished func()) {
+		p.finished = finished
+		p.submit(q)
+	})
+}
+
+func (p *progress) submit(q Call) {
 	announce(q, func() (notice, error) {
 		draft, err := p.begin()
 		return notice{lineOf(draft), p.base}, p.explain(err)
@@ -85,12 +95,12 @@ func (w Writing) Submit(q Call) {
 		p.draft.Store(new(n.Draft.String()))
 		p.base = n.Base
 	})
-	for _, part := range w.Parts {
+	for _, part := range p.Parts {
 		forChunks(q, part.Box, part.Buffers, access.Read, func(ctx context.Context, chunk grid.Box, memory []npyfile.Part) error {
 			return p.explain(p.unlessDiscarded(p.write(ctx, part, chunk, memory)))
 		})
 	}
-	collect(q, len(w.Names), func(out []npyfile.Checksum) error {
+	collect(q, len(p.Names), func(out []npyfile.Checksum) error {
 		copy(out, p.sums)
 		return p.explain(p.flush())
 	}, func(in []npyfile.Checksum) error { return p.explain(p.unlessDiscarded(p.commit(in))) })

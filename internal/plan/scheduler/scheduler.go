@@ -38,6 +38,8 @@ type Config struct {
 	Planner     *partition.Planner // cuts collectives into pieces, unless nil
 	// Scheduled, unless nil, is told of each stretch of work, by package clock.
 	Scheduled func(began, ended time.Duration, tasks int)
+	// Drained, unless nil, reports whether all instructions that the sink has taken have run.
+	Drained func() bool
 }
 
 func (c *Config) newCommandGenerator() *command.Generator {
@@ -86,14 +88,16 @@ type Scheduler struct {
 	lookahead    lookahead
 	atlas        *atlas // nil if replay is off
 	journey      journey
-	audit        *auditor // nil unless Config.Audit is set
-	notify       []func() // what the next horizon is to call
+	audit        *auditor      // nil unless Config.Audit is set
+	notify       []func()      // what the next horizon is to call
+	notifyAt     time.Duration // when the latest of those came
 	// Horizon serves for all that have nothing to call, and is nil if each needs an ID of its own.
 	horizon  *task.Task
 	compiled []*instr.Instruction // those of the latest task that lookahead has let go
 
 	sink      Sink
 	scheduled func(began, ended time.Duration, tasks int)
+	drained   func() bool
 	out       []Work
 	stats     Stats
 	// The current stretch of work, which a call of the sink ends.
@@ -103,7 +107,7 @@ type Scheduler struct {
 
 // New returns a scheduler that feeds sink.
 func New(c Config, sink Sink) *Scheduler {
-	s := &Scheduler{sink: sink, scheduled: c.Scheduled, commands: c.newCommandGenerator(), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
+	s := &Scheduler{sink: sink, scheduled: c.Scheduled, drained: c.Drained, commands: c.newCommandGenerator(), lookahead: lookahead{mode: c.Lookahead, grewAt: map[int]int{}}, stats: Stats{Rank: c.Rank}}
 	var tasks *taskgraph.Graph
 	if c.Graphs != nil {
 		tasks, s.recorder, c.Memory.Graph = &c.Graphs.Tasks, command.NewRecorder(&c.Graphs.Commands), &c.Graphs.Instructions
@@ -126,7 +130,7 @@ func (s *Scheduler) Run(ctx context.Context, queue *Queue) error {
 	var quietSince time.Duration // the latest task; votes do not count, since a program may poll
 	for last := false; !last; {
 		patience := s.lookahead.patience()
-		taken, err := queue.take(ctx, requests, patience)
+		taken, err := queue.take(ctx, requests, cmp.Or(patience, s.notifyIfDrained()))
 		if err != nil {
 			return err
 		}
@@ -146,6 +150,23 @@ func (s *Scheduler) Run(ctx context.Context, queue *Queue) error {
 		}
 	}
 	return nil
+}
+
+// notifyIfDrained calls the functions that wait for a horizon, if all tasks have run: the
+// program may submit no more, and a rank cannot add a horizon by itself. It returns how
+// soon to try again, or 0 for never.
+func (s *Scheduler) notifyIfDrained() time.Duration {
+	if s.notify == nil || s.drained == nil || len(s.lookahead.held) > 0 {
+		return 0
+	}
+	if !s.drained() {
+		return min(max((clock.Now()-s.notifyAt)/16, 5*time.Millisecond), patience) // a long wait polls rarely
+	}
+	for _, f := range s.notify {
+		f()
+	}
+	s.notify = nil
+	return 0
 }
 
 // Schedule handles some requests, and hands on what lookahead does not hold back.
@@ -184,7 +205,7 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 	case r.Vote != nil:
 		return s.vote(ctx, r.Vote)
 	case r.Notify != nil:
-		s.notify = append(s.notify, r.Notify)
+		s.notify, s.notifyAt = append(s.notify, r.Notify), s.began
 		return nil
 	case r.Flush:
 		return s.release(ctx, len(s.lookahead.held), true)

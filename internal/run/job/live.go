@@ -68,7 +68,7 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	if err := j.connect(e); err != nil {
 		return cmp.Or(closeWith(e.net, err, false), backend.Close())
 	}
-	r := j.newLiveRank(e)
+	r := j.newLiveRank(e, net)
 	executed, judged := j.supervisor.add(r.rank)
 	return r.stream.Recognise(r.close(r.execute(executed), judged))
 }
@@ -109,18 +109,19 @@ type liveRank struct {
 	runner *liveRunner
 }
 
-func (j *Job) newLiveRank(e *equipment) *liveRank {
+// newLiveRank is also given the transport that e's are built on.
+func (j *Job) newLiveRank(e *equipment, opened transport.Transport) *liveRank {
 	number, info := e.net.Info().Rank, e.backend.Info()
 	described := j.describe(number, e.topology, info)
 	described.Account, described.Capacity, described.MostThreads = e.account, e.leastCapacity, e.mostThreads
 	described.Roused = bell.New()
 	if handle, ok := e.net.Communicator(); ok {
-		described.Communicator = &handle
+		described.Communicator, described.Borrowings = &handle, mpi.Borrowings(opened)
 	}
 
 	config := j.scheduling(e.topology, number, info, e.net.TakesDevicePointers(info.Name), number == 0)
 	config.Memory.Capacity, config.Memory.SlabBytes = e.capacity(), slabBytes
-	config.Scheduled, config.Collectives = e.tracing.scheduled, j.dispatcher(e.vendors...)
+	config.Scheduled, config.Drained, config.Collectives = e.tracing.scheduled, e.inbox.Drained, j.dispatcher(e.vendors...)
 	runner := &liveRunner{planning: j.newPlanning(described, config, func(ctx context.Context, work []scheduler.Work) error {
 		described.Roused.Ring()
 		return e.inbox.Submit(ctx, work)

@@ -94,8 +94,7 @@ func (w *watchdog) judge(f finding) {
 		w.silence = 0
 	}
 	// The program's error is held back until its saves have finished. But they may be queued
-	// behind work that ends only when the run fails, or lack the tasks that would finish
-	// them. So a stall releases the error.
+	// behind work that ends only when the run fails. So a stall releases the error.
 	if err := w.stream.Saves.HeldBack(); err != nil && f.Stalled >= w.limit && !f.Saving && (f.OwnWork || !f.Peers) {
 		defer w.Fail(err)
 	}

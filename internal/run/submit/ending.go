@@ -57,7 +57,7 @@ func (s *Stream) whyClosed() error {
 // run has returned its own.
 func (s *Stream) warnIfEnded() {
 	if s.whyClosed() == ErrEnded {
-		s.warnOnce("a task is submitted after the end of its run, and does nothing", "at", usersCall())
+		s.warnOnce("a task is submitted after the end of its run, and does nothing", "at", s.usersCall().String())
 	}
 }
 

@@ -108,7 +108,7 @@ func (s *Stream) sendFence(t *task.Task, result unsafe.Pointer, bytes int) *Fenc
 // goroutine may call it.
 func (f *Fence) Wait() error {
 	s := f.stream
-	if err := s.goroutines.checkWait(f.position); err != nil {
+	if err := s.checkWait(f.position); err != nil {
 		s.Fail(err)
 	}
 	var err error

@@ -2,8 +2,6 @@ package submit
 
 import (
 	"fmt"
-	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -27,7 +25,7 @@ func (s *Stream) enter() bool {
 		return s.takeTurn()
 	}
 	if checks.Misuse && callsite.Goroutine() != s.goroutines.program {
-		s.Fail(s.goroutines.wrongCaller())
+		s.Fail(s.wrongCaller())
 	}
 	return !s.Failed()
 }
@@ -46,7 +44,7 @@ func (s *Stream) takeTurn() bool {
 	}
 	if !g.turn.TryLock() {
 		if !g.ending.Load() {
-			s.Fail(fmt.Errorf("the queue is used at %s while another goroutine is using it; calls must come one after another, as under a mutex", usersCall()))
+			s.Fail(fmt.Errorf("the queue is used at %s while another goroutine is using it; calls must come one after another, as under a mutex", s.usersCall()))
 		}
 		return false
 	}
@@ -63,14 +61,14 @@ func (s *Stream) CheckOutsideTasks() error {
 	if _, inside := s.goroutines.caller(); !inside {
 		return nil
 	}
-	err := s.goroutines.wrongCaller()
+	err := s.wrongCaller()
 	s.Fail(err)
 	return err
 }
 
 // Lend lets any goroutine but those of the tasks use the stream, one at a time, until End.
 // The program's goroutine calls it.
-func (s *Stream) Lend() { s.goroutines.lent = true }
+func (s *Stream) Lend() { s.goroutines.lent, s.window.impatient = true, s.Topology.Ranks() == 1 }
 
 // goroutines knows which goroutine runs the program, and which run its tasks. With that,
 // a call from the wrong one gives an error that names it, instead of a hang.
@@ -129,7 +127,8 @@ func (g *goroutines) caller() (runningTask, bool) {
 }
 
 // wrongCaller returns the error for a call from a goroutine that may not make any.
-func (g *goroutines) wrongCaller() error {
+func (s *Stream) wrongCaller() error {
+	g := &s.goroutines
 	who, rule := "another goroutine", "only the goroutine that runs the program may"
 	if running, ok := g.caller(); ok && running.task != nil {
 		who = "inside the " + running.task.String()
@@ -139,14 +138,14 @@ func (g *goroutines) wrongCaller() error {
 	if g.lent {
 		rule = "that may not close the runtime,"
 	}
-	return fmt.Errorf("the queue is used at %s from %s; %s submit tasks, make or free buffers, or call Barrier, Flush, Stopping or Notify", usersCall(), who, rule)
+	return fmt.Errorf("the queue is used at %s from %s; %s submit tasks, make or free buffers, or call Barrier, Flush, Stopping or Notify", s.usersCall(), who, rule)
 }
 
 // checkWait returns an error if a task is about to wait for a fence that comes after it,
 // at the given position. The fence may in turn be waiting for the task.
-func (g *goroutines) checkWait(fence int) error {
-	if running, ok := g.caller(); ok && running.task != nil && running.position < fence {
-		return fmt.Errorf("%s waits at %s for a fence that was submitted after it; give the task an accessor instead", running.task, usersCall())
+func (s *Stream) checkWait(fence int) error {
+	if running, ok := s.goroutines.caller(); ok && running.task != nil && running.position < fence {
+		return fmt.Errorf("%s waits at %s for a fence that was submitted after it; give the task an accessor instead", running.task, s.usersCall())
 	}
 	return nil
 }
@@ -156,14 +155,9 @@ const module = "github.com/celerity-go/celerity/"
 // runtimePackages are those that lie between a user's call and the stream.
 var runtimePackages = []string{"celerity.", "buffer.", "npy.", "checkpoint.", "internal/run/submit.", "internal/run/job.", "internal/files/bufferio."}
 
-// usersCall returns the file and line of the innermost call into the runtime.
-func usersCall() string {
-	var stack [32]uintptr
-	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack[:])])
-	for {
-		f, more := frames.Next()
-		if !more || !slices.ContainsFunc(runtimePackages, func(p string) bool { return strings.HasPrefix(f.Function, module+p) }) {
-			return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line)
-		}
-	}
+// usersCall returns the place of the innermost call into the runtime, or into a helper.
+func (s *Stream) usersCall() callsite.Site {
+	return s.sites.Beyond(func(function string) bool {
+		return slices.ContainsFunc(runtimePackages, func(p string) bool { return strings.HasPrefix(function, module+p) })
+	})
 }

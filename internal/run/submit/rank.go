@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
@@ -31,6 +32,8 @@ type Rank struct {
 	DryRun   bool // nothing is executed
 	// Communicator is the MPI communicator of collective host tasks, or nil without MPI.
 	Communicator *int
+	// Borrowings is set along with it, and rises by 1 as such a task starts, and as it succeeds.
+	Borrowings *atomic.Int64
 	// Account counts the host memory that the rank takes. It is nil in a dry run.
 	Account  *hostmem.Account
 	Settings *settings.Settings

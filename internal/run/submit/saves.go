@@ -15,7 +15,7 @@ import (
 // Any goroutine may call its methods.
 type Saves struct {
 	mu       sync.Mutex
-	pending  list.List // of save
+	pending  list.List // of *save
 	finished bell.Bell
 	lost     []string // the paths of the saves that were discarded
 	returned error    // what the program returned while saves were pending
@@ -24,27 +24,34 @@ type Saves struct {
 type save struct {
 	path    string
 	discard func()
+	// Submitted says that the stream has taken all of the save's tasks. Another goroutine may
+	// fail an open queue before that, and the save can then never finish.
+	submitted bool
 }
 
-// Begin notes that a save is being submitted. Unless finished is called, by
+// Save calls submit, which submits the tasks of a save. Unless finished is called, by
 // any goroutine, the run fails and calls discard.
-func (s *Saves) Begin(path string, discard func()) (finished func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	entry := s.pending.PushBack(save{path, discard})
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.pending.Remove(entry)
-		s.finished.Ring()
-	}
+func (s *Stream) Save(path string, discard func(), submit func(finished func())) {
+	saves, added := &s.Saves, &save{path: path, discard: discard}
+	saves.mu.Lock()
+	entry := saves.pending.PushBack(added)
+	saves.mu.Unlock()
+	submit(func() {
+		saves.mu.Lock()
+		defer saves.mu.Unlock()
+		saves.pending.Remove(entry)
+		saves.finished.Ring()
+	})
+	saves.mu.Lock()
+	defer saves.mu.Unlock()
+	added.submitted = !s.Ending()
 }
 
 // holdBack reports whether an error of the program has saves to wait for.
 func (s *Saves) holdBack(err error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pending.Len() == 0 {
+	if oldest := s.pending.Front(); oldest == nil || !oldest.Value.(*save).submitted {
 		return false
 	}
 	s.returned = err
@@ -86,7 +93,7 @@ func (s *Saves) Discard() (lost []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.pending.Len() > 0 {
-		unfinished := s.pending.Remove(s.pending.Front()).(save)
+		unfinished := s.pending.Remove(s.pending.Front()).(*save)
 		unfinished.discard()
 		s.lost = append(s.lost, unfinished.path)
 	}

@@ -3,7 +3,9 @@ package submit
 import (
 	"sync/atomic"
 	"time"
+	"unsafe"
 
+	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/base/bell"
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/device/hostmem"
@@ -20,6 +22,8 @@ import (
 type Stream struct {
 	*Rank
 	Saves Saves
+	// Restored is the outcome of the program's latest attempt to resume from a checkpoint, or nil.
+	Restored atomic.Pointer[bool]
 
 	runner     Runner
 	sites      callsite.Finder
@@ -104,9 +108,25 @@ func (s *Stream) send(t *task.Task, hash uint64) (agreed *agreement.Agreement) {
 	if t.Call != nil {
 		s.stopper.noteSite(t.Site)
 		s.goroutines.track(t)
+		if t.Collective && s.Borrowings != nil {
+			countBorrowing(t, s.Borrowings)
+		}
 	}
 	s.window.add(scheduler.Request{Task: t})
 	return agreed
+}
+
+// countBorrowing makes a collective host task keep [Rank.Borrowings].
+func countBorrowing(t *task.Task, borrowings *atomic.Int64) {
+	call := t.Call
+	t.Call = func(bound unsafe.Pointer, chunk grid.Box, stream unsafe.Pointer) error {
+		borrowings.Add(1)
+		err := call(bound, chunk, stream)
+		if err == nil {
+			borrowings.Add(1)
+		}
+		return err
+	}
 }
 
 // Barrier waits until every rank has finished all that was submitted.

@@ -23,11 +23,13 @@ const windowTasks = 512
 // Every rank must decide from the same tasks, so only the stream closes the window: with
 // any task but a kernel or the making or freeing of a buffer, once the chooser has seen enough, or with one vote
 // more than may overtake. Neither the clock nor Flush does, which ranks need not call alike.
+// Only where one rank is embedded, and so may get no more tasks for long, do Flush and Notify.
 type window struct {
 	rank      *Rank
 	runner    Runner
 	splitter  *splitter
 	templates *templates
+	impatient bool // Flush and Notify close the window
 
 	undecided []decompose.Task    // still with their plain splits; empty unless the window is open
 	held      []scheduler.Request // in the order of the stream
@@ -66,7 +68,7 @@ func (w *window) add(r scheduler.Request) {
 
 func (w *window) closesAt(r scheduler.Request) bool {
 	if r.Task == nil {
-		return r.Vote != nil
+		return r.Vote != nil || w.impatient
 	}
 	switch t := r.Task; t.Kind {
 	case taskgraph.Free:

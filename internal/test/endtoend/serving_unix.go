@@ -28,6 +28,7 @@ import (
 func init() {
 	for name, host := range map[string]func() error{
 		"serves": serves, "reopens": reopens, "idles": idles, "fails-beside-idlers": failsBesideIdlers, "exits-open": exitsOpen,
+		"fails-again": failsAgain,
 	} {
 		scenarios[name] = func() { exitWith(host()) }
 	}
@@ -228,6 +229,35 @@ func failsBesideIdlers() error {
 		return fmt.Errorf("the run ends with %v", err)
 	}
 	fmt.Println("recognised")
+	return hosting(healthy)
+}
+
+// noteHandle notes the handle of its communicator, which MPI gives out again once it is free.
+type noteHandle struct{ seen map[int]bool }
+
+func (t *noteHandle) Run(h *celerity.Host) error {
+	handle, _ := h.Communicator()
+	t.seen[handle] = true
+	return nil
+}
+
+// failsAgain opens anew after each of many failures, as a server would.
+func failsAgain() error {
+	const turns = 20
+	handles := map[int]bool{}
+	for range turns {
+		if err := hosting(func(q *celerity.Queue) error {
+			celerity.HostCollective(q, grid.Size(1), noteHandle{handles})
+			_ = q.Barrier() // it may hear of another rank's failure
+			q.Fail(errLibrary)
+			return nil
+		}); err == nil {
+			return errors.New("the run has not failed")
+		}
+	}
+	if len(handles) > turns/2 {
+		return fmt.Errorf("%d runs have had %d communicators", turns, len(handles))
+	}
 	return hosting(healthy)
 }
 

@@ -5,6 +5,7 @@ package mpi
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 
 	"github.com/celerity-go/celerity/internal/transport"
 )
@@ -22,6 +23,9 @@ func Open(*int, Startup) (transport.Transport, error) {
 
 // GPUMemoryObstacle is never called, since no job has opened MPI.
 func GPUMemoryObstacle(string) string { return "there is no MPI" }
+
+// Borrowings is never called, since no job has opened MPI.
+func Borrowings(transport.Transport) *atomic.Int64 { return nil }
 
 // Straggling does nothing.
 func Straggling(wait func()) {}

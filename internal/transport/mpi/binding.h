@@ -44,6 +44,8 @@ typedef struct {
 	int announcing; // notices that their ranks have not yet taken
 	int waiting;    // for cel_count or cel_barrier
 	int drained;    // as cel_drain last found
+
+	int64_t extremes[2]; // the largest number that cel_barrier was given, and minus the least
 } cel_link;
 
 int cel_open(int world, int handle, cel_link **link);
@@ -57,5 +59,5 @@ int cel_announce(cel_link *link, const char *text, int bytes);
 int cel_count(cel_link *link);
 int cel_stop_listening(cel_link *link);
 int cel_drain(cel_link *link);
-int cel_barrier(cel_link *link);
+int cel_barrier(cel_link *link, int64_t number);
 int cel_free(cel_link *link, int lent_too);

@@ -46,15 +46,14 @@ func (l *link) Close(err error) error {
 		return l.c.drained != 0
 	})
 	// A message that is done here may still need this rank's polling to arrive.
-	c.must(C.cel_barrier(l.c))
+	c.must(C.cel_barrier(l.c, C.int64_t(l.borrowings.Load())))
 	c.await(func() bool { return l.c.waiting == 0 })
 	l.freeScratch()
+	most, least := l.c.extremes[0], -l.c.extremes[1]
+	c.must(C.cel_free(l.c, flag(l.failure == nil || most == least && most%2 == 0)))
 	if l.failure != nil {
-		// A host task may still be waiting on its communicator for the failed rank.
-		c.must(C.cel_free(l.c, 0))
 		return l.failure
 	}
-	c.must(C.cel_free(l.c, 1))
 	return nil
 }
 

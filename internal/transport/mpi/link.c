@@ -269,9 +269,12 @@ int cel_drain(cel_link *link) {
 	return 0;
 }
 
-int cel_barrier(cel_link *link) {
+// cel_barrier also finds the extremes of a number that each rank gives.
+int cel_barrier(cel_link *link, int64_t number) {
 	state *s = (state *)link;
-	START(s, (pending){.purpose = COLLECTIVE}, MPI_Ibarrier(s->control, request));
+	link->extremes[0] = number;
+	link->extremes[1] = -number;
+	START(s, (pending){.purpose = COLLECTIVE}, MPI_Iallreduce(MPI_IN_PLACE, link->extremes, 2, MPI_INT64_T, MPI_MAX, s->control, request));
 	link->waiting = 1;
 	return 0;
 }

@@ -11,6 +11,7 @@ import "C"
 
 import (
 	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/transport"
@@ -21,7 +22,8 @@ type link struct {
 	c    *C.cel_link
 	info transport.Info
 	// failure is that of the lowest rank that is known to have failed.
-	failure *transport.Failure
+	failure    *transport.Failure
+	borrowings atomic.Int64 // see Borrowings
 
 	exchanging int              // messages of Exchange in flight
 	scratch    []unsafe.Pointer // their memory, from C
@@ -63,6 +65,12 @@ func (l *link) Communicator() (handle int, ok bool) {
 	}
 	return int(l.c.lent), true
 }
+
+// Borrowings returns a counter of a transport from [Open]. Each user of its Communicator adds 1
+// at its start, and 1 once it has succeeded. After a failure the communicator is freed only
+// if all ranks have the same even count. Otherwise a rank may still be waiting on it, or
+// messages be under way that a later communicator in its place would take for its own.
+func Borrowings(net transport.Transport) *atomic.Int64 { return &net.(*link).borrowings }
 
 func (l *link) Send(m transport.Message) error    { return l.checkAndPost(m, 1) }
 func (l *link) Receive(m transport.Message) error { return l.checkAndPost(m, 0) }
