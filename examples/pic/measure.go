@@ -61,12 +61,12 @@ type growth struct {
 
 // observe adds the longest wave along x as it is at some time.
 func (g *growth) observe(q *celerity.Queue, p *plasma, time float64) error {
-	if g.Over || q.DryRun() {
+	if g.Over {
 		return nil
 	}
 	mode, err := celerity.FenceBox(q, p.spectrum, grid.Size(1, 2).With(1, 1, 2)).Wait()
 	if err != nil {
-		return err
+		return orNothing(err)
 	}
 	ripple := 2 * cmplx.Abs(mode[0]) * p.waveNumber() * p.waveNumber() / float64(p.cells()*p.cells())
 	if g.Over = ripple > linearTo; !g.Over && (ripple > linearFrom || g.N > 0) {
