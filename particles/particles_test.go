@@ -276,6 +276,7 @@ func TestLennardJonesDynamicsConservesEnergy(t *testing.T) {
 	if (backend == "cuda" || backend == "hip") && !testenv.Long {
 		t.Skip("its kernels take long to compile")
 	}
+	options := append(unchecked, celerity.WithRequireGenerated(false)) // a build without cgo has no C
 	energies := celeritytest.Run(t, func(q *celerity.Queue) (energies []float64, err error) {
 		s, energy := particles.New3(q, cells, cells, cells, algorithms.InCube{Cells: cells}), buffer.NewScalar[float64](q)
 		err = s.Add(buffer.From1(q, atoms))
@@ -285,7 +286,7 @@ func TestLennardJonesDynamicsConservesEnergy(t *testing.T) {
 			energies, err = append(energies, now/float64(s.Len())), errors.Join(failure, s.Move())
 		}
 		return energies, err
-	}, celeritytest.Split{Backend: backend, Options: unchecked}, celeritytest.Split{Ranks: 3, Backend: backend, Options: unchecked})
+	}, celeritytest.Split{Backend: backend, Options: options}, celeritytest.Split{Ranks: 3, Backend: backend, Options: options})
 	// An atom's kinetic energy is about 2.
 	if change := slices.Max(energies) - slices.Min(energies); change > 3e-3 || math.IsNaN(change) {
 		t.Errorf("an atom's energy starts at %g, and varies by %g", energies[0], change)
