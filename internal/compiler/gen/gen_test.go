@@ -82,6 +82,37 @@ func TestAKernelDoesNotDependOnTheOtherTypesOfAGroup(t *testing.T) {
 	}
 }
 
+func TestAnotherModuleLeavesTheLibrarysCheckoutAlone(t *testing.T) {
+	dir := t.TempDir()
+	checkout, _ := filepath.Abs("../../..")
+	for name, text := range map[string]string{
+		"go.work": fmt.Sprintf("go 1.26.0\nuse .\nuse %q\n", checkout),
+		"go.mod":  "module example.com/solver\ngo 1.26.0\n",
+		"solver.go": `package solver
+import ("github.com/celerity-go/celerity/celerity"; "github.com/celerity-go/celerity/mesh")
+//celerity:kernel
+type count struct{ Lists mesh.ListScatter[int32]; Map mesh.Scatter[float32] }
+func (k *count) Run(e mesh.Element) { k.Lists.Add(e, 0, 1); k.Map.Add(e, 0, 1) }
+func Count(q *celerity.Queue, s *mesh.Set) { mesh.For(q, s, count{}) }
+`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("GOWORK", filepath.Join(dir, "go.work"))
+	t.Setenv("GOFLAGS", "")
+	files, err := Generate(dir, ".")
+	if err != nil || len(files.Outdated()) == 0 {
+		t.Fatal("nothing is generated: ", err)
+	}
+	for _, path := range files.Outdated() {
+		if filepath.Base(filepath.Dir(path)) != filepath.Base(dir) {
+			t.Errorf("%s is written", path)
+		}
+	}
+}
+
 func TestALongFunctionIsWrittenOnceHoweverOftenItIsCalled(t *testing.T) {
 	const dir = "../../../examples/heat3d" // which takes six sines, in two kernels
 	files, err := Generate(dir, ".")

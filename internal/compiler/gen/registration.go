@@ -33,6 +33,12 @@ func (n need) covers(o need) bool {
 	return n.Client != "" && has(n.Files, o.Files) && has(n.Absent, o.Absent) && has(n.Tables, o.Tables)
 }
 
+// with returns a need that covers both.
+func (n need) with(o need) need {
+	both := func(a, b []string) []string { return sortedSet(slices.Concat(a, b)) }
+	return need{o.Client, both(n.Files, o.Files), both(n.Absent, o.Absent), both(n.Tables, o.Tables)}
+}
+
 const needPrefix = "//celerity:need "
 
 // note adds a kernel's source to the needs of its package.
@@ -57,10 +63,7 @@ func (g *generator) note(client *load.Package, source abi.Source) {
 // and what can still be met of those of other clients. A client whose need has
 // lost a part finds itself stale.
 func (g *generator) needsOf(pkg *load.Package) (all []need) {
-	// A library's file stays as it is for a client of another module that needs nothing more.
-	all = slices.DeleteFunc(slices.Collect(maps.Values(g.needs[pkg])), func(n need) bool {
-		return g.program.Package(n.Client).Module.Path != pkg.Module.Path && g.needs[pkg][pkg.Path].covers(n)
-	})
+	all = slices.Collect(maps.Values(g.needs[pkg]))
 	old, _ := os.ReadFile(filepath.Join(pkg.Dir, goFile)) // a new helper has none
 	for line := range strings.Lines(string(old)) {
 		var n need
@@ -76,8 +79,21 @@ func (g *generator) needsOf(pkg *load.Package) (all []need) {
 		})
 		all = append(all, n)
 	}
+	// A library's file stays as it is for a client of another module that needs no more than those of its own.
+	var own need
+	for _, n := range all {
+		if strings.HasPrefix(n.Client+"/", pkg.Module.Path+"/") && !g.isGuest(n, pkg) {
+			own = own.with(n)
+		}
+	}
+	all = slices.DeleteFunc(all, func(n need) bool { return g.isGuest(n, pkg) && own.covers(n) })
 	slices.SortStableFunc(all, func(a, b need) int { return strings.Compare(a.Client, b.Client) })
 	return slices.CompactFunc(all, func(a, b need) bool { return a.Client == b.Client })
+}
+
+// isGuest reports whether a need has just been found, for a client outside the package's module.
+func (g *generator) isGuest(n need, pkg *load.Package) bool {
+	return g.generated[n.Client] && g.program.Package(n.Client).Module.Path != pkg.Module.Path
 }
 
 // isGone reports whether a client in the package's own module has no generated kernels any more.
