@@ -1,11 +1,13 @@
 package particles
 
 import (
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/radix"
 	"github.com/celerity-go/celerity/rangemapper"
 )
@@ -37,8 +39,11 @@ func (l *list[T]) resize(on *layout, shares rangemapper.Shares, name string) {
 	if l.shares != shares {
 		l.Free()
 		*l = list[T]{buffer.Zeros1[T](on.q, shares.Len()).Named(name), shares}
+		storage.Of(l.Buffer1).Library.AfterFree = errListGone
 	}
 }
+
+var errListGone = errors.New("a set of particles is used after Free, or through an accessor from before its latest Move or Add; make accessors in the submit that uses them")
 
 func (l *list[T]) free() {
 	l.Free()

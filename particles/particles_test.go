@@ -160,11 +160,16 @@ func (k *peek) Run(y, x int) {
 
 func TestMistakesAreErrorsOnOneDevice(t *testing.T) {
 	for want, mistake := range map[string]func(*celerity.Queue, set){
-		"no particle with this index": func(q *celerity.Queue, s set) { celerity.For2(q, s.Bounds(), peek{s.Read(), 0, 1}) },
-		"cells of a set of particles": func(q *celerity.Queue, s set) { celerity.For2(q, s.Bounds(), peek{s.Neighbours(1), 2, 0}) },
-		"radius":                      func(_ *celerity.Queue, s set) { s.Neighbours(-1) },
-		"must have from 1 to":         func(q *celerity.Queue, _ set) { _ = newSet(q, hop{Rows: 3}).Move() },
-		"after Free":                  func(_ *celerity.Queue, s set) { s.Free(); _ = s.Move() },
+		"no particle with this index":           func(q *celerity.Queue, s set) { celerity.For2(q, s.Bounds(), peek{s.Read(), 0, 1}) },
+		"cell [2 0], which is beyond its reach": func(q *celerity.Queue, s set) { celerity.For2(q, s.Bounds(), peek{s.Neighbours(1), 2, 0}) },
+		"radius":                                func(_ *celerity.Queue, s set) { s.Neighbours(-1) },
+		"must have from 1 to":                   func(q *celerity.Queue, _ set) { _ = newSet(q, hop{Rows: 3}).Move() },
+		"after Free":                            func(_ *celerity.Queue, s set) { s.Free(); _ = s.Move() },
+		"before its latest Move or Add": func(q *celerity.Queue, s set) {
+			old := s.Read()
+			_ = s.Add(buffer.Zeros1[walker](q, 100)) // which needs a longer list
+			celerity.For2(q, s.Bounds(), peek{Walkers: old})
+		},
 		"before the latest Move": func(q *celerity.Queue, s set) {
 			old := s.Read()
 			_ = s.Move()

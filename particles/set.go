@@ -8,6 +8,7 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/radix"
 	"github.com/celerity-go/celerity/rangemapper"
 )
@@ -19,8 +20,8 @@ type collection = buffer.Collection
 type set[T any] struct {
 	collection
 	*layout
-	table interface{ Free() } // the cells, as kernels see them
-	moves int32               // how often the table has been written
+	table table // the cells, as kernels see them
+	moves int32 // how often the table has been written
 
 	// These submit the kernels that know the locator and the number of axes.
 	locate  func(*jobs[stretch], *list[T], *list[uint32])
@@ -197,6 +198,22 @@ func (s *set[T]) Free() {
 }
 
 const tableName = "cells of a set of particles"
+
+// A table is a buffer of cells, with any number of axes.
+type table interface {
+	buffer.Any
+	Free()
+}
+
+// setTable gives the set its table. The user chooses no mapper for that, so an error must not advise one.
+func (s *set[T]) setTable(t table) {
+	s.table = t
+	dims := s.cells.Dims()
+	storage.Of(t).Library.Misuse = func(index [3]int) string {
+		return fmt.Sprintf("an item uses the particles of the cell %v, which is beyond its reach; "+
+			"Read and ReadWrite give an item its own cell, and Neighbours(r) those up to r away", index[:dims])
+	}
+}
 
 var ownCell = rangemapper.OneToOne()
 

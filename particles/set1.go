@@ -23,7 +23,7 @@ func New1[T any, L Locator1[T]](q *celerity.Queue, n int, locator L) Set1[T] {
 	q.Helper()
 	s := newSet[T](q, grid.Size(n), finder1[T, L]{locator, [1]int{n}})
 	table := buffer.Zeros1[cell](q, s.cells.Len(0)).Named(tableName)
-	s.table = table
+	s.setTable(table)
 	s.index = func(from indexer) {
 		q.Helper()
 		celerity.For2(q, grid.Size(q.AllDevices(), s.mostRows), index1{from, table.Overwrite(s.mapper(s.t.Each, s.rows))})

@@ -23,7 +23,7 @@ func New2[T any, L Locator2[T]](q *celerity.Queue, rows, columns int, locator L)
 	q.Helper()
 	s := newSet[T](q, grid.Size(rows, columns), finder2[T, L]{locator, [2]int{rows, columns}})
 	table := buffer.Zeros2[cell](q, s.cells.Len(0), s.cells.Len(1)).Named(tableName)
-	s.table = table
+	s.setTable(table)
 	s.index = func(from indexer) {
 		q.Helper()
 		celerity.For3(q, grid.Size(q.AllDevices(), s.mostRows, s.cells.Len(1)), index2{from, table.Overwrite(s.mapper(s.t.Each, s.rows))})

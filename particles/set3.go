@@ -23,7 +23,7 @@ func New3[T any, L Locator3[T]](q *celerity.Queue, planes, rows, columns int, lo
 	q.Helper()
 	s := newSet[T](q, grid.Size(planes, rows, columns), finder3[T, L]{locator, [3]int{planes, rows, columns}})
 	table := buffer.Zeros3[cell](q, s.cells.Len(0), s.cells.Len(1), s.cells.Len(2)).Named(tableName)
-	s.table = table
+	s.setTable(table)
 	s.index = func(from indexer) {
 		q.Helper()
 		celerity.For3(q, grid.Size(q.AllDevices(), s.mostRows, s.cells.Len(1)), index3{from, table.Overwrite(s.mapper(s.t.Each, s.rows))})

@@ -8,6 +8,9 @@ type Library struct {
 	// Misuse is set on a buffer whose indices mean nothing to the user. It says what a kernel
 	// that touches an index outside has done wrong. Any goroutine may call it.
 	Misuse func(index [3]int) string
+	// AfterFree is set on a buffer that a library frees unasked. It says what a task that uses it
+	// later has done wrong.
+	AfterFree error
 
 	// Previewed is set if the host gave the buffer its values. A dry run computes nothing, so
 	// there Preview keeps them, and a mesh can still be partitioned.

@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,7 +134,7 @@ func (s *Stream) checkUsable(b *storage.Buffer) error {
 	case b.Owner != storage.Registry(s):
 		return fmt.Errorf("%s belongs to another rank or another Run", b)
 	case b.Freed:
-		return fmt.Errorf("%s is used after Free", b)
+		return cmp.Or(b.Library.AfterFree, fmt.Errorf("%s is used after Free", b))
 	}
 	b.Used = true
 	return nil
