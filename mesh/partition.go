@@ -184,7 +184,7 @@ func (d *declared) place(m *team.Member, q *celerity.Queue, by Method) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", l, err)
 		}
-		part.From, part.To = slices.Index(d.sets, l.from), slices.Index(d.sets, l.to)
+		part.From, part.To, part.Fixed = slices.Index(d.sets, l.from), slices.Index(d.sets, l.to), l.width != anyWidth
 		mesh.Links = append(mesh.Links, part)
 	}
 	devices, err := d.divide(m, mesh, by)

@@ -2,11 +2,14 @@
 // what the device needs from others. It runs on the members of a team.
 //
 // A device's elements of a set lie in blocks. A block is a compact piece of the mesh that fits a
-// cache, and within it the elements are in the user's order. The blocks that need nothing from
-// other devices, the interior, come before those of the border.
+// cache. If a map with rows of one length leads from the set, the elements of a block are in the
+// user's order, so that they can add directly: see Sums. The blocks that need nothing from other
+// devices, the interior, come before those of the border.
 package layout
 
 import (
+	"slices"
+
 	"github.com/celerity-go/celerity/internal/irregular/partition"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
@@ -118,9 +121,12 @@ func order(device int32, sets []Set, links []partition.Link, maps []Map, threads
 
 	orders := make([][]int32, len(sets))
 	for s := range sets {
-		// The elements have arrived in the user's order, and keep that within a block.
+		vertices := team.Count(int(firsts[s]), int(firsts[s+1])) // they have arrived in the user's order
+		if !slices.ContainsFunc(links, func(l partition.Link) bool { return l.From == s && l.Fixed }) {
+			vertices = bySide(vertices, neighbours, clusters, blocks)
+		}
 		sorted := team.Group(2*blocks, func(add func(int32, int32)) {
-			for v := firsts[s]; v < firsts[s+1]; v++ {
+			for _, v := range vertices {
 				if onBorder[v] {
 					add(int32(blocks)+clusters[v], v-firsts[s])
 				} else {
@@ -139,6 +145,24 @@ func order(device int32, sets []Set, links []partition.Link, maps []Map, threads
 		}
 	}
 	return orders
+}
+
+// bySide sorts vertices by the other cluster that they touch, if any. What one cluster reads
+// of another then fills whole cache lines.
+func bySide(vertices []int32, neighbours team.Rows[int32], clusters []int32, count int) []int32 {
+	sides := team.Map(vertices, func(v int32) (side int32) {
+		for _, other := range neighbours.Row(int(v)) {
+			if clusters[other] != clusters[v] {
+				side = max(side, clusters[other]+1)
+			}
+		}
+		return side
+	})
+	return team.Group(count+1, func(add func(int32, int32)) {
+		for i, v := range vertices {
+			add(sides[i], v)
+		}
+	}).Items
 }
 
 // cluster divides a graph into clusters of one size, and returns that of each vertex. It grows

@@ -23,6 +23,7 @@ type Link struct {
 	From, To int
 	Rows     team.Rows[int32] // the targets of the member's part of From
 	Weights  []float64        // nil, or one for each of Rows.Items
+	Fixed    bool             // all its rows have one length
 	Weighted bool             // it has weights on any member
 }
 
