@@ -1412,9 +1412,9 @@ WALKING APART int kernel3(char *block, items range) {
 	from_zero(&f0, 1, 24);
 	view f1 = views[1]; // Kernel.measuring.Points.table
 	from_zero(&f1, 2, 4);
-	view f2 = views[2]; // Kernel.measuring.Load.values
+	view f2 = views[2]; // Kernel.measuring.Sizes.values
 	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // Kernel.measuring.Load.table
+	view f3 = views[3]; // Kernel.measuring.Sizes.table
 	from_zero(&f3, 2, 4);
 	view f4 = views[4]; // Kernel.measuring.Flat
 	u64 x144 = 9223372036854775807ull;
@@ -1696,9 +1696,9 @@ WALKING APART int kernel4(char *block, items range) {
 	from_zero(&f0, 1, 24);
 	view f1 = views[1]; // Kernel.measuring.Points.table
 	from_zero(&f1, 2, 4);
-	view f2 = views[2]; // Kernel.measuring.Load.values
+	view f2 = views[2]; // Kernel.measuring.Sizes.values
 	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // Kernel.measuring.Load.table
+	view f3 = views[3]; // Kernel.measuring.Sizes.table
 	from_zero(&f3, 2, 4);
 	view f4 = views[4]; // Kernel.measuring.Flat
 	u64 x87 = 9223372036854775807ull;
@@ -2328,47 +2328,57 @@ APART int kernel7(char *block, items range) {
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
 	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	if (!plain && RARELY(unproved3 & 0x1ull)) STRAYS1(0, 3, 1, first, 0, 0, first, 0, 0); \
+	if (!plain && RARELY(unproved4 & 0x1ull)) STRAYS1(0, 4, 1, first, 0, 0, first, 0, 0); \
 	if (!plain && RARELY(unproved0 & 0x2ull)) STRAYS1(1, 0, 1, first, 0, 0, first, 0, 0); \
 	f64 v1 = AT(f64, a0 + t * step * a0s + 0); \
 	u32 v2 = (0x0p+00) < v1; \
 	if (v2) { \
-		if (!plain && RARELY(unproved1 & 0x4ull)) STRAYS1(2, 1, 1, first, 0, 0, first, 0, 0); \
+		if (!plain && RARELY(unproved2 & 0x4ull)) STRAYS1(2, 2, 1, first, 0, 0, first, 0, 0); \
 		AT(u8, a1 + t * step * a1s + 0) = (u8)1u; \
-		if (!plain && RARELY(unproved2 & 0x8ull)) STRAYS1(3, 2, 1, first, 0, 0, first, 0, 0); \
-		AT(f64, a2 + t * step * a2s + 0) = (f64)(0x0p+00); \
+	} \
+	else { \
+		if (!plain && RARELY(unproved1 & 0x8ull)) STRAYS1(3, 1, 1, first, 0, 0, first, 0, 0); \
+		f64 v3 = AT(f64, a3 + t * step * a3s + 0); \
+		if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
+		AT(f64, a2 + t * step * a2s + 0) = (f64)v3; \
 	} \
 }
 APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
-	const char *params = block + 4 * sizeof(view);
+	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // Kernel.OnRim.values
 	from_zero(&f0, 1, 8);
-	view f1 = views[1]; // Kernel.Fixed.values
-	from_zero(&f1, 1, 1);
-	view f2 = views[2]; // Kernel.Load.values
-	from_zero(&f2, 1, 8);
-	view f3 = views[3]; // Numbers
-	from_zero(&f3, 1, 4);
+	view f1 = views[1]; // Kernel.Sizes.values
+	from_zero(&f1, 1, 8);
+	view f2 = views[2]; // Kernel.Fixed.values
+	from_zero(&f2, 1, 1);
+	view f3 = views[3]; // Kernel.Load.values
+	from_zero(&f3, 1, 8);
+	view f4 = views[4]; // Numbers
+	from_zero(&f4, 1, 4);
 	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 4, 0};
+	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
 	const u64 unproved2 = check.table[2];
 	const u64 unproved3 = check.table[3];
+	const u64 unproved4 = check.table[4];
 	const u64 stride = range.step[0], count = items_on(&range, 0);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2ull) && !(unproved1 & 0x4ull) && !(unproved2 & 0x8ull) && !(unproved3 & 0x1ull);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x2ull) && !(unproved1 & 0x8ull) && !(unproved2 & 0x4ull) && !(unproved3 & 0x10ull) && !(unproved4 & 0x1ull);
 	for (u64 start = range.lo[0], todo = count, n; (n = todo); todo -= n, start += n * stride) {
 		const u64 o0 = along(f0.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o1 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
-		const u64 o2 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o1 = along(f2.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o2 = along(f3.axes[0], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f1.axes[0], PLAIN, start, 1 * stride, &n);
 		const int run_is_plain = is_plain;
 		char *a0 = f0.data + 8 * (o0);
 		const u64 a0s = 8 * f0.axes[0].stride;
-		char *a1 = f1.data + 1 * (o1);
-		const u64 a1s = 1 * f1.axes[0].stride;
-		char *a2 = f2.data + 8 * (o2);
-		const u64 a2s = 8 * f2.axes[0].stride;
+		char *a1 = f2.data + 1 * (o1);
+		const u64 a1s = 1 * f2.axes[0].stride;
+		char *a2 = f3.data + 8 * (o2);
+		const u64 a2s = 8 * f3.axes[0].stride;
+		char *a3 = f1.data + 8 * (o3);
+		const u64 a3s = 8 * f1.axes[0].stride;
 		if (run_is_plain) {
 			{
 				for (u64 t = 0; t < n; t++) ITEMS(INNER, )

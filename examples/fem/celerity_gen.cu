@@ -2628,9 +2628,9 @@ ROOMY_ENTRY kernel_oneByOne_constrain_constrain(const IN_PLACE Params p) {
 #if !CHECKED
 struct Params {
 	Header h;
-	View view[4];
+	View view[5];
 #if GAPS
-	Gaps gaps[4];
+	Gaps gaps[5];
 #endif
 };
 
@@ -2638,22 +2638,26 @@ DEVICE const char *at0(const Params &p, const char *base, idx i) {
 	return element<8>(p, 0, base, 0, 0, i);
 }
 
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<1>(p, 1, base, 0, 0, i);
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<8>(p, 1, base, 0, 0, i);
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
+	return element<1>(p, 2, base, 0, 0, i);
 }
 
-DEVICE const char *at3(const Params &p, const char *base, idx i) {
-	return element<4>(p, 3, base, 0, 0, i);
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+DEVICE const char *at4(const Params &p, const char *base, idx i) {
+	return element<4>(p, 4, base, 0, 0, i);
 }
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 2, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3, const char *RESTRICT field4) {
 		Row<f64, C * 1> row1;
 		row1 = *(const Row<f64, C * 1> *)at0(p, field0, x);
 		f64 v2[C];
@@ -2664,14 +2668,16 @@ struct Thread {
 		}
 		EACH(c, C) {
 			if (v3[c]) {
-				*(u8 *)at1(p, field1, (x + c)) = (u8)true;
-				*(f64 *)at2(p, field2, (x + c)) = (f64)0x0p+00;
+				*(u8 *)at2(p, field2, (x + c)) = (u8)true;
+			} else {
+				const f64 v4 = *(const f64 *)at1(p, field1, (x + c));
+				*(f64 *)at3(p, field3, (x + c)) = (f64)v4;
 			}
 		}
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
 	}
 };
 
@@ -2682,13 +2688,13 @@ ENTRY kernel_oneByOne_fix_fix(const Params p) {
 #else
 struct Params {
 	Header h;
-	View view[4];
+	View view[5];
 #if GAPS
-	Gaps gaps[4];
+	Gaps gaps[5];
 #endif
 	i64 checks_at, checks[96];
 #if QUICK
-	Span spans[4];
+	Span spans[5];
 #endif
 };
 
@@ -2698,39 +2704,48 @@ DEVICE const char *at0(const Params &p, const Checker &check, const char *base, 
 	return element<8>(p, field, base, 0, 0, i);
 }
 
-DEVICE char *at1(const Params &p, char *base, idx i) {
-	return element<1>(p, 1, base, 0, 0, i);
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
 }
 
 DEVICE char *at2(const Params &p, char *base, idx i) {
-	return element<8>(p, 2, base, 0, 0, i);
+	return element<1>(p, 2, base, 0, 0, i);
 }
 
-DEVICE const char *at3(const Params &p, const Checker &check, const char *base, idx i) {
-	const int field = source(check, 3, 1, i);
-	if (field != 3) base = p.view[field].base;
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+DEVICE const char *at4(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 4, 1, i);
+	if (field != 4) base = p.view[field].base;
 	return element<4>(p, field, base, 0, 0, i);
 }
 
 struct Thread {
 	enum { DIMS = 1, ROWS = 1, COLUMNS = 1, STAGES = 0 };
 
-	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, char *RESTRICT field1, char *RESTRICT field2, const char *RESTRICT field3) {
-		const Checker check = checker_of(p, 4, x);
-		if (unproved(check, 3, 0) && strays(p.h, check, Quick<1>(check, 3), 3, 0, x)) { return; }
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2, char *RESTRICT field3, const char *RESTRICT field4) {
+		const Checker check = checker_of(p, 5, x);
+		if (unproved(check, 4, 0) && strays(p.h, check, Quick<1>(check, 4), 4, 0, x)) { return; }
 		if (unproved(check, 0, 1) && strays(p.h, check, Quick<1>(check, 0), 0, 1, x)) { return; }
 		const f64 v1 = *(const f64 *)at0(p, check, field0, x);
 		const bool v2 = 0x0p+00 < v1;
 		if (v2) {
-			if (unproved(check, 1, 2) && strays(p.h, check, Quick<1>(check, 1), 1, 2, x)) { return; }
-			*(u8 *)at1(p, field1, x) = (u8)true;
-			if (unproved(check, 2, 3) && strays(p.h, check, Quick<1>(check, 2), 2, 3, x)) { return; }
-			*(f64 *)at2(p, field2, x) = (f64)0x0p+00;
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, x)) { return; }
+			*(u8 *)at2(p, field2, x) = (u8)true;
+		} else {
+			if (unproved(check, 1, 3) && strays(p.h, check, Quick<1>(check, 1), 1, 3, x)) { return; }
+			const f64 v3 = *(const f64 *)at1(p, check, field1, x);
+			if (unproved(check, 3, 4) && strays(p.h, check, Quick<1>(check, 3), 3, 4, x)) { return; }
+			*(f64 *)at3(p, field3, x) = (f64)v3;
 		}
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
-		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base, p.view[4].base);
 	}
 };
 

@@ -18,7 +18,7 @@ type problem struct {
 	nodes, cells *mesh.Set
 	corners      *mesh.Map
 	fixed        mesh.Field[bool] // the node is on the boundary
-	load         conjugate.Vector // the integral of each node's hat function
+	load         conjugate.Vector // the integral of each free node's hat function
 	// stiffness adds each cell's part of A·x to the sums of its nodes.
 	stiffness func(q *celerity.Queue, sums mesh.Target[float64], x mesh.Gather[float64])
 }
@@ -41,13 +41,14 @@ func newProblem(q *celerity.Queue, d domain) (*problem, error) {
 	}
 
 	p.load, p.fixed = mesh.NewField[float64](q, p.nodes).Named("load"), mesh.NewField[bool](q, p.nodes).Named("fixed")
-	points, onRim := mesh.FieldFrom(q, p.nodes, d.points).Named("points"), mesh.NewField[float64](q, p.nodes)
+	points := mesh.FieldFrom(q, p.nodes, d.points).Named("points")
 	d.release()
-	flat := buffer.NewScalar[int](q)
-	p.measure(q, d.shape, measuring{Points: points.Gather(p.corners), Load: p.load.Reduce(p.corners), Flat: flat.Reduce()})
+	sizes, onRim, flat := mesh.NewField[float64](q, p.nodes), mesh.NewField[float64](q, p.nodes), buffer.NewScalar[int](q)
+	p.measure(q, d.shape, measuring{Points: points.Gather(p.corners), Sizes: sizes.Reduce(p.corners), Flat: flat.Reduce()})
 	points.Free()
 	mesh.For(q, rim, mark{onRim.Reduce(rimCorners)})
-	mesh.For(q, p.nodes, fix{OnRim: onRim.Read(), Fixed: p.fixed.Write(), Load: p.load.Write()})
+	mesh.For(q, p.nodes, fix{OnRim: onRim.Read(), Sizes: sizes.Read(), Fixed: p.fixed.Write(), Load: p.load.Write()})
+	sizes.Free()
 	onRim.Free()
 	first, err := celerity.FenceValue(q, flat).Wait()
 	if err == nil && first < p.cells.Len() {
@@ -59,7 +60,7 @@ func newProblem(q *celerity.Queue, d domain) (*problem, error) {
 	return p, err
 }
 
-// measure finds the load, and the weights of the cells' edges.
+// measure finds each node's share of its cells' sizes, and the weights of the cells' edges.
 func (p *problem) measure(q *celerity.Queue, shape mesh.Shape, m measuring) {
 	if shape == mesh.Triangle {
 		weights := mesh.NewField[[3]float64](q, p.cells).Named("weights")
@@ -102,15 +103,16 @@ func (k *mark) Run(face mesh.Element) {
 
 //celerity:kernel
 type fix struct {
-	OnRim mesh.Read[float64]
-	Fixed mesh.Write[bool]
-	Load  mesh.Write[float64]
+	OnRim, Sizes mesh.Read[float64]
+	Fixed        mesh.Write[bool]
+	Load         mesh.Write[float64]
 }
 
 func (k *fix) Run(node mesh.Element) {
 	if k.OnRim.At(node) > 0 {
 		k.Fixed.Set(node, true)
-		k.Load.Set(node, 0)
+	} else {
+		k.Load.Set(node, k.Sizes.At(node))
 	}
 }
 
@@ -142,7 +144,7 @@ func (k *weigh) Run(node mesh.Element) { k.Sum.Add(k.U.At(node) * k.Load.At(node
 // measuring is what the kernels that measure cells have in common.
 type measuring struct {
 	Points mesh.Gather[vector]
-	Load   mesh.Scatter[float64]
+	Sizes  mesh.Scatter[float64]
 	Flat   buffer.Min[int] // the first cell that has no size
 }
 
@@ -152,6 +154,6 @@ func (m *measuring) share(cell mesh.Element, corners int, size float64) {
 		m.Flat.Add(cell.Index())
 	}
 	for corner := range corners {
-		m.Load.Add(cell, corner, size/float64(corners))
+		m.Sizes.Add(cell, corner, size/float64(corners))
 	}
 }
