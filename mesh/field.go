@@ -35,7 +35,8 @@ type field struct {
 	sent                     []*route // those that have sent the latest values
 
 	send     func(*route)
-	fetch    func() // copies the mirror to the values
+	pick     func(*picking) // copies some values to other positions
+	fetch    func()         // copies the mirror to the values
 	outboxes []interface{ Free() }
 }
 
@@ -56,6 +57,10 @@ func NewField[T any](q *celerity.Queue, s *Set) Field[T] {
 			f.outboxes = append(f.outboxes, outboxes[r])
 		}
 		send(q, r, values, outboxes[r], values)
+	}
+	f.pick = func(p *picking) {
+		q.Helper()
+		pickInto(q, p, values, values)
 	}
 	f.fetch = func() {
 		q.Helper()
@@ -177,6 +182,17 @@ func (f *field) share(r *route) {
 	if r != nil && !slices.Contains(f.sent, r) {
 		f.send(r)
 		f.sent = append(f.sent, r)
+	}
+}
+
+// show makes the latest values appear at all positions of a view.
+func (f *field) show(v *view) {
+	f.set.q.Helper()
+	f.share(v.ghosts)
+	for i := range v.copies {
+		if !v.copies[i].box.Empty() {
+			f.pick(&v.copies[i])
+		}
 	}
 }
 

@@ -170,16 +170,16 @@ func (c *call) begin() bool {
 	case slices.ContainsFunc(c.bound, func(b binding) bool { return b.link != nil }):
 		c.stages = append(c.stages[:0], s.stages[:]...)
 	}
-	for i := range c.bound {
-		if !c.bound[i].plan(&c.uses[i], h) {
-			return false
-		}
-		c.bound[i].field.update()
+	if !c.plan(h) {
+		return false
+	}
+	for _, b := range c.bound {
+		b.field.update()
 	}
 	for i := range c.bound {
 		switch b := &c.bound[i]; {
 		case b.link != nil && b.sums == nil:
-			b.field.share(b.view.ghosts)
+			b.field.show(b.view)
 		case b.link == nil && h != nil && b.mode != access.Write:
 			b.field.share(h.route)
 		}
@@ -192,23 +192,56 @@ func (c *call) begin() bool {
 	return true
 }
 
-// plan gives a binding its view, for a kernel with a halo or without. It reports false if the run has failed.
-func (b *binding) plan(u *use, h *halo) bool {
-	q := b.field.set.q
+// plan gives the bindings their views, for a kernel with a halo or without. It reports false if the run has failed.
+func (c *call) plan(h *halo) bool {
+	q := c.set.q
 	q.Helper()
-	switch {
-	case b.link == nil:
-		return true
-	case h == nil || u.adder == nil && h.route == nil:
-		b.view = b.link.own
-	case u.adder == nil:
-		b.view = planned(h, h.views, b.link, (*halo).planView)
-	default:
-		if b.sums = planned(h, h.sums, sumsKey{b.link, u.direct && !onGPUs(q)}, (*halo).planSums); b.sums != nil {
+	for i, u := range c.uses {
+		if b := &c.bound[i]; u.adder != nil {
+			if b.sums = planned(h, h.sums, sumsKey{b.link, u.direct && !onGPUs(q)}, (*halo).planSums); b.sums == nil {
+				return false
+			}
 			b.view = &b.sums.view
 		}
 	}
-	return b.view != nil
+	for i := range c.bound {
+		b := &c.bound[i]
+		if b.link == nil || b.sums != nil {
+			continue
+		}
+		switch twin := c.twinOf(b); {
+		case twin != nil:
+			b.view = planned(h, h.twins, twin, (*halo).planTwin)
+		case h != nil && h.route != nil:
+			b.view = planned(h, h.views, b.link, (*halo).planView)
+		default:
+			b.view = b.link.own
+		}
+		if b.view == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// twinOf returns the sums whose tables a gather should use, or nil. The copies that this
+// takes cost less than a second table only for a single number.
+func (c *call) twinOf(gather *binding) (twin *sums) {
+	const mostBytes = 8
+	bytes := 0
+	for _, b := range c.bound {
+		switch {
+		case b.link != gather.link:
+		case b.sums == nil:
+			bytes += storage.Of(b.field.values).ElemSize
+		case b.sums.slotTargets != nil:
+			twin = b.sums
+		}
+	}
+	if bytes > mostBytes {
+		return nil
+	}
+	return twin
 }
 
 // bind points the accessors of a kernel at one of the stages, and returns that with its items. Those
@@ -230,8 +263,8 @@ func (c *call) bind(i int, kernel unsafe.Pointer) (*stage, *work) {
 	for n, b := range c.bound {
 		u, reach := &c.uses[n], st.elements
 		if b.link != nil {
-			if reach = b.view.reach; i == interiorStage && b.sums == nil {
-				reach = b.field.set.whole.elements
+			if reach = b.view.reach; i == interiorStage {
+				reach = b.view.inner
 			}
 			switch t := b.view.tables[i]; {
 			case u.starts == 0:

@@ -19,6 +19,7 @@ type halo struct {
 	exported, receivers [][]int32
 
 	views map[*link]*view // for gathering
+	twins map[*sums]*view
 	sums  map[sumsKey]*sums
 }
 
@@ -30,13 +31,19 @@ type sumsKey struct {
 // sums is a view for adding: its tables lead to targets and to slots.
 type sums struct {
 	view
+	link *link
 	// These are for the kernels that clear the slots, or all that the view reaches.
 	slots, all *work
 	// Collecting has an item for each shared target: see layout.Sums.
 	collecting      *work
 	targets, starts buffer.Buffer1[int32]
 	startEnds       *extent
+	// If few terms need slots, slotTargets has the target of each slot of each device, for planTwin.
+	slotTargets [][]layout.Place
 }
+
+// fewSlots is the share of all entries up to which slots count as few.
+const fewSlots = 1.0 / 8
 
 // haloBlock is how many elements of a halo make a block.
 const haloBlock = 256
@@ -66,7 +73,7 @@ func (s *Set) planHalo(m *team.Member, links []*link) *halo {
 	team.Store(m, s.numbers, st.elements.spans, team.Send(team.NewPost(m, receivers), team.Map(exported, func(e int32) int32 { return numbers[e] })))
 	r := newRoute(m, s, plan, border.elements, st.elements)
 	h := team.Once(m, func() *halo {
-		return &halo{s, slices.Clone(links), st, r, make([][]int32, m.Count), make([][]int32, m.Count), map[*link]*view{}, map[sumsKey]*sums{}}
+		return &halo{s, slices.Clone(links), st, r, make([][]int32, m.Count), make([][]int32, m.Count), map[*link]*view{}, map[*sums]*view{}, map[sumsKey]*sums{}}
 	})
 	h.exported[m.Number], h.receivers[m.Number] = exported, receivers
 	return h
@@ -86,7 +93,7 @@ func (h *halo) rows(m *team.Member, l *link) (border, halo team.Rows[layout.Plac
 func (h *halo) planView(m *team.Member, l *link) *view {
 	border, halo := h.rows(m, l)
 	v, ghosts := new(view), layout.GhostsOf(m, border.Items, halo.Items)
-	first := v.fetch(m, l, ghosts)
+	first, _ := v.fetch(m, l, ghosts)
 	v.tables[interiorStage] = l.own.tables[interiorStage]
 	v.tables[borderStage] = l.newTable(m, h.set.stages[borderStage], border.Starts, ghosts.Positions(m, first, border.Items))
 	v.tables[haloStage] = l.newTable(m, h.stage, halo.Starts, ghosts.Positions(m, first, halo.Items))
@@ -105,17 +112,40 @@ func (h *halo) planSums(m *team.Member, key sumsKey) *sums {
 		}
 	}
 	plan := layout.PlanSums(m, l.to.whole.elements.count(m), l.to.used[m.Number], sources)
-	first := l.to.reserve(m, plan.Count)
+	first := l.to.reserve(m, len(plan.Of))
 
-	s := &sums{slots: newWork(m, inSlabs(m, first, first+plan.Count)), collecting: newWork(m, inSlabs(m, 0, len(plan.Targets)))}
+	s := &sums{link: l, slots: newWork(m, inSlabs(m, first, first+len(plan.Of))), collecting: newWork(m, inSlabs(m, 0, len(plan.Targets)))}
 	s.reach, s.startEnds = s.slots.items.changed(m, andAllBefore), s.collecting.items.changed(m, andOneMore)
-	s.all = newWork(m, s.reach)
+	s.all, s.inner = newWork(m, s.reach), s.reach
 	s.targets = keep(m, h.set, "shared targets of "+l.label(), s.collecting.items, plan.Targets)
 	s.starts = keep(m, h.set, "slots of "+l.label(), s.startEnds, plan.Starts)
 	for i, st := range stages {
 		s.tables[i] = l.newTable(m, st, sources[i].Targets.Starts, plan.Slots[i])
 	}
+	if key.direct && float64(team.Sum(m, len(plan.Of))) <= fewSlots*float64(l.from.length)*float64(l.width) {
+		s.slotTargets = team.Once(m, func() [][]layout.Place { return make([][]layout.Place, m.Count) })
+		s.slotTargets[m.Number] = plan.Of
+	}
 	return s
+}
+
+// planTwin returns a view that gathers through the tables of some sums, from a copy of each target
+// in each of its slots. A kernel that gathers and adds through one map then reads one table, not two.
+func (h *halo) planTwin(m *team.Member, s *sums) *view {
+	targets, v := s.slotTargets[m.Number], &view{tables: s.tables}
+	ghosts := layout.GhostsOf(m, targets)
+	first, room := v.fetch(m, s.link, ghosts)
+	positions, near := ghosts.Positions(m, first, targets), 0
+	for near < len(targets) && int(targets[near].Device) == m.Number {
+		near++
+	}
+	slot := s.slots.items.spans[m.Number].Lo - m.Number*slab
+	v.copies = []picking{
+		newPicking(m, h.set, inSlabs(m, slot, slot+near), v.inner, positions[:near]),
+		newPicking(m, h.set, inSlabs(m, slot+near, slot+len(targets)), room, positions[near:]),
+	}
+	v.reach, v.inner = s.reach, v.copies[0].items.changed(m, andAllBefore)
+	return v
 }
 
 // haloFor returns the halo for some maps in their order, or nil if the run has failed.

@@ -152,8 +152,10 @@ func (*link) Map(_, _ grid.Box) grid.Region { return grid.Region{} }
 // A view is how the stages of a kernel reach a field through a map.
 type view struct {
 	tables [haloStage + 1]*table
-	reach  *extent // the positions that the tables lead to
-	ghosts *route  // fills those that are not the device's own, or is nil
+	// Reach has the positions that the tables lead to, and inner those that the interior's does.
+	reach, inner *extent
+	ghosts       *route    // brings the values of other devices, or is nil
+	copies       []picking // then fill the other positions that are not the device's own
 }
 
 // A table has, for each entry of the rows of a stage, a position in the slab.
@@ -170,7 +172,7 @@ func (l *link) place(m *team.Member, rows layout.Map) {
 	team.Do(m, func() { l.ghosts, l.firstGhost = make([]layout.Ghosts, m.Count), make([]int, m.Count) })
 	var v view
 	ghosts := layout.GhostsOf(m, rows.Targets.Items)
-	first := v.fetch(m, l, ghosts)
+	first, _ := v.fetch(m, l, ghosts)
 	l.ghosts[m.Number], l.firstGhost[m.Number] = ghosts, first
 	for i, st := range l.from.stages {
 		blocks := st.starts[m.Number]
@@ -184,13 +186,13 @@ func (l *link) place(m *team.Member, rows layout.Map) {
 	team.Do(m, func() { l.own, l.inputs, l.read = &v, nil, nil })
 }
 
-// fetch gives some ghosts room in the slab of a link's targets, and returns the position of the first.
-func (v *view) fetch(m *team.Member, l *link, ghosts layout.Ghosts) (first int) {
+// fetch gives some ghosts room in the slab of a link's targets, and returns that with its first position.
+func (v *view) fetch(m *team.Member, l *link, ghosts layout.Ghosts) (first int, room *extent) {
 	first = l.to.reserve(m, len(ghosts))
 	plan, _ := layout.Pull(m, ghosts)
-	room := inSlabs(m, first, first+len(ghosts))
-	v.reach, v.ghosts = room.changed(m, andAllBefore), newRoute(m, l.from, plan, l.to.whole.elements, room)
-	return first
+	room, v.inner = inSlabs(m, first, first+len(ghosts)), l.to.whole.elements
+	v.reach, v.ghosts = room.changed(m, andAllBefore), newRoute(m, l.from, plan, v.inner, room)
+	return first, room
 }
 
 // newTable gives each device the positions for the rows of a stage.

@@ -92,6 +92,8 @@ func TestTheBitsAreTheSameOnEverySplit(t *testing.T) {
 		t.Errorf("u is %v, with %v", u, summary)
 	}
 	apptest.SameEverywhere(t, []apptest.Job{apptest.Cluster(3)}, "-mesh", ball(t, 6))
+	// On this mesh few terms need slots, so that one table serves for gathering and for adding.
+	apptest.SameEverywhere(t, []apptest.Job{{Devices: 3}}, "-rings", "90", "-steps", "4", "-tolerance", "0")
 }
 
 func TestARunOnThreeRanksThatIsResumedOnTwoEqualsAnUnbrokenOne(t *testing.T) {

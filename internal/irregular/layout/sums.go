@@ -18,9 +18,9 @@ type Sums struct {
 	Slots [][]int32
 	// Shared target i has the position Targets[i], and the slots from Starts[i] up to Starts[i+1].
 	Targets, Starts []int32
-	// Count is the number of slots. They include those of terms for other devices' targets,
-	// which are never read.
-	Count int
+	// Of has the target of each slot. Last come the slots of terms for other devices' targets,
+	// which are never added up.
+	Of []Place
 }
 
 // Sources are some elements that a device runs, with their rows.
@@ -54,14 +54,18 @@ func PlanSums(m *team.Member, targets, first int, all []Sources) Sums {
 			}
 		}
 	})
-	s.Count = len(terms.Items)
+	for row, at := range s.Targets {
+		for range terms.Row(row) {
+			s.Of = append(s.Of, Place{device, at})
+		}
+	}
 	for i, sources := range all {
 		s.Slots[i] = team.Map(sources.Targets.Items, func(p Place) int32 {
 			if p.Device == device {
 				return p.At
 			}
-			s.Count++
-			return int32(first + s.Count - 1)
+			s.Of = append(s.Of, p)
+			return int32(first + len(s.Of) - 1)
 		})
 	}
 	for row := range s.Targets {
