@@ -2,6 +2,8 @@ package mesh_test
 
 import (
 	"cmp"
+	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -123,7 +125,7 @@ func TestAStepOnAShuffledMeshSendsAboutWhatGhostListsDo(t *testing.T) {
 		bytes, messages := p.ghostLists(ranks)
 		for _, byGraph := range []bool{false, true} {
 			request := simulator.Request{Machine: model, Devices: ranks}
-			must(t, celerity.Run(request.Context(t.Context()), func(q *celerity.Queue) error { return p.diffuse(q, byGraph, steps) }, celerity.WithBackend("go")))
+			must(t, celerity.Run(request.Context(t.Context()), func(q *celerity.Queue) error { return p.diffuse(q, byGraph, steps) }, celerity.WithLog(slog.LevelError)))
 			got := request.Result
 			t.Logf("%d ranks, by graph %t: %d bytes in %d messages, and ghost lists %d in %d", ranks, byGraph, got.Bytes/steps, got.Messages/steps, bytes, messages)
 			if 2*got.Bytes/steps > 3*bytes || 2*got.Messages/steps > 3*messages {
@@ -158,4 +160,21 @@ func TestTheInteriorRunsWhileOneMessageComesFromEachNeighbour(t *testing.T) {
 			}
 		}
 	})))
+}
+
+// Ten times the elements should take at most 15 times as long.
+func BenchmarkSetUpOfAShuffledMeshOnTwoRanks(b *testing.B) {
+	for _, side := range []int{158, 500} {
+		p := newPlate(side)
+		for _, byGraph := range []bool{false, true} {
+			b.Run(fmt.Sprintf("triangles=%d/graph=%t", len(p.cells), byGraph), func(b *testing.B) {
+				for b.Loop() {
+					err := celerity.Run(b.Context(), func(q *celerity.Queue) error { return p.diffuse(q, byGraph, 0) }, celerity.WithDryRun(2), celerity.WithBackend("go"))
+					if err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
 }
