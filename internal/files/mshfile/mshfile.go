@@ -294,9 +294,14 @@ func (r *reader) label(dimension int64, tags []int64) int32 {
 	var own []int
 	for _, tag := range tags {
 		// A sign says which way the elements face, and 0 stands for no group.
-		if group := (entity{dimension, max(tag, -tag)}); tag != 0 {
-			own, r.names[group] = append(own, int(group.tag)), r.names[group]
+		if tag == 0 {
+			continue
 		}
+		group := entity{dimension, max(tag, -tag)}
+		if _, named := r.names[group]; !named {
+			r.names[group] = ""
+		}
+		own = append(own, int(group.tag))
 	}
 	slices.Sort(own)
 	own = slices.Compact(own)
