@@ -7,6 +7,7 @@ package gmsh
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -203,6 +204,9 @@ func byLabel[T any](q *celerity.Queue, e Elements, name string, value func(tags 
 	q.Helper()
 	if err := team.Usable(e.labels); err != nil {
 		return b, err
+	}
+	if len(e.groups) > 0 && len(e.tags) == 1 { // the one combination of none
+		return b, errors.New("the file names physical groups, but no element is in any; in version 2.2 Gmsh drops them under -save_all or Mesh.SaveAll, so save the mesh without that or in version 4.1")
 	}
 	values := team.Map(e.tags, value)
 	err = team.Run(q, func(m *team.Member) error {

@@ -117,7 +117,7 @@ func TestTagsBecomeNumbersInTheOrderOfTheFile(t *testing.T) {
 	dir := t.TempDir()
 	file := func(name, nodes, element string) string {
 		path := filepath.Join(dir, name)
-		text := "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n3\n%s 0 0 0\n%s 1 0 0\n%s 0 1 0\n$EndNodes\n$Elements\n1\n44 2 0 %s\n$EndElements\n"
+		text := "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n1\n2 1 \"lost\"\n$EndPhysicalNames\n$Nodes\n3\n%s 0 0 0\n%s 1 0 0\n%s 0 1 0\n$EndNodes\n$Elements\n1\n44 2 0 %s\n$EndElements\n"
 		tags := strings.Fields(nodes)
 		if err := os.WriteFile(path, fmt.Appendf(nil, text, tags[0], tags[1], tags[2], element), 0o666); err != nil {
 			t.Fatal(err)
@@ -147,6 +147,9 @@ func TestTagsBecomeNumbersInTheOrderOfTheFile(t *testing.T) {
 			}
 			if got := fence(q, m.Elements[0].Nodes); !slices.Equal(got, []int32{1, 2, 0}) {
 				t.Errorf("the corners are %v", got)
+			}
+			if _, err := m.Elements[0].In(q, "lost"); err == nil || !strings.Contains(err.Error(), "-save_all") {
+				t.Errorf("a group that the file has lost gives %v", err)
 			}
 			return nil
 		}, celerity.WithRanks(ranks))

@@ -109,6 +109,8 @@ func (c *call) checkUse(u *use, b binding) error {
 		return err
 	}
 	switch l := b.link; {
+	case l != nil && l.own != nil && l.to != b.field.set && l.to.name == b.field.set.name:
+		return fmt.Errorf("%s is on %s, and the map leads to another set of that name; each matrix of package sparse has sets of its own, and NewWeighted puts several on the same", b.field, l.to)
 	case b.mode.Reduces() && u.adder == nil:
 		return errors.New("its type must be mesh.Scatter or mesh.ListScatter")
 	case u.table == 0 && b.field.set != c.set:

@@ -43,7 +43,7 @@ func (j *job) planLaunch(b *backend, l *launch.Launch) {
 	k := l.Kernel
 	j.kernel = b.kernelOf(k)
 	j.space, j.cost, j.reduces = newSpace(l.Items), &j.kernel.cost, j.kernel.reduces
-	if !j.kernel.native || k.Code.Grouped() {
+	if !j.kernel.native || k.Code.Grouped() || k.Code.LeastItems() == 1 {
 		j.least = 1
 	} else {
 		j.least = max(j.least, k.Code.LeastItems())

@@ -226,5 +226,8 @@ func (e *emitter) breadth() int {
 	if e.inStrips() {
 		return strips
 	}
+	if e.kernel.LongItems && e.way == oneByOne {
+		return 1
+	}
 	return e.blockItems
 }

@@ -24,8 +24,10 @@ type Kernel struct {
 	Fields   []*Field // every accessor, in the order of launch.Struct.Fields
 	Faults   []string // what each Fault says, its position included
 	Sites    []Site   // where each Touch stands in the source
-	Group    Group    // zero without work groups
-	Body     Block
+	// LongItems is set if one item is enough work for a call, as a block of a mesh is.
+	LongItems bool
+	Group     Group // zero without work groups
+	Body      Block
 }
 
 // A Site is one inlined call of an accessor's At, Clamped, Wrapped, Set or Add.

@@ -26,6 +26,9 @@ func (p *Program) directiveOf(t *types.Named) (d directive, compiled bool) {
 	return d, compiled && !takesElement(t)
 }
 
+// InBlocks reports whether each item of the kernel is a block of a mesh.
+func (k Kernel) InBlocks() bool { return isOfMesh(k.Type, "inBlocks") }
+
 func isOfMesh(t types.Type, name string) bool {
 	named, ok := types.Unalias(t).(*types.Named)
 	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && named.Obj().Pkg().Path() == meshPath

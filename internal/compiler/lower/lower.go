@@ -51,7 +51,7 @@ func lowerAs(program *load.Program, k load.Kernel, g *group) (kernel *ir.Kernel,
 	l.used.Tables = map[*types.Var]uint64{}
 	l.copies = map[*ir.Var]copied{}
 	l.functions = map[string]*ir.Function{}
-	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath}
+	l.kernel = &ir.Kernel{Name: typeName(k.Type), FastMath: k.FastMath, LongItems: k.InBlocks()}
 	defer func() {
 		switch r := recover().(type) {
 		case nil:

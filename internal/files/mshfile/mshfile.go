@@ -340,9 +340,10 @@ func (r *reader) kindOf(number int64) int {
 
 // An element is one that has been read.
 type element struct {
-	kind  int
-	tag   int64
-	nodes [8]int64
+	kind   int
+	tag    int64
+	entity int64 // only in version 2.2
+	nodes  [8]int64
 }
 
 func (r *reader) add(to *Part, e *element, label int32) {

@@ -66,6 +66,18 @@ func TestAFaultIsNamedWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestAnElementThatIsRepeatedForAnotherGroupCountsOnceEvenIfReversed(t *testing.T) {
+	const text = "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n0\n$EndNodes\n$Elements\n5\n" +
+		"1 1 2 5 1 1 2\n2 1 2 3 1 2 1\n3 1 2 5 1 2 1\n4 1 2 4 2 1 2\n5 1 2 4 2 2 3\n$EndElements\n"
+	f, err := Read(strings.NewReader(text), func(count int) []int { return []int{0, count} })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if lines := f.Parts[0].Elements[1]; !slices.Equal(lines.Tags, []int64{1, 4, 5}) || !slices.Equal(f.Labels[lines.Labels[0]], []int{3, 5}) {
+		t.Errorf("the lines are %v, with the labels %v", lines, f.Labels)
+	}
+}
+
 func TestNoFileThatIsCutShortIsTaken(t *testing.T) {
 	for _, name := range []string{"plate-2.2.msh", "plate-2.2-binary.msh", "plate-4.1.msh", "plate-4.1-binary.msh"} {
 		text := strings.TrimSpace(sample(t, name))

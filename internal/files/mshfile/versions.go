@@ -15,7 +15,8 @@ func (r *reader) readNodes2() {
 }
 
 // readElements2 joins repeated elements. Version 2.2 gives an element one group, so Gmsh
-// writes one that is in several once for each, and those follow each other.
+// writes one that is in several once for each, and those follow each other. It reverses the
+// nodes for a group that names the element's entity with a minus.
 func (r *reader) readElements2() {
 	var held element // the latest, which may be repeated yet
 	var heldBy *Part
@@ -46,12 +47,14 @@ func (r *reader) readElements2() {
 		for i := 0; i < tags && r.OK(); i++ {
 			if tag := r.integer("a tag of an element"); i == 0 {
 				group = tag
+			} else if i == 1 {
+				e.entity = tag
 			}
 		}
 		for i := range kinds[kind].nodes {
 			e.nodes[i] = r.integer("a node of an element")
 		}
-		if groups != nil && e.kind == held.kind && e.nodes == held.nodes && !slices.Contains(groups, group) {
+		if groups != nil && group != 0 && e.sameAs(&held) && (e.nodes != held.nodes || !slices.Contains(groups, group)) {
 			groups = append(groups, group)
 			r.limited(int64(len(groups)), "the number of an element's groups", MaxGroupsOf)
 			r.next()
@@ -66,6 +69,17 @@ func (r *reader) readElements2() {
 	if groups != nil {
 		release()
 	}
+}
+
+// sameAs reports whether two elements differ at most in their tags and in the order of their nodes.
+func (e *element) sameAs(o *element) bool {
+	if e.kind != o.kind || e.entity != o.entity || !slices.Contains(o.nodes[:], e.nodes[0]) {
+		return false
+	}
+	a, b := e.nodes, o.nodes
+	slices.Sort(a[:])
+	slices.Sort(b[:])
+	return a == b
 }
 
 // list reads a count and so many integers, and returns them if it is asked to.

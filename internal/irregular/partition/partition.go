@@ -66,8 +66,21 @@ func Follow(m *team.Member, mesh Mesh, devices [][]int32, known []bool) {
 	}
 }
 
+// followTargets passes over a hub, such as an unknown that every row has, whose device would get them all.
 func followTargets(m *team.Member, mesh Mesh, l *Link, ofTargets, lowest []int32) {
-	linked := team.Rows[int32]{Starts: l.Rows.Starts, Items: team.Lookup(m, mesh.Sets[l.To], ofTargets, l.Rows.Items)}
+	targets := mesh.Sets[l.To]
+	hub := 32 + 8*team.Sum(m, len(l.Rows.Items))/max(targets.Len(), 1)
+	p, first, sources := team.PostTo(m, targets, l.Rows.Items), int32(targets[m.Number]), make([]int, len(ofTargets))
+	asked := team.Send(p, l.Rows.Items)
+	for _, target := range asked {
+		sources[target-first]++
+	}
+	linked := team.Rows[int32]{Starts: l.Rows.Starts, Items: team.Reply(p, team.Map(asked, func(target int32) int32 {
+		if sources[target-first] > hub {
+			return math.MaxInt32
+		}
+		return ofTargets[target-first]
+	}))}
 	for i := range lowest {
 		for _, d := range linked.Row(i) {
 			lowest[i] = min(lowest[i], d)

@@ -1,0 +1,42 @@
+package partition
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/irregular/team"
+)
+
+// The mesh is a chain of edges in a scattered order, each of which also leads to node 0.
+func TestTheDevicesGetEqualSharesAlthoughAllRowsHaveOneTarget(t *testing.T) {
+	const n, devices = 6001, 5
+	along := func(i int) int32 { return int32(i * 1237 % n) }
+	err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+		return team.Run(q, func(m *team.Member) error {
+			cuts := team.Even(m, n)
+			lo, hi := cuts.Of(m)
+			var rows []int32
+			var points [][3]float64
+			for i := lo; i < hi; i++ {
+				rows, points = append(rows, 0, along(i), (along(i)+1)%n), append(points, [3]float64{float64(i)})
+			}
+			mesh := Mesh{Sets: []team.Cuts{cuts, cuts}, Links: []Link{{From: 1, To: 0, Rows: team.EqualRows(rows, hi-lo)}}}
+			followed := [][]int32{ByCoordinates(m, cuts, points), nil}
+			Follow(m, mesh, followed, []bool{true, false})
+			for method, parts := range [][][]int32{followed, ByGraph(m, mesh)} {
+				counts := make([]int, devices)
+				for _, d := range slices.Concat(team.AllLists(m, parts[1])...) {
+					counts[d]++
+				}
+				if m.Number == 0 && slices.Max(counts) > n/devices*11/10 {
+					t.Errorf("method %d gives the devices %v edges", method, counts)
+				}
+			}
+			return nil
+		})
+	}, celerity.WithDryRun(devices))
+	if err != nil {
+		t.Error(err)
+	}
+}
