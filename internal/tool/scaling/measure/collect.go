@@ -101,7 +101,7 @@ func (p *Plan) doubts(base, res result) (doubts []string) {
 	case res.part != base.part:
 		doubts = append(doubts, "what was timed is "+res.part+"; -time run compares whole runs")
 	case !p.Weak && res.tasks != base.tasks:
-		doubts = append(doubts, fmt.Sprintf("a run had %d tasks, not %d, so its work differs", res.tasks, base.tasks))
+		doubts = append(doubts, fmt.Sprintf("a run had %d tasks, not %d; its work differs, unless those are the exchanges of a mesh, a sort or a transform", res.tasks, base.tasks))
 	}
 	if res.first.share() != base.first.share() {
 		doubts = append(doubts, "a rank had "+res.first.share()+"; set CELERITY_THREADS and CELERITY_DEVICES to keep them the same")
