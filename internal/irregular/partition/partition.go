@@ -66,17 +66,22 @@ func Follow(m *team.Member, mesh Mesh, devices [][]int32, known []bool) {
 	}
 }
 
-// followTargets passes over a hub, such as an unknown that every row has, whose device would get them all.
+// mostLinks returns how many links an element of a set may have and still be followed. One with more is
+// a hub, such as an unknown that every row has, and its device would get all that is linked to it.
+func mostLinks(m *team.Member, l *Link, set team.Cuts) int {
+	return 32 + 8*team.Sum(m, len(l.Rows.Items))/max(set.Len(), 1)
+}
+
 func followTargets(m *team.Member, mesh Mesh, l *Link, ofTargets, lowest []int32) {
 	targets := mesh.Sets[l.To]
-	hub := 32 + 8*team.Sum(m, len(l.Rows.Items))/max(targets.Len(), 1)
+	most := mostLinks(m, l, targets)
 	p, first, sources := team.PostTo(m, targets, l.Rows.Items), int32(targets[m.Number]), make([]int, len(ofTargets))
 	asked := team.Send(p, l.Rows.Items)
 	for _, target := range asked {
 		sources[target-first]++
 	}
 	linked := team.Rows[int32]{Starts: l.Rows.Starts, Items: team.Reply(p, team.Map(asked, func(target int32) int32 {
-		if sources[target-first] > hub {
+		if sources[target-first] > most {
 			return math.MaxInt32
 		}
 		return ofTargets[target-first]
@@ -89,8 +94,11 @@ func followTargets(m *team.Member, mesh Mesh, l *Link, ofTargets, lowest []int32
 }
 
 func followSources(m *team.Member, mesh Mesh, l *Link, ofSources, lowest []int32) {
-	linked := make([]int32, 0, len(l.Rows.Items))
+	linked, most := make([]int32, 0, len(l.Rows.Items)), mostLinks(m, l, mesh.Sets[l.From])
 	for i, d := range ofSources {
+		if len(l.Rows.Row(i)) > most {
+			d = math.MaxInt32
+		}
 		for range l.Rows.Row(i) {
 			linked = append(linked, d)
 		}

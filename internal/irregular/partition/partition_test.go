@@ -40,3 +40,30 @@ func TestTheDevicesGetEqualSharesAlthoughAllRowsHaveOneTarget(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTargetsDoNotFollowARowThatNamesThemAll(t *testing.T) {
+	const n, devices = 400, 4
+	err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+		return team.Run(q, func(m *team.Member) error {
+			cuts := team.Even(m, n)
+			lo, hi := cuts.Of(m)
+			rows := team.Group(hi-lo, func(add func(row, target int32)) {
+				for i := range int32(hi - lo) {
+					add(i, n-1-int32(lo)-i)
+				}
+				for target := int32(0); lo == 0 && target < n; target++ {
+					add(0, target)
+				}
+			})
+			parts := [][]int32{slices.Repeat([]int32{int32(m.Number)}, hi-lo), nil}
+			Follow(m, Mesh{Sets: []team.Cuts{cuts, cuts}, Links: []Link{{From: 0, To: 1, Rows: rows}}}, parts, []bool{true, false})
+			if want := int32(devices - 1 - m.Number); parts[1][0] != want {
+				t.Errorf("target %d is on device %d, and its own row on %d", lo, parts[1][0], want)
+			}
+			return nil
+		})
+	}, celerity.WithDryRun(devices))
+	if err != nil {
+		t.Error(err)
+	}
+}
