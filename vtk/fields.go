@@ -64,7 +64,7 @@ func (fs Fields) arrays(bounds grid.Box) (all []array, err error) {
 }
 
 // arraysOf returns the arrays of one field.
-func arraysOf(name string, f Field) (arrays []array, err error) {
+func arraysOf(name string, f Field) (_ []array, err error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
@@ -78,13 +78,19 @@ func arraysOf(name string, f Field) (arrays []array, err error) {
 	default:
 		err = fmt.Errorf("a %T is neither a buffer nor a vtk.Vector", f)
 	}
+	return memberArrays(members, name), err
+}
+
+// memberArrays returns an array for each member, named by a prefix and the member's path.
+// Two components get a third of zero.
+func memberArrays(members []output.Member, prefix ...string) (arrays []array) {
 	for _, m := range members {
 		if slices.Equal(m.Shape, []int{2}) {
 			m.Columns = append(m.Columns, output.Column{})
 		}
-		arrays = append(arrays, array{strings.Join(append([]string{name}, m.Path...), "."), m.Kind, m.Columns})
+		arrays = append(arrays, array{strings.Join(slices.Concat(prefix, m.Path), "."), m.Kind, m.Columns})
 	}
-	return arrays, err
+	return arrays
 }
 
 // checkName refuses what XML cannot hold, or would not give back as it was.

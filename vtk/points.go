@@ -35,13 +35,7 @@ func (p Points) describe(d *document) error {
 	if err != nil {
 		return err
 	}
-	var fields []array
-	for _, m := range joinVectors(members) {
-		if slices.Equal(m.Shape, []int{2}) {
-			m.Columns = append(m.Columns, output.Column{})
-		}
-		fields = append(fields, array{name: strings.Join(m.Path, "."), kind: m.Kind, columns: m.Columns})
-	}
+	fields := memberArrays(joinVectors(members))
 	// Viewers draw cells, not points, so one cell has them all.
 	n := box.Count()
 	cells := box.With(0, 0, min(n, 1))

@@ -138,7 +138,7 @@ func (o *options) fill(q *celerity.Queue, r *app.Run, w *wave, s state) (step in
 
 // evolve runs the time loop, with its frames and checkpoints.
 func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, first int) error {
-	frames, err := r.OpenFrames(app.Timeline{Resumed: o.resume, First: first, Dt: float64(w.dt), Layout: layout})
+	frames, err := r.OpenFrames(app.Timeline{First: first, Dt: float64(w.dt), Layout: layout})
 	if err != nil {
 		return err
 	}

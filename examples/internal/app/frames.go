@@ -53,9 +53,8 @@ func (f frameFlags) check() error {
 
 // A Timeline says where a run starts, and what its frames mean.
 type Timeline struct {
-	// Resumed says that the run goes on from a checkpoint, which has First steps behind it.
-	Resumed bool
-	First   int
+	// First is the number of steps that the run's checkpoint has behind it, or 0 without one.
+	First int
 	// Dt is the time that a step takes.
 	Dt float64
 	// Layout describes the file of -netcdf.
@@ -77,7 +76,7 @@ func (r *Run) OpenFrames(t Timeline) (*Frames, error) {
 	a := r.app
 	f := &Frames{dt: t.Dt, every: cmp.Or(a.frames.every, (max(a.Steps, 1)-1)/defaultFrames+1), last: a.Steps}
 	start := []output.Option{output.Resume(f.Time(t.First))}
-	if a.Replace || t.Resumed { // a checkpoint may be that of step 0
+	if a.Replace {
 		start = append(start, output.Replace())
 	}
 	var err error

@@ -1,6 +1,6 @@
 package storage
 
-// Library is what package mesh and the readers of meshes note about a buffer.
+// Library is what the packages for meshes and particles note about a buffer.
 type Library struct {
 	// Prepare is set on a buffer that shows data which is kept elsewhere, in another order. It is
 	// called before the submit of each fence, host task or library task that uses the buffer.

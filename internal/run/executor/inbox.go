@@ -134,5 +134,8 @@ func (in *Inbox) retire(instructions int) {
 	}
 }
 
+// Drained reports whether all instructions that were submitted have finished.
+func (in *Inbox) Drained() bool { return in.unfinished.Load() == 0 }
+
 // hungry reports whether the scheduler is free to add work.
 func (in *Inbox) hungry() bool { return in.unfinished.Load() <= in.most/2 }

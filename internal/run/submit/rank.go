@@ -32,7 +32,7 @@ type Rank struct {
 	DryRun   bool // nothing is executed
 	// Communicator is the MPI communicator of collective host tasks, or nil without MPI.
 	Communicator *int
-	// Borrowings is set along with it, and rises by 1 as such a task starts, and as it succeeds.
+	// Borrowings counts the uses of Communicator: see mpi.Borrowings. It is nil without one.
 	Borrowings *atomic.Int64
 	// Account counts the host memory that the rank takes. It is nil in a dry run.
 	Account  *hostmem.Account
