@@ -33,6 +33,8 @@ type Settings struct {
 	Lookahead scheduler.Lookahead
 	Overlap   bool
 	Replay    bool
+	Tiling    bool  // consecutive kernels on a CPU may run tile by tile
+	Balance   bool  // cuts may move to where the measured times say
 	Grid      []int // of devices; nil leaves the choice to the runtime
 	// Collectives is "auto", "off" or an algorithm. With "auto", a Model may choose.
 	Collectives string
@@ -91,6 +93,8 @@ var variables = []variable{
 	}},
 	{"OVERLAP", func(s *Settings, v string) error { return either(&s.Overlap, v, "off", "on") }},
 	{"REPLAY", func(s *Settings, v string) error { return either(&s.Replay, v, "off", "on") }},
+	{"TILING", func(s *Settings, v string) error { return either(&s.Tiling, v, "off", "on") }},
+	{"BALANCE", func(s *Settings, v string) error { return either(&s.Balance, v, "off", "on") }},
 	{"GRID", func(s *Settings, v string) (err error) { s.Grid, err = parseGrid(v); return err }},
 	{"COLLECTIVES", func(s *Settings, v string) error { return oneOf(&s.Collectives, v, collectiveSettings()...) }},
 	{"DISPATCHER", func(s *Settings, v string) (err error) { s.Model, err = collective.ReadModel(v); return err }},
@@ -121,7 +125,7 @@ var variables = []variable{
 // FromEnvironment returns the defaults, changed by the CELERITY_ variables.
 // An empty variable counts as unset. Names with CELERITY_TEST_ belong to tests.
 func FromEnvironment(environ []string) Settings {
-	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", MPIThreads: "auto", Log: slog.LevelWarn, Test: defaultKnobs}
+	s := Settings{Backend: "auto", Lookahead: scheduler.Auto, Overlap: true, Replay: true, Tiling: true, Balance: true, Collectives: "auto", Schedule: "partitioned", GPUAware: "auto", MPIThreads: "auto", Log: slog.LevelWarn, Test: defaultKnobs}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
 		name, ours := strings.CutPrefix(name, Prefix)
@@ -164,6 +168,7 @@ func (s *Settings) Shared() []string {
 		Prefix + "CHECK=" + word(s.Check, "0", "1"),
 		Prefix + "LOOKAHEAD=" + string(s.Lookahead),
 		Prefix + "OVERLAP=" + word(s.Overlap, "off", "on"),
+		Prefix + "BALANCE=" + word(s.Balance, "off", "on"),
 		Prefix + "GRID=" + cmp.Or(GridText(s.Grid), "auto"),
 		Prefix + "COLLECTIVES=" + s.Collectives,
 		Prefix + "DISPATCHER=" + cmp.Or(s.Model.Hash(), "(no model)"),
