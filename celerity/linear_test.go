@@ -228,7 +228,7 @@ func TestALongHistoryIsPlannedInLittleMemory(t *testing.T) {
 
 func TestAChainThatIsPlannedAfreshSeldomAllocates(t *testing.T) {
 	const tasks = 1000
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	countAllocations(t)
 	must(t, asGo(func(q *celerity.Queue) error {
 		u, v := buffer.Zeros1[uint64](q, 8), buffer.Zeros1[uint64](q, 8)
 		if least := leastAllocations(func() {

@@ -74,13 +74,25 @@ func TestRecycledTasksKeepTheirOwnValues(t *testing.T) {
 	}
 }
 
-// leastAllocations returns the fewest allocations of the whole process in one of
-// several runs of stretch. The queues and rings grow at first, and goroutines of
-// the test may allocate, so one clean run is enough.
+// countAllocations prepares a test for leastAllocations. It leaves the process one
+// thread, or else the Go scheduler itself would allocate.
+func countAllocations(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many steps, and its count is that of the usual build")
+	}
+	threads := runtime.GOMAXPROCS(1)
+	t.Cleanup(func() { runtime.GOMAXPROCS(threads) })
+}
+
+// leastAllocations returns the fewest allocations of the whole process in one of many
+// runs of stretch, whose number is the same on every rank. What a step allocates shows in
+// all of them. Most of the first dozen allocate in any case: queues and rings grow until
+// they have been at their longest, and the decomposition is reviewed each time that the
+// number of tasks has doubled.
 func leastAllocations(stretch func()) uint64 {
 	least := uint64(math.MaxUint64)
 	var before, after runtime.MemStats
-	for range 12 {
+	for range 48 {
 		runtime.ReadMemStats(&before)
 		stretch()
 		runtime.ReadMemStats(&after)
@@ -90,7 +102,7 @@ func leastAllocations(stretch func()) uint64 {
 }
 
 func TestASteadyStepDoesNotAllocate(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // or the Go scheduler itself allocates
+	countAllocations(t)
 	for _, c := range []struct{ ranks, devices, steps int }{{1, 1, 1000}, {2, 2, 200}} {
 		must(t, asGo(func(q *celerity.Queue) error {
 			cur, next, sum := buffer.Zeros1[uint64](q, 8), buffer.Zeros1[uint64](q, 8), buffer.NewScalar[uint64](q)
@@ -111,7 +123,7 @@ func TestASteadyStepDoesNotAllocate(t *testing.T) {
 }
 
 func TestRepeatedCollectivesDoNotAllocate(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	countAllocations(t)
 	must(t, asGo(func(q *celerity.Queue) error {
 		parts, sum := buffer.Zeros2[uint64](q, 2, 8), buffer.Zeros1[uint64](q, 8)
 		least := leastAllocations(func() {
@@ -142,7 +154,7 @@ func TestACollectiveOnAFreedBufferIsCaughtAfterManyGoodOnes(t *testing.T) {
 }
 
 func TestACycleOverManyGridsDoesNotAllocate(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	countAllocations(t)
 	must(t, asGo(func(q *celerity.Queue) error {
 		var levels []buffer.Buffer1[uint64]
 		for n := range 12 {
