@@ -119,6 +119,9 @@ func (e *emitter) costOfBranch(s *ir.If) float64 {
 		(ir.Block{s}).Walk(func(s ir.Stmt) {
 			if store, ok := s.(*ir.Store); ok {
 				masked += 20 * registers(store.Mem)
+				if store.Mem.Size() < 4 { // AVX2 has no masks for those, so each lane branches
+					masked += usualLanes * mispredict
+				}
 			}
 		})
 		return 4 + then + otherwise + masked

@@ -22,6 +22,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/celerity-go/celerity/internal/compiler/csource"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
 	"github.com/celerity-go/celerity/internal/device/abi"
 )
@@ -73,7 +74,7 @@ func Emit(symbol string, kernels []*ir.Kernel) (source string, compiled []Compil
 	})
 	all.line("\n#if LEVEL > 0 && defined(__clang__)\n#pragma clang attribute pop\n#endif")
 	prelude := vectors + memory + lanes + "#define SHARED INLINE\n" + abi.RulesSource + checks + singles + groupPrelude(kernels) + walks + windowPrelude(kernels)
-	return abi.WithoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
+	return csource.WithoutComments(prelude) + "\n" + strings.Join(slices.Concat(functions.lines, all.lines), "\n") + "\n", compiled
 }
 
 // An emitter writes one kernel.

@@ -10,12 +10,12 @@ import (
 
 // A Note tells a user something about the C of a kernel.
 type Note struct {
-	Line string // such as "wave.go:31"; empty if the note is about the whole kernel
-	Text string
+	Access string // such as "U at wave.go:31"; empty if the note is about the whole kernel
+	Text   string
 }
 
-func (e *emitter) note(line, format string, args ...any) {
-	if n := (Note{line, fmt.Sprintf(format, args...)}); !slices.Contains(e.notes, n) {
+func (e *emitter) note(access, format string, args ...any) {
+	if n := (Note{access, fmt.Sprintf(format, args...)}); !slices.Contains(e.notes, n) {
 		e.notes = append(e.notes, n)
 	}
 }
@@ -67,9 +67,9 @@ func (e *emitter) describeWay() string {
 }
 
 func (e *emitter) explainAccess(s *ir.Touch) {
-	line, field := e.kernel.Sites[s.Site].Line, s.Field.Path
+	access := s.Field.Path + " at " + e.kernel.Sites[s.Site].Line
 	if e.testsInLine(s) {
-		e.note(line, "%s has an index from data or from a variable, or one that is not linear. It is tested at each access, unless the submit proves it valid.", field)
+		e.note(access, "An index from data or from a variable, or one that is not linear, is tested at each access, unless the submit proves it valid.")
 	}
 	if e.widest(s.Index...) == uniform || s.Field.Kind == ir.ArraySum {
 		return
@@ -80,13 +80,13 @@ func (e *emitter) explainAccess(s *ir.Touch) {
 	}
 	switch at := e.locate(s.Field, s.Index); {
 	case at.base == "":
-		e.note(line, "%s is %s, one lane at a time. Indices that are close together keep that in the cache.", field, verb)
+		e.note(access, "Elements are %s, one lane at a time. Indices that are close together keep that in the cache.", verb)
 	case at.across:
-		e.note(line, "%s is %s from different rows. It would be faster with the item's last index as its own last index.", field, verb)
+		e.note(access, "Elements are %s from different rows. It would be faster with the item's last index as the buffer's last index.", verb)
 	case at.phase == "" && strings.Contains(at.even, "consecutive"):
-		e.note(line, "%s has an index that the kernel wraps or clamps itself, so each vector is tested. Wrapped and Clamped need no test.", field)
+		e.note(access, "The kernel wraps or clamps an index itself, so each vector is tested. Wrapped and Clamped need no test.")
 	case s.Field.ElemSize > 8:
-		e.note(line, "%s has elements of %d bytes, which are shuffled into lanes. A buffer for each number would be faster.", field, s.Field.ElemSize)
+		e.note(access, "Elements of %d bytes are shuffled into lanes. A buffer for each number would be faster.", s.Field.ElemSize)
 	}
 }
 
@@ -98,6 +98,10 @@ func (e *emitter) explainValue(v *ir.Value) {
 	case (v.Op == ir.Div || v.Op == ir.Rem) && !hasVectorOp(v):
 		e.note("", "It divides integers one lane at a time. A constant divisor would be faster.")
 	case v.Op == ir.Get && e.widest(v.Args...) != uniform:
-		e.note("", "It indexes the array %s differently in each lane, so those elements move one at a time.", v.Var.Name)
+		array := "an array"
+		if name := v.Var.Name; name != "" && name[0] != '.' {
+			array = "the array " + name
+		}
+		e.note("", "It indexes %s differently in each lane, so those elements move one at a time.", array)
 	}
 }

@@ -43,7 +43,7 @@ func (e *emitter) call(v *ir.Value) string {
 // add writes a version of a function, of whose parameters and result some are vectors.
 func (lib *library) add(name string, f *ir.Function, vectors []*ir.Var, fastMath bool) {
 	e := newEmitter(&ir.Kernel{FastMath: fastMath, Body: f.Body}, lib)
-	body := prepare(e.kernel, false)
+	body := prepare(e.kernel)
 	e.analysis = analyse(body, noAxis, vectors...)
 	e.findNeeded(body)
 	declared := func(v *ir.Var) string { return e.typeOf(v) + " " + e.variable(v) }

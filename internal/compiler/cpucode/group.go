@@ -23,7 +23,7 @@ func groupPrelude(kernels []*ir.Kernel) string {
 
 // emitGroups is emit for a kernel with work groups.
 func (e *emitter) emitGroups(number int) []string {
-	body := prepare(e.kernel, false)
+	body := prepare(e.kernel)
 	e.analysis, e.prologue.depth = analyse(body, noAxis), 1
 	for _, f := range e.kernel.Fields {
 		for axis := range f.Dims {

@@ -13,16 +13,29 @@ type preparer struct {
 	kernel *ir.Kernel
 	far    *ir.Value // a counter that is known to differ from the index of every lane
 	bounds bounds
+	short  map[*ir.Var]bool // see shortTables
 }
 
-// prepare is told whether the items will be the lanes of vectors.
-func prepare(k *ir.Kernel, lanes bool) ir.Block {
-	p := &preparer{kernel: k, bounds: bounds{}}
-	p.Replace, p.CopyLoop = p.replace, p.countTurns
-	if lanes {
+// prepare returns the body for items that run one at a time.
+func prepare(k *ir.Kernel) ir.Block { return (&preparer{kernel: k}).run() }
+
+// prepareLanes returns the body for items that are the lanes of vectors.
+func prepareLanes(k *ir.Kernel) ir.Block {
+	with := func(short map[*ir.Var]bool) ir.Block {
+		p := &preparer{kernel: k, short: short}
 		p.LoopBody = p.loopBody
+		return p.run()
 	}
-	return ir.Optimise(mergeStores(p.Rewrite(k.Body)))
+	body := with(nil)
+	if short := shortTables(body, analyse(body, k.Dims-1)); len(short) > 0 {
+		return with(short)
+	}
+	return body
+}
+
+func (p *preparer) run() ir.Block {
+	p.bounds, p.Replace, p.CopyLoop = bounds{}, p.replace, p.countTurns
+	return ir.Optimise(mergeStores(p.Rewrite(p.kernel.Body)))
 }
 
 func (p *preparer) countTurns(loop *ir.Loop) bool {
@@ -59,6 +72,8 @@ func (p *preparer) replace(v ir.Value) *ir.Value {
 	switch {
 	case p.comparesWithLane(&v, p.far):
 		return p.Bool(false)
+	case v.Op == ir.Get && p.short[v.Var] && v.Args[0].Op != ir.Const:
+		return p.selectFrom(v.Var, v.Args[0])
 	case v.Op == ir.Select:
 		if idiom := p.idiom(v.Args[0], v.Args[1], v.Args[2]); idiom != nil {
 			return idiom

@@ -38,7 +38,7 @@ func (e *emitter) choose() ir.Block {
 		return c
 	}
 	last := e.kernel.Dims - 1
-	withLanes, without := prepare(e.kernel, true), prepare(e.kernel, false)
+	withLanes, without := prepareLanes(e.kernel), prepare(e.kernel)
 	withLanes = joinNeighbours(withLanes, analyse(withLanes, last))
 	vectors, singles := candidate(withLanes, analyse(withLanes, last)), candidate(without, withoutLanes())
 	early, byCompiler := candidate(without, analyse(without, last)).suitsCompiler(without)

@@ -3,6 +3,7 @@ package gen
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/celerity-go/celerity/internal/compiler/cpucode"
 	"github.com/celerity-go/celerity/internal/compiler/ir"
@@ -15,28 +16,28 @@ func explain(w io.Writer, k *ir.Kernel, d *abi.Descriptor, notes []cpucode.Note)
 		switch {
 		case f.Kind != ir.Write || f.Dims == 0:
 		case d.Fields[f.Index].SetsAll:
-			notes = append(notes, cpucode.Note{Line: firstUse(k, f), Text: f.Path + " is set by every item at its own index, so Write(OneToOne()) becomes Overwrite."})
+			notes = append(notes, cpucode.Note{Access: f.Path, Text: "Every item sets its own element, so Write(OneToOne()) becomes Overwrite."})
 		default:
 			notes = append(notes, cpucode.Note{
-				Line: firstUse(k, f),
-				Text: f.Path + " is not set by every item at its own index. Write fetches its old values, unless the range and the loops prove at submit that all of its region is set. Overwrite never does.",
+				Access: f.Path,
+				Text:   "Not every item sets its own element. Write fetches the old values, unless the submit proves that all of the region is set. Overwrite never does.",
 			})
 		}
 	}
-	fmt.Fprintf(w, "kernel %s\n", k.Name)
+	// Each text is given once, with the accesses that it is about beneath it.
+	var texts []string
+	accesses := map[string][]string{}
 	for _, n := range notes {
-		if n.Line != "" {
-			n.Text = n.Line + ": " + n.Text
+		if accesses[n.Text] == nil {
+			texts = append(texts, n.Text)
 		}
-		fmt.Fprintf(w, "  %s\n", n.Text)
+		accesses[n.Text] = append(accesses[n.Text], n.Access)
 	}
-}
-
-func firstUse(k *ir.Kernel, f *ir.Field) (line string) {
-	for _, site := range k.Sites {
-		if site.Field == f {
-			return site.Line
+	fmt.Fprintf(w, "kernel %s\n", k.Name)
+	for _, text := range texts {
+		fmt.Fprintf(w, "  %s\n", text)
+		if list := strings.Join(accesses[text], ", "); list != "" {
+			fmt.Fprintf(w, "    %s\n", list)
 		}
 	}
-	return ""
 }

@@ -109,7 +109,10 @@ func (g *generator) generate(pkg *load.Package) error {
 	files, host, err := packageFiles(pkg, &unit, kernels)
 	if err == nil && slices.Contains(g.program.Roots, pkg) {
 		for i, k := range kernels {
-			explain(g.explanation, k, &unit.Kernels[i], host[i].Notes)
+			// The user can do nothing about the generic kernels of another module.
+			if isEditable(g.program.Package(found[i].Type.Obj().Pkg().Path())) {
+				explain(g.explanation, k, &unit.Kernels[i], host[i].Notes)
+			}
 		}
 	}
 	for _, name := range fileNames {

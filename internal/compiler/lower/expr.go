@@ -220,7 +220,7 @@ func (l *lowerer) table(v *types.Var) place {
 		panic(computed)
 	}
 	l.useTable(v, scalars)
-	l.tables[v] = l.spilled(value{t: t, scalars: scalars})
+	l.tables[v] = l.spilled(value{t: t, scalars: scalars}, v.Name())
 	return l.tables[v]
 }
 

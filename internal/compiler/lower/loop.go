@@ -91,7 +91,7 @@ func (l *lowerer) rangeStatement(s *ast.RangeStmt, label string) {
 	_, isPointer := l.typeOf(s.X).Underlying().(*types.Pointer)
 	array := l.array(s.X)
 	if !isPointer && s.Value != nil && len(array.vars) > 0 && array.vars[0].Class == ir.Local {
-		array = l.spilled(l.load(array)) // the loop sees a copy
+		array = l.spilled(l.load(array), "") // the loop sees a copy
 	}
 	l.count(l.Int(0), l.Int(int(array.t.Underlying().(*types.Array).Len())), s.Body, label, func(counter *ir.Value) {
 		l.assign(variables, func() []value {

@@ -76,11 +76,12 @@ func (l *lowerer) zeroed(t types.Type, name string) place {
 }
 
 // spilled returns a place with vars that holds a value, for indexing at run time.
-func (l *lowerer) spilled(v value) place {
+// The name is empty if the source gives the value none.
+func (l *lowerer) spilled(v value, name string) place {
 	if v.held != nil {
 		return place{value: v}.opened()
 	}
-	p := l.variable(v.t, "array")
+	p := l.variable(v.t, name)
 	if slices.ContainsFunc(v.scalars, func(s *ir.Value) bool { return s.Op != ir.Const }) {
 		l.store(p, v)
 		l.noteLoaded(p, v)
@@ -187,7 +188,7 @@ func (l *lowerer) element(p place, index *ir.Value) place {
 	case len(p.vars) == 0 && index.Op == ir.Const:
 		return place{value: value{t: elem, scalars: p.scalars[int(index.Bits)*scalars:][:scalars]}}
 	case len(p.vars) == 0:
-		p = l.spilled(p.value)
+		p = l.spilled(p.value, "")
 	}
 	whole := index
 	if p.index != nil {

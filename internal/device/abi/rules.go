@@ -3,7 +3,6 @@ package abi
 import (
 	_ "embed"
 	"encoding/binary"
-	"regexp"
 	"slices"
 
 	"github.com/celerity-go/celerity/grid"
@@ -16,11 +15,6 @@ import (
 //
 //go:embed rules.inc
 var RulesSource string
-
-var commentOrBlank = regexp.MustCompile(`(?m)^\s*(//.*)?\n`)
-
-// WithoutComments shortens a prelude, of which every package with kernels has a copy.
-func WithoutComments(prelude string) string { return commentOrBlank.ReplaceAllString(prelude, "") }
 
 // appendChecks appends the table that rules.inc describes.
 func appendChecks(table []byte, l *launch.Launch) []byte {

@@ -6317,79 +6317,99 @@ APART int kernel18(char *block, items range) {
 			done15 = m; \
 			m = before15 & ~v14; \
 			m = before15; \
-			vu32 v18 = gather_u32((char *)x17, mul_u64(v12, splat_u64(4)), m); \
-			vu64 v19 = u32_to_u64(v18); \
+			vu32 v17 = u64_to_u32(v12); \
+			vbool v18 = eq_i32(v17, splat_u32(1u)); \
+			vu32 v19 = select_u32(v18, splat_u32(3u), splat_u32(2u)); \
+			vbool v20 = eq_i32(v17, splat_u32(2u)); \
+			vu32 v21 = select_u32(v20, splat_u32(5u), v19); \
+			vbool v22 = eq_i32(v17, splat_u32(3u)); \
+			vu32 v23 = select_u32(v22, splat_u32(7u), v21); \
+			vbool v24 = eq_i32(v17, splat_u32(4u)); \
+			vu32 v25 = select_u32(v24, splat_u32(11u), v23); \
+			vbool v26 = eq_i32(v17, splat_u32(5u)); \
+			vu32 v27 = select_u32(v26, splat_u32(13u), v25); \
+			vu64 v28 = u32_to_u64(v27); \
 			if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-			copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v19) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v19); \
+			copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v28) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v28); \
 		} \
 		else { \
-			u32 v20 = p8 == 2ull; \
-			if (v20) { \
-				vu64 v21 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
-				vu64 v22 = add_u64(v21, splat_u64((-1ull))); \
-				vbool v23 = lt_i64(v22, splat_u64(0ull)); \
-				vbool before24 = m, done24 = NONE; \
-				m = before24 & v23; \
+			u32 v29 = p8 == 2ull; \
+			if (v29) { \
+				vu64 v30 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
+				vu64 v31 = add_u64(v30, splat_u64((-1ull))); \
+				vbool v32 = lt_i64(v31, splat_u64(0ull)); \
+				vbool before33 = m, done33 = NONE; \
+				m = before33 & v32; \
 				if (any(m)) { \
 					return 3; \
 				} \
-				end25_##copy:; \
-				done24 = m; \
-				m = before24 & ~v23; \
-				m = before24; \
-				vbool v26 = lt_i64(splat_u64(63ull), v22); \
-				vu64 v27 = and_u64(v22, splat_u64(63ull)); \
-				vu64 v28 = select_u64(v26, splat_u64(63ull), v27); \
-				vu64 v29 = shl_u64(splat_u64(1ull), v28); \
-				vu64 v30 = select_u64(v26, splat_u64(0ull), v29); \
+				end34_##copy:; \
+				done33 = m; \
+				m = before33 & ~v32; \
+				m = before33; \
+				vbool v35 = lt_i64(splat_u64(63ull), v31); \
+				vu64 v36 = and_u64(v31, splat_u64(63ull)); \
+				vu64 v37 = select_u64(v35, splat_u64(63ull), v36); \
+				vu64 v38 = shl_u64(splat_u64(1ull), v37); \
+				vu64 v39 = select_u64(v35, splat_u64(0ull), v38); \
 				if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-				copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v30) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v30); \
+				copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v39) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v39); \
 			} \
 			else { \
-				u32 v31 = p8 == 3ull; \
-				if (v31) { \
-					u32 v32 = o1; \
-					if (v32) { \
+				u32 v40 = p8 == 3ull; \
+				if (v40) { \
+					u32 v41 = o1; \
+					if (v41) { \
 						return 4; \
 					} \
 				} \
 				else { \
-					u32 v33 = p8 == 4ull; \
-					if (v33) { \
-						vu64 v34 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
-						vbool v35 = lt_i64(v34, splat_u64(3ull)); \
-						vu64 v36 = select_u64(v35, v34, splat_u64(3ull)); \
-						vu64 v37 = add_u64(v36, splat_u64((-1ull))); \
-						vu64 v38 = v37; \
-						vbool v39 = lt_u64(splat_u64(6ull), v38); \
-						vbool v40 = lt_u64(v38, splat_u64(0ull)); \
-						vbool v41 = or_bool(v39, v40); \
-						vbool before42 = m, done42 = NONE; \
-						m = before42 & v41; \
+					u32 v42 = p8 == 4ull; \
+					if (v42) { \
+						vu64 v43 = mul_u64(ramp(v1, v1s), ramp(v1, v1s)); \
+						vbool v44 = lt_i64(v43, splat_u64(3ull)); \
+						vu64 v45 = select_u64(v44, v43, splat_u64(3ull)); \
+						vu64 v46 = add_u64(v45, splat_u64((-1ull))); \
+						vu64 v47 = v46; \
+						vbool v48 = lt_u64(splat_u64(6ull), v47); \
+						vbool v49 = lt_u64(v47, splat_u64(0ull)); \
+						vbool v50 = or_bool(v48, v49); \
+						vbool before51 = m, done51 = NONE; \
+						m = before51 & v50; \
 						if (any(m)) { \
 							return 5; \
 						} \
-						end43_##copy:; \
-						done42 = m; \
-						m = before42 & ~v41; \
-						m = before42; \
-						vbool before44 = m, left45 = NONE; \
-						for (u64 v46 = 0ull;; v46++) { \
-							vbool more44 = lt_i64(splat_u64(v46), v37); \
-							left45 |= m & ~more44, m &= more44; \
-							if (!any(m)) goto end45_##copy; \
-							u64 v47 = (u64)(i64)v46; \
-							u32 v48 = 6ull <= v47; \
-							if (v48) { \
+						end52_##copy:; \
+						done51 = m; \
+						m = before51 & ~v50; \
+						m = before51; \
+						vbool before53 = m, left54 = NONE; \
+						for (u64 v55 = 0ull;; v55++) { \
+							vbool more53 = lt_i64(splat_u64(v55), v46); \
+							left54 |= m & ~more53, m &= more53; \
+							if (!any(m)) goto end54_##copy; \
+							u64 v56 = (u64)(i64)v55; \
+							u32 v57 = 6ull <= v56; \
+							if (v57) { \
 								return 6; \
 							} \
-							u32 v49 = AT(u32, (char *)x17 + 4 * v46); \
-							u64 v50 = (i64)v49; \
+							u32 v58 = (i32)(i64)v55; \
+							u32 v59 = v58 == 1u; \
+							u32 v60 = v59 ? 3u : 2u; \
+							u32 v61 = v58 == 2u; \
+							u32 v62 = v61 ? 5u : v60; \
+							u32 v63 = v58 == 3u; \
+							u32 v64 = v63 ? 7u : v62; \
+							u32 v65 = v58 == 4u; \
+							u32 v66 = v65 ? 11u : v64; \
+							u32 v67 = v58 == 5u; \
+							u32 v68 = v67 ? 13u : v66; \
+							u64 v69 = (i64)v68; \
 							if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
-							store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(v50)); \
+							store_u64(a0 + t * step * a0s + 0, step * a0s, m, 0, splat_u64(v69)); \
 						} \
-						end45_##copy:; \
-						m = before44; \
+						end54_##copy:; \
+						m = before53; \
 					} \
 				} \
 			} \
@@ -6401,7 +6421,6 @@ APART int kernel19(char *block, items range) {
 	const char *params = block + 1 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
 	const u64 p8 = AT(i64, params + 8);
-	static const u32 x17[6] = {0x2, 0x3, 0x5, 0x7, 0xb, 0xd};
 	view f0 = views[0]; // Out
 	from_zero(&f0, 1, 8);
 	i64 *record = (i64 *)(params + 24);
@@ -9832,6 +9851,239 @@ APART int kernel32(char *block, items range) {
 }
 #undef ITEMS
 
+// Materials
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	vf64 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu32 v2 = load_i8(a0 + t * step * a0s + 0, step * a0s, m, quick); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	vu64 v3 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick); \
+	vu32 v4 = and_u32(v2, splat_u32(7u)); \
+	vbool v5 = le_i32(splat_u32(8u), v4); \
+	vbool before6 = m, done6 = NONE; \
+	m = before6 & v5; \
+	if (any(m)) { \
+		return 1; \
+	} \
+	end7_##copy:; \
+	done6 = m; \
+	m = before6 & ~v5; \
+	m = before6; \
+	vbool v8 = eq_i32(v4, splat_u32(1u)); \
+	vf32 v9 = select_f32(v8, splat_f32(p4), splat_f32(p0)); \
+	vbool v10 = eq_i32(v4, splat_u32(2u)); \
+	vf32 v11 = select_f32(v10, splat_f32(p8), v9); \
+	vbool v12 = eq_i32(v4, splat_u32(3u)); \
+	vf32 v13 = select_f32(v12, splat_f32(p12), v11); \
+	vbool v14 = eq_i32(v4, splat_u32(4u)); \
+	vf32 v15 = select_f32(v14, splat_f32(p16), v13); \
+	vbool v16 = eq_i32(v4, splat_u32(5u)); \
+	vf32 v17 = select_f32(v16, splat_f32(p20), v15); \
+	vbool v18 = eq_i32(v4, splat_u32(6u)); \
+	vf32 v19 = select_f32(v18, splat_f32(p24), v17); \
+	vbool v20 = eq_i32(v4, splat_u32(7u)); \
+	vf32 v21 = select_f32(v20, splat_f32(p28), v19); \
+	u64 v22 = i0 & 7ull; \
+	u32 v23 = (i32)(i64)v22; \
+	u32 v24 = (i32)8u <= (i32)v23; \
+	if (v24) { \
+		return 1; \
+	} \
+	u32 v25 = v23 == 1u; \
+	f32 v26 = v25 ? p4 : p0; \
+	u32 v27 = v23 == 2u; \
+	f32 v28 = v27 ? p8 : v26; \
+	u32 v29 = v23 == 3u; \
+	f32 v30 = v29 ? p12 : v28; \
+	u32 v31 = v23 == 4u; \
+	f32 v32 = v31 ? p16 : v30; \
+	u32 v33 = v23 == 5u; \
+	f32 v34 = v33 ? p20 : v32; \
+	u32 v35 = v23 == 6u; \
+	f32 v36 = v35 ? p24 : v34; \
+	u32 v37 = v23 == 7u; \
+	f32 v38 = v37 ? p28 : v36; \
+	vf32 v39 = add_f32(v21, splat_f32(v38)); \
+	vf64 v40 = f32_to_f64(v39); \
+	vu64 v41 = shr_u64(v3, splat_u64(63ull)); \
+	vu64 v42 = v41; \
+	vu64 v43 = v42; \
+	vbool v44 = le_u64(splat_u64(2ull), v43); \
+	vbool before45 = m, done45 = NONE; \
+	m = before45 & v44; \
+	if (any(m)) { \
+		return 2; \
+	} \
+	end46_##copy:; \
+	done45 = m; \
+	m = before45 & ~v44; \
+	m = before45; \
+	vu64 v47 = and_u64(ramp(first, step), splat_u64(1ull)); \
+	vu32 v48 = u64_to_u32(v47); \
+	vbool v49 = le_i32(splat_u32(2u), v48); \
+	vbool before50 = m, done50 = NONE; \
+	m = before50 & v49; \
+	if (any(m)) { \
+		return 2; \
+	} \
+	end51_##copy:; \
+	done50 = m; \
+	m = before50 & ~v49; \
+	m = before50; \
+	vu64 v52 = mul_u64(v42, splat_u64(2ull)); \
+	vu64 v53 = add_u64(v52, v47); \
+	vu32 v54 = u64_to_u32(v53); \
+	vbool v55 = eq_i32(v54, splat_u32(1u)); \
+	vf64 v56 = select_f64(v55, splat_f64((0x1p-01)), splat_f64((0x1p+00))); \
+	vbool v57 = eq_i32(v54, splat_u32(2u)); \
+	vf64 v58 = select_f64(v57, splat_f64((-0x1p-02)), v56); \
+	vbool v59 = eq_i32(v54, splat_u32(3u)); \
+	vf64 v60 = select_f64(v59, splat_f64((0x1.0624dd2f1a9fcp-10)), v58); \
+	vf64 v61 = mul_f64(v40, v60); \
+	x1 = v61; \
+	vbool v62 = le_i32(splat_u32(0u), v2); \
+	vbool v63 = lt_i32(v2, splat_u32(5u)); \
+	vbool v64 = and_bool(v62, v63); \
+	vbool before65 = m, done65 = NONE; \
+	m = before65 & v64; \
+	if (any(m)) { \
+		vu64 v67 = i32_to_u64(v2); \
+		vbool v68 = le_u64(splat_u64(5ull), v67); \
+		vbool before69 = m, done69 = NONE; \
+		m = before69 & v68; \
+		if (any(m)) { \
+			return 3; \
+		} \
+		end70_##copy:; \
+		done69 = m; \
+		m = before69 & ~v68; \
+		m = before69; \
+		vbool v71 = eq_i32(v2, splat_u32(1u)); \
+		vu32 v72 = select_u32(v71, splat_u32(p33), splat_u32(p32)); \
+		vbool v73 = eq_i32(v2, splat_u32(2u)); \
+		vu32 v74 = select_u32(v73, splat_u32(p34), v72); \
+		vbool v75 = eq_i32(v2, splat_u32(3u)); \
+		vu32 v76 = select_u32(v75, splat_u32(p35), v74); \
+		vbool v77 = eq_i32(v2, splat_u32(4u)); \
+		vu32 v78 = select_u32(v77, splat_u32(p36), v76); \
+		vf64 v79 = i32_to_f64(v78); \
+		vf64 v80 = add_f64(v61, v79); \
+		x1 = select_f64(m, v80, x1); \
+	} \
+	end66_##copy:; \
+	done65 = m; \
+	m = before65 & ~v64; \
+	m = before65; \
+	vu64 v81 = and_u64(v3, splat_u64(7ull)); \
+	vbool v82 = lt_u64(v81, splat_u64(2ull)); \
+	vu64 v83 = select_u64(v82, v81, splat_u64(2ull)); \
+	vu32 v84 = u64_to_u32(v83); \
+	vbool v85 = le_i32(splat_u32(3u), v84); \
+	vbool before86 = m, done86 = NONE; \
+	m = before86 & v85; \
+	if (any(m)) { \
+		return 4; \
+	} \
+	end87_##copy:; \
+	done86 = m; \
+	m = before86 & ~v85; \
+	m = before86; \
+	vbool v88 = eq_i32(v84, splat_u32(1u)); \
+	vbool v89 = select_bool(v88, splat_bool(0u), splat_bool(1u)); \
+	vbool v90 = eq_i32(v84, splat_u32(2u)); \
+	vbool v91 = or_bool(v90, v89); \
+	vf64 v92 = x1; \
+	vf64 v93 = neg_f64(v92); \
+	vf64 v94 = select_f64(v91, v93, v92); \
+	x1 = v94; \
+	if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a2 + t * step * a2s, n - t, bitcast_u64(v94)) : store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, bitcast_u64(v94)); \
+}
+APART int kernel33(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	const f32 p4 = AT(f32, params + 4);
+	const f32 p0 = AT(f32, params + 0);
+	const f32 p8 = AT(f32, params + 8);
+	const f32 p12 = AT(f32, params + 12);
+	const f32 p16 = AT(f32, params + 16);
+	const f32 p20 = AT(f32, params + 20);
+	const f32 p24 = AT(f32, params + 24);
+	const f32 p28 = AT(f32, params + 28);
+	const u32 p33 = AT(i8, params + 33);
+	const u32 p32 = AT(i8, params + 32);
+	const u32 p34 = AT(i8, params + 34);
+	const u32 p35 = AT(i8, params + 35);
+	const u32 p36 = AT(i8, params + 36);
+	view f0 = views[0]; // Kind
+	from_zero(&f0, 2, 1);
+	view f1 = views[1]; // Wide
+	from_zero(&f1, 2, 8);
+	view f2 = views[2]; // Out
+	from_zero(&f2, 2, 8);
+	i64 *record = (i64 *)(params + 40);
+	const checker check = {record, record + 8, 3, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
+	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 2097152;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o3 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
+		const u64 o5 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[1].data != views[2].data, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o2 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			const u64 o4 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f0.data + 1 * (o0 + o1);
+			const u64 a0s = 1 * f0.axes[1].stride;
+			char *a1 = f1.data + 8 * (o2 + o3);
+			const u64 a1s = 8 * f1.axes[1].stride;
+			char *a2 = f2.data + 8 * (o4 + o5);
+			const u64 a2s = 8 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (1 * f0.axes[0].stride), a1 += row_step * (8 * f1.axes[0].stride), a2 += row_step * (8 * f2.axes[0].stride)) {
+				u64 t = cut.begin, few = a2s == 8 ? (-(uintptr_t)(a2 + 8 * t) & cut.align) / 8 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 16, 1);
+							prefetch(a1 + t * a1s + 4096, 16, 8);
+							prefetch(a2 + t * a2s + 4096, 16, 8);
+							end = least(end, t + 16);
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // Overflow
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -9873,7 +10125,7 @@ APART int kernel32(char *block, items range) {
 	vu64 parts30[] = {v19, v27}; \
 	give_pieces_u64(a0 + t * step * a0s + 32, ramp(0, step * a0s), m, quick, hot, parts30); \
 }
-APART int kernel33(char *block, items range) {
+APART int kernel34(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -9987,7 +10239,7 @@ APART int kernel33(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a1 + t * step * a1s, n - t, bitcast_u32(v32)) : store_u32(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u32(v32)); \
 }
-APART int kernel34(char *block, items range) {
+APART int kernel35(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Pos
@@ -10102,7 +10354,7 @@ APART int kernel34(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x8ull) && strays(&check, 3, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, bitcast_u64(v32)) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, bitcast_u64(v32)); \
 }
-APART int kernel35(char *block, items range) {
+APART int kernel36(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Pos
@@ -10239,7 +10491,7 @@ APART int kernel35(char *block, items range) {
 	} \
 	end42_##copy:; \
 }
-APART int kernel36(char *block, items range) {
+APART int kernel37(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	view f0 = views[0]; // A
@@ -10461,7 +10713,7 @@ APART int kernel36(char *block, items range) {
 	} \
 	end117_##copy:; \
 }
-APART int kernel37(char *block, items range) {
+APART int kernel38(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -10523,7 +10775,7 @@ APART int kernel37(char *block, items range) {
 		AT(f32, a0 + t * step * a0s + 0) = (f32)v14; \
 	} \
 }
-APART int kernel38(char *block, items range) {
+APART int kernel39(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -10748,7 +11000,7 @@ APART int kernel38(char *block, items range) {
 	end68_##copy:; \
 	m = before67; \
 }
-APART int kernel39(char *block, items range) {
+APART int kernel40(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 15 * sizeof(view);
 	view f0 = views[0]; // X
@@ -11114,7 +11366,7 @@ APART int kernel39(char *block, items range) {
 		store_u8(f4.data + 0, 0, m, quick, select_u32(v36, splat_u32(1), splat_u32(0))); \
 	} \
 }
-APART int kernel40(char *block, items range) {
+APART int kernel41(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11216,7 +11468,7 @@ APART int kernel40(char *block, items range) {
 	vf32 v4 = add_f32(v3, v1); \
 	x2 = quick ? v4 : select_f32(m, v4, x2); \
 }
-APART int kernel41(char *block, items range) {
+APART int kernel42(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11283,7 +11535,7 @@ APART int kernel41(char *block, items range) {
 	vf64 v4 = add_f64(v3, v1); \
 	x2 = quick ? v4 : select_f64(m, v4, x2); \
 }
-APART int kernel42(char *block, items range) {
+APART int kernel43(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11375,7 +11627,7 @@ APART int kernel42(char *block, items range) {
 	if (!plain && RARELY(unproved3 & 0x10ull)) STRAYS1(4, 3, 1, first, 0, 0, first, 0, 0); \
 	AT(f64, a1 + t * step * a1s + 0) = (f64)v18; \
 }
-APART int kernel43(char *block, items range) {
+APART int kernel44(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	view f0 = views[0]; // Length
@@ -11433,7 +11685,7 @@ APART int kernel43(char *block, items range) {
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 	sum1_1 = accumulate_f64(sum1_1, f1.data + 568, quick ? v2 : select_f64(m, v2, splat_f64(0))); \
 }
-APART int kernel44(char *block, items range) {
+APART int kernel45(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11493,7 +11745,7 @@ APART int kernel44(char *block, items range) {
 	vf32 v1 = bitcast_f32(load_u32(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f32(sum1, f1.data, quick ? v1 : select_f32(m, v1, splat_f32(0))); \
 }
-APART int kernel45(char *block, items range) {
+APART int kernel46(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11551,7 +11803,7 @@ APART int kernel45(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
 	sum1 = accumulate_f64(sum1, f1.data, quick ? v1 : select_f64(m, v1, splat_f64(0))); \
 }
-APART int kernel46(char *block, items range) {
+APART int kernel47(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11626,7 +11878,7 @@ APART int kernel46(char *block, items range) {
 		note_term(&noted, (u64)(f2.data + 32 * (offset(f2.axes[0], !plain, v8))), v10); \
 	} \
 }
-APART int kernel47(char *block, items range) {
+APART int kernel48(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
@@ -11700,7 +11952,7 @@ APART int kernel47(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, bitcast_u32(v18)) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u32(v18)); \
 }
-APART int kernel48(char *block, items range) {
+APART int kernel49(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // In
@@ -11833,6 +12085,7 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 46) return kernel46(block, *(const items *)range);
 	if (kernel == 47) return kernel47(block, *(const items *)range);
 	if (kernel == 48) return kernel48(block, *(const items *)range);
+	if (kernel == 49) return kernel49(block, *(const items *)range);
 	return 0;
 }
 

@@ -15032,6 +15032,321 @@ ENTRY kernel_Levels(const IN_PLACE Params p) {
 }
 #endif
 
+//// kernel Materials
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+	f32 arg1[8];
+	i8 arg2[5];
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+static __device__ const u64 table3[] = {
+	4607182418800017408ull, 4602678819172646912ull, 13821547256400052224ull, 4562254508917369340ull,
+};
+
+static __device__ const bool table4[] = {
+	true, false, true,
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i, idx j) {
+	return element<1>(p, 0, base, row_of(p, 0, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i, idx j) {
+	return element<8>(p, 1, base, row_of(p, 1, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		f64 w5[C];
+		Row<i8, C * 1> row6;
+		row6 = *(const Row<i8, C * 1> *)at0(p, field0, y, x);
+		Row<u64, C * 1> row7;
+		row7 = *(const Row<u64, C * 1> *)at1(p, field1, y, x);
+		i32 v8[C];
+		u64 v9[C];
+		i32 v10[C];
+		i32 v11[C];
+		i32 v12[C];
+		idx v13[C];
+		u64 v14[C];
+		bool v15[C];
+		EACH(c, C) {
+			v8[c] = row6.at[c * 1 + 0];
+			v9[c] = row7.at[c * 1 + 0];
+			v10[c] = (i32)v8[c] & (i32)7u;
+			v11[c] = (i32)((u32)v10[c] << (u32)(i32)24u);
+			v12[c] = (i32)v11[c] >> (i32)24u;
+			v13[c] = (idx)v12[c];
+			v14[c] = (u64)v13[c];
+			v15[c] = 8ull <= v14[c];
+		}
+		EACH(c, C) {
+			if (v15[c]) {
+				{ fail(p.h, 0); return; }
+			}
+		}
+		f32 v16[C];
+		EACH(c, C) {
+			v16[c] = p.arg1[v13[c]];
+		}
+		const i64 v17 = (i64)y & 7;
+		const u64 v18 = (u64)v17;
+		const bool v19 = 8ull <= v18;
+		if (v19) {
+			{ fail(p.h, 0); return; }
+		}
+		const f32 v20 = p.arg1[v17];
+		f32 v21[C];
+		f64 v22[C];
+		u64 v23[C];
+		i64 v24[C];
+		u64 v25[C];
+		bool v26[C];
+		EACH(c, C) {
+			v21[c] = v16[c] + v20;
+			v22[c] = (f64)v21[c];
+			v23[c] = (u64)v9[c] >> 63ull;
+			v24[c] = (i64)v23[c];
+			v25[c] = (u64)v24[c];
+			v26[c] = 2ull <= v25[c];
+		}
+		EACH(c, C) {
+			if (v26[c]) {
+				{ fail(p.h, 1); return; }
+			}
+		}
+		i64 v27[C];
+		u64 v28[C];
+		bool v29[C];
+		EACH(c, C) {
+			v27[c] = (i64)(x + c) & 1;
+			v28[c] = (u64)v27[c];
+			v29[c] = 2ull <= v28[c];
+		}
+		EACH(c, C) {
+			if (v29[c]) {
+				{ fail(p.h, 1); return; }
+			}
+		}
+		i64 v30[C];
+		i64 v31[C];
+		f64 v32[C];
+		f64 v33[C];
+		bool v34[C];
+		bool v35[C];
+		bool v36[C];
+		EACH(c, C) {
+			v30[c] = (i64)((u64)v24[c] * (u64)2);
+			v31[c] = (i64)((u64)v30[c] + (u64)v27[c]);
+			v32[c] = from_bits(table3[v31[c]]);
+			v33[c] = v22[c] * v32[c];
+			w5[c] = v33[c];
+			v34[c] = (i32)0u <= v8[c];
+			v35[c] = v8[c] < (i32)5u;
+			v36[c] = (bool)v34[c] & v35[c];
+		}
+		EACH(c, C) {
+			if (v36[c]) {
+				const idx v37 = (idx)v8[c];
+				const u64 v38 = (u64)v37;
+				const bool v39 = 5ull <= v38;
+				if (v39) {
+					{ fail(p.h, 2); return; }
+				}
+				const i32 v40 = p.arg2[v37];
+				const f64 v41 = (f64)v40;
+				const f64 v42 = v33[c] + v41;
+				w5[c] = v42;
+			}
+		}
+		u64 v43[C];
+		bool v44[C];
+		u64 v45[C];
+		i64 v46[C];
+		u64 v47[C];
+		bool v48[C];
+		EACH(c, C) {
+			v43[c] = (u64)v9[c] & 7ull;
+			v44[c] = v43[c] < 2ull;
+			v45[c] = v44[c] ? v43[c] : 2ull;
+			v46[c] = (i64)v45[c];
+			v47[c] = (u64)v46[c];
+			v48[c] = 3ull <= v47[c];
+		}
+		EACH(c, C) {
+			if (v48[c]) {
+				{ fail(p.h, 3); return; }
+			}
+		}
+		bool v49[C];
+		f64 v50[C];
+		f64 v51[C];
+		f64 v52[C];
+		EACH(c, C) {
+			v49[c] = table4[v46[c]];
+			v50[c] = w5[c];
+			v51[c] = -v50[c];
+			v52[c] = v49[c] ? v51[c] : v50[c];
+			w5[c] = v52[c];
+		}
+		{
+			Row<f64, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v52[c];
+			*(decltype(row) *)at2(p, field2, y, x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Materials(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+	f32 arg1[8];
+	i8 arg2[5];
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+static __device__ const u64 table3[] = {
+	4607182418800017408ull, 4602678819172646912ull, 13821547256400052224ull, 4562254508917369340ull,
+};
+
+static __device__ const bool table4[] = {
+	true, false, true,
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 0, 2, i, j);
+	if (field != 0) base = p.view[field].base;
+	return element<1>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 1, 2, i, j);
+	if (field != 1) base = p.view[field].base;
+	return element<8>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i, idx j) {
+	return element<8>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		f64 w5;
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
+		const i32 v6 = *(const i8 *)at0(p, check, field0, y, x);
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<2>(check, 1), 1, 1, y, x)) { return; }
+		const u64 v7 = *(const u64 *)at1(p, check, field1, y, x);
+		const i32 v8 = (i32)v6 & (i32)7u;
+		const i32 v9 = (i32)((u32)v8 << (u32)(i32)24u);
+		const i32 v10 = (i32)v9 >> (i32)24u;
+		const idx v11 = (idx)v10;
+		const u64 v12 = (u64)v11;
+		const bool v13 = 8ull <= v12;
+		if (v13) {
+			{ fail(p.h, 0); return; }
+		}
+		const f32 v14 = p.arg1[v11];
+		const i64 v15 = (i64)y & 7;
+		const u64 v16 = (u64)v15;
+		const bool v17 = 8ull <= v16;
+		if (v17) {
+			{ fail(p.h, 0); return; }
+		}
+		const f32 v18 = p.arg1[v15];
+		const f32 v19 = v14 + v18;
+		const f64 v20 = (f64)v19;
+		const u64 v21 = (u64)v7 >> 63ull;
+		const i64 v22 = (i64)v21;
+		const u64 v23 = (u64)v22;
+		const bool v24 = 2ull <= v23;
+		if (v24) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v25 = (i64)x & 1;
+		const u64 v26 = (u64)v25;
+		const bool v27 = 2ull <= v26;
+		if (v27) {
+			{ fail(p.h, 1); return; }
+		}
+		const i64 v28 = (i64)((u64)v22 * (u64)2);
+		const i64 v29 = (i64)((u64)v28 + (u64)v25);
+		const f64 v30 = from_bits(table3[v29]);
+		const f64 v31 = v20 * v30;
+		w5 = v31;
+		const bool v32 = (i32)0u <= v6;
+		const bool v33 = v6 < (i32)5u;
+		const bool v34 = (bool)v32 & v33;
+		if (v34) {
+			const idx v35 = (idx)v6;
+			const u64 v36 = (u64)v35;
+			const bool v37 = 5ull <= v36;
+			if (v37) {
+				{ fail(p.h, 2); return; }
+			}
+			const i32 v38 = p.arg2[v35];
+			const f64 v39 = (f64)v38;
+			const f64 v40 = v31 + v39;
+			w5 = v40;
+		}
+		const u64 v41 = (u64)v7 & 7ull;
+		const bool v42 = v41 < 2ull;
+		const u64 v43 = v42 ? v41 : 2ull;
+		const i64 v44 = (i64)v43;
+		const u64 v45 = (u64)v44;
+		const bool v46 = 3ull <= v45;
+		if (v46) {
+			{ fail(p.h, 3); return; }
+		}
+		const bool v47 = table4[v44];
+		const f64 v48 = w5;
+		const f64 v49 = -v48;
+		const f64 v50 = v47 ? v49 : v48;
+		w5 = v50;
+		if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+		*(f64 *)at2(p, field2, y, x) = (f64)v50;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_Materials(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
 //// kernel Overflow
 
 #if !CHECKED

@@ -2,7 +2,7 @@
 
 package subset
 
-//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/subset","Files":["access.go","cells.go","control.go","numbers.go","periodic.go","reductions.go"],"Absent":["FastPairs.Run","any","bool","complex","complex128","complex64","false","float32","float64","imag","int","int16","int32","int64","int8","len","max","min","panic","real","tally.Dot","tally.Scale","tally.next","true","uint","uint16","uint32","uint64","uint8"],"Tables":["entries","smallPrimes","squares"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/subset","Files":["access.go","cells.go","control.go","numbers.go","periodic.go","reductions.go"],"Absent":["FastPairs.Run","any","bool","complex","complex128","complex64","false","float32","float64","imag","int","int16","int32","int64","int8","len","max","min","panic","real","tally.Dot","tally.Scale","tally.next","true","uint","uint16","uint32","uint64","uint8"],"Tables":["conducts","entries","losses","smallPrimes","squares"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -69,7 +69,9 @@ func (*tally) _() {
 	}{}.next
 }
 
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/subset", "conducts", &conducts)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/subset", "entries", &entries)
+var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/subset", "losses", &losses)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/subset", "smallPrimes", &smallPrimes)
 var _ = celeritykernel.RegisterTable("github.com/celerity-go/celerity/internal/test/subset", "squares", &squares)
 

@@ -134,6 +134,34 @@ func (k *Arrays) Run(i, j int) {
 	k.Out.Set(i, j, out)
 }
 
+var (
+	losses   = [2][2]float64{{1, 0.5}, {-0.25, 1e-3}}
+	conducts = [3]bool{true, false, true}
+)
+
+// Materials looks up short arrays, which vectors do by selecting.
+//
+//celerity:kernel
+type Materials struct {
+	Kind   buffer.Read2[int8]
+	Wide   buffer.Read2[uint64]
+	Out    buffer.Write2[float64]
+	Speeds [8]float32
+	Shifts [5]int8
+}
+
+func (k *Materials) Run(i, j int) {
+	kind, wide := k.Kind.At(i, j), k.Wide.At(i, j)
+	x := float64(k.Speeds[kind&7]+k.Speeds[i&7]) * losses[wide>>63][j&1]
+	if kind >= 0 && kind < 5 {
+		x += float64(k.Shifts[kind])
+	}
+	if conducts[min(wide&7, 2)] {
+		x = -x
+	}
+	k.Out.Set(i, j, x)
+}
+
 type counter struct{ n int32 }
 
 func (c *counter) next() int32 {

@@ -23,6 +23,7 @@ func cases(t *testing.T) []testCase {
 		of(t, subset.ElementaryFloat32{}, plain), of(t, subset.ElementaryFloat64{}, plain), of(t, subset.Exp{}, plain), of(t, subset.Calls{}, plain),
 
 		of(t, subset.Branches{Limit: 300}, testCase{reach: 2}), of(t, arrays, testCase{tame: true}),
+		of(t, subset.Materials{Speeds: [8]float32{1, 2, 3, 5, 7, 11, 13, 17}, Shifts: [5]int8{-100, 3, -1, 50, 9}}, plain),
 		of(t, subset.HelpersRamp{Shape: shapes.Ramp{Slope: 1.5, Knots: [3]float32{-2, 0, 1}}}, tame),
 		of(t, subset.Faulty{How: 0, At: -5}, plain), of(t, subset.Faulty{How: 1, At: -1}, plain), of(t, subset.Faulty{How: 2, At: 1531}, plain),
 

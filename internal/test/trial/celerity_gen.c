@@ -5219,22 +5219,25 @@ APART int kernel7(char *block, items range) {
 		done30 = m; \
 		m = before30 & ~v29; \
 		m = before30; \
-		vf32 v32 = bitcast_f32(gather_u32(params + 1, mul_u64(v27, splat_u64(4)), m)); \
-		vf32 v33 = mul_f32(v26, v32); \
-		x1 = select_f32(m, v33, x1); \
+		vbool v32 = eq_i32(v28, splat_u32(1u)); \
+		vf32 v33 = select_f32(v32, splat_f32(p5), splat_f32(p1)); \
+		vf32 v34 = mul_f32(v26, v33); \
+		x1 = select_f32(m, v34, x1); \
 	} \
 	end22_##copy:; \
 	done21 = m; \
 	m = before21 & ~v20; \
 	m = before21; \
-	vf32 v34 = x1; \
+	vf32 v35 = x1; \
 	if (!plain && RARELY(unproved1 & 0x40ull) && strays(&check, 6, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u32(a5 + t * step * a5s, n - t, bitcast_u32(v34)) : store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v34)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a5 + t * step * a5s, n - t, bitcast_u32(v35)) : store_u32(a5 + t * step * a5s + 0, step * a5s, m, quick, bitcast_u32(v35)); \
 }
 APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const u32 p0 = AT(u8, params + 0);
+	const f32 p5 = AT(f32, params + 5);
+	const f32 p1 = AT(f32, params + 1);
 	view f0 = views[0]; // In
 	from_zero(&f0, 2, 4);
 	view f1 = views[1]; // Out
