@@ -29,7 +29,7 @@ type Fields map[string]Field
 type Field interface{ Bounds() grid.Box }
 
 // A Vector is a field whose components, x first, lie in up to nine buffers of
-// numbers. They must have the same bounds and the same type.
+// numbers. They must have the same type, and the same bounds unless [Image.Box] is set.
 type Vector []buffer.Any
 
 // Bounds returns the bounds of the first component.
@@ -40,15 +40,39 @@ func (v Vector) Bounds() grid.Box {
 	return v[0].Bounds()
 }
 
-// arrays returns the arrays of the fields, by the order of their names. Each field
-// must have the given bounds.
-func (fs Fields) arrays(bounds grid.Box) (all []array, err error) {
+// An extent is the indices that are written of each field.
+type extent struct {
+	box  grid.Box
+	part bool // a field may have more indices than those
+}
+
+// members returns those of a buffer, which must suit the extent.
+func (e extent) members(b buffer.Any) ([]output.Member, error) {
+	members, err := output.Members(b)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.part && (b.Bounds().Dims() != e.box.Dims() || !b.Bounds().Covers(e.box)):
+		return nil, fmt.Errorf("the box %s is not a part of its bounds %s", e.box, b.Bounds())
+	case !e.part && b.Bounds() != e.box:
+		return nil, fmt.Errorf("it has the bounds %s, and should have %s like the rest", b.Bounds(), e.box)
+	}
+	return members, nil
+}
+
+// boundsOf returns the bounds of a field that may be nil.
+func boundsOf(f Field) grid.Box {
+	if f == nil {
+		return grid.Box{}
+	}
+	return f.Bounds()
+}
+
+// arrays returns the arrays of the fields, by the order of their names.
+func (fs Fields) arrays(e extent) (all []array, err error) {
 	taken := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(fs)) {
-		arrays, err := arraysOf(name, fs[name])
-		if err == nil && fs[name].Bounds() != bounds {
-			err = fmt.Errorf("it has the bounds %s, and should have %s like the rest", fs[name].Bounds(), bounds)
-		}
+		arrays, err := arraysOf(name, fs[name], e)
 		if err != nil {
 			return nil, fmt.Errorf("the field %q: %w", name, err)
 		}
@@ -64,16 +88,16 @@ func (fs Fields) arrays(bounds grid.Box) (all []array, err error) {
 }
 
 // arraysOf returns the arrays of one field.
-func arraysOf(name string, f Field) (_ []array, err error) {
+func arraysOf(name string, f Field, e extent) (_ []array, err error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
 	var members []output.Member
 	switch f := f.(type) {
 	case Vector:
-		members, err = f.members()
+		members, err = f.members(e)
 	case buffer.Any:
-		members, err = output.Members(f)
+		members, err = e.members(f)
 		members = joinVectors(members)
 	default:
 		err = fmt.Errorf("a %T is neither a buffer nor a vtk.Vector", f)
@@ -106,15 +130,13 @@ func checkName(name string) error {
 	return nil
 }
 
-func (v Vector) members() ([]output.Member, error) {
+func (v Vector) members(e extent) ([]output.Member, error) {
 	var components []output.Member
 	for i, b := range v {
-		members, err := output.Members(b)
+		members, err := e.members(b)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("component %d: %w", i, err)
-		case b.Bounds() != v.Bounds():
-			return nil, fmt.Errorf("component %d has the bounds %s, and the first has %s", i, b.Bounds(), v.Bounds())
 		case len(members) != 1 || len(members[0].Columns) != 1:
 			return nil, fmt.Errorf("the elements of component %d are not single numbers", i)
 		case i > 0 && members[0].Kind != components[0].Kind:

@@ -15,14 +15,14 @@ import (
 // field at each point. The last axis of the buffers is x, the one before it y, and the
 // first of three z, as in Run(z, y, x). Its frames are .vti files.
 type Image struct {
-	// Fields must all have the same bounds.
+	// Fields must all have the same bounds, unless Box is set.
 	Fields Fields
 	// Origin is the x, y and z of the first point that is written.
 	Origin [3]float64
 	// Spacing is the distance between points along x, y and z. Zero stands for 1.
 	Spacing [3]float64
-	// Box is the part of the buffers to write, such as all but their ghost cells.
-	// The zero Box stands for the whole.
+	// Box is the part of the buffers to write, such as all but their ghost cells, or what the
+	// fields of a staggered grid have in common. The zero Box stands for the whole.
 	Box grid.Box
 }
 
@@ -30,17 +30,14 @@ func (im Image) describe(d *document) error {
 	if len(im.Fields) == 0 {
 		return errors.New("an image needs a field")
 	}
-	var bounds grid.Box
-	if first := im.Fields[slices.Min(slices.Collect(maps.Keys(im.Fields)))]; first != nil {
-		bounds = first.Bounds()
-	}
-	arrays, err := im.Fields.arrays(bounds)
+	first := im.Fields[slices.Min(slices.Collect(maps.Keys(im.Fields)))]
+	box := cmp.Or(im.Box, boundsOf(first))
+	arrays, err := im.Fields.arrays(extent{box: box, part: im.Box != grid.Box{}})
 	if err != nil {
 		return err
 	}
-	box := cmp.Or(im.Box, bounds)
-	if box.Empty() || box.Dims() != bounds.Dims() || !bounds.Covers(box) {
-		return fmt.Errorf("the box %s is empty, or not a part of the fields' bounds %s", box, bounds)
+	if box.Empty() {
+		return fmt.Errorf("the box %s is empty", box)
 	}
 	var last [3]int
 	for axis := range box.Dims() {
@@ -55,9 +52,9 @@ func (im Image) describe(d *document) error {
 			return fmt.Errorf("an axis has %d points, and VTK allows %d", last[axis]+1, math.MaxInt32)
 		}
 	}
-	extent := fmt.Sprintf("0 %d 0 %d 0 %d", last[0], last[1], last[2])
-	geometry := fmt.Sprintf(` WholeExtent="%s" Origin="%s" Spacing="%s"`, extent, triple(im.Origin), triple(im.Spacing))
-	d.begin("ImageData", "vti", geometry, ` Extent="`+extent+`"`)
+	whole := fmt.Sprintf("0 %d 0 %d 0 %d", last[0], last[1], last[2])
+	geometry := fmt.Sprintf(` WholeExtent="%s" Origin="%s" Spacing="%s"`, whole, triple(im.Origin), triple(im.Spacing))
+	d.begin("ImageData", "vti", geometry, ` Extent="`+whole+`"`)
 	d.addAll("PointData", arrays, box)
 	return nil
 }

@@ -45,6 +45,20 @@ func imageOnAnySplit(t *testing.T, image func(*celerity.Queue) vtk.Image) string
 	return dirs[1]
 }
 
+func TestStaggeredFieldsAreWrittenWhereTheyAllHaveValues(t *testing.T) {
+	faces := imageOnAnySplit(t, func(q *celerity.Queue) vtk.Image {
+		x, y := buffer.From2(q, []int16{1, 2, 0, 3, 4, 0}, 2, 3), buffer.From2(q, []int16{5, 6, 7, 8, 0, 0}, 3, 2)
+		return vtk.Image{Fields: vtk.Fields{"v": vtk.Vector{x, y}, "y": y}, Box: grid.Size(2, 2)}
+	})
+	cells := imageOnAnySplit(t, func(q *celerity.Queue) vtk.Image {
+		x, y := buffer.From2(q, []int16{1, 2, 3, 4}, 2, 2), buffer.From2(q, []int16{5, 6, 7, 8}, 2, 2)
+		return vtk.Image{Fields: vtk.Fields{"v": vtk.Vector{x, y}, "y": y}}
+	})
+	if !maps.Equal(outputtest.Files(t, faces), outputtest.Files(t, cells)) {
+		t.Error("the box of larger fields gave other bytes than fields of just its size")
+	}
+}
+
 func pair[T any](q *celerity.Queue, a, b T) buffer.Buffer1[T] { return buffer.From1(q, []T{a, b}) }
 
 const oddName = `a <b> & "c" 'd' ]]> <AppendedData>_ µ/°C`
@@ -165,22 +179,22 @@ func TestABadImageIsAnErrorThatNamesTheCauseAndTheLine(t *testing.T) {
 	type made struct{ u, long, narrow, complex, empty, huge buffer.Any }
 	of := func(name string, f vtk.Field) vtk.Image { return vtk.Image{Fields: vtk.Fields{name: f}} }
 	for want, image := range map[string]func(made) vtk.Image{
-		"needs a field":           func(made) vtk.Image { return vtk.Image{} },
-		"name is empty":           func(m made) vtk.Image { return of("", m.u) },
-		"a control character":     func(m made) vtk.Image { return of("a\x1bb", m.u) },
-		"not text in UTF-8":       func(m made) vtk.Image { return of("caf\xe9", m.u) },
-		"has not been made":       func(made) vtk.Image { return of("u", buffer.Buffer2[int]{}) },
-		"a <nil> is neither":      func(made) vtk.Image { return of("u", nil) },
-		"notABuffer is neither":   func(made) vtk.Image { return of("u", notABuffer{}) },
-		"has no components":       func(made) vtk.Image { return of("u", vtk.Vector{}) },
-		"1 has the bounds":        func(m made) vtk.Image { return of("u", vtk.Vector{m.u, m.long}) },
-		"1 has float32":           func(m made) vtk.Image { return of("u", vtk.Vector{m.u, m.narrow}) },
-		"not single numbers":      func(m made) vtk.Image { return of("u", vtk.Vector{m.complex}) },
-		"is empty, or":            func(m made) vtk.Image { return of("u", m.empty) },
-		"VTK allows 2147483647":   func(m made) vtk.Image { return of("u", m.huge) },
-		`"v": it has the bounds`:  func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.u, "v": m.long}} },
-		`have the name "u.real"`:  func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.complex, "u.real": m.u}} },
-		"not a part of the field": func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.u}, Box: grid.Size(3)} },
+		"needs a field":            func(made) vtk.Image { return vtk.Image{} },
+		"name is empty":            func(m made) vtk.Image { return of("", m.u) },
+		"a control character":      func(m made) vtk.Image { return of("a\x1bb", m.u) },
+		"not text in UTF-8":        func(m made) vtk.Image { return of("caf\xe9", m.u) },
+		"has not been made":        func(made) vtk.Image { return of("u", buffer.Buffer2[int]{}) },
+		"a <nil> is neither":       func(made) vtk.Image { return of("u", nil) },
+		"notABuffer is neither":    func(made) vtk.Image { return of("u", notABuffer{}) },
+		"has no components":        func(made) vtk.Image { return of("u", vtk.Vector{}) },
+		"1: it has the bounds":     func(m made) vtk.Image { return of("u", vtk.Vector{m.u, m.long}) },
+		"1 has float32":            func(m made) vtk.Image { return of("u", vtk.Vector{m.u, m.narrow}) },
+		"not single numbers":       func(m made) vtk.Image { return of("u", vtk.Vector{m.complex}) },
+		") is empty":               func(m made) vtk.Image { return of("u", m.empty) },
+		"VTK allows 2147483647":    func(m made) vtk.Image { return of("u", m.huge) },
+		`"v": it has the bounds`:   func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.u, "v": m.long}} },
+		`have the name "u.real"`:   func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.complex, "u.real": m.u}} },
+		"not a part of its bounds": func(m made) vtk.Image { return vtk.Image{Fields: vtk.Fields{"u": m.u}, Box: grid.Size(3)} },
 		"is not finite": func(m made) vtk.Image {
 			return vtk.Image{Fields: vtk.Fields{"u": m.u}, Spacing: [3]float64{math.NaN()}}
 		},

@@ -40,15 +40,15 @@ var cellTypes = map[mesh.Shape]uint64{
 func (c Cells) numbers() grid.Box { return grid.Size(c.Nodes.Bounds().Len(0)) }
 
 func (m Mesh) describe(d *document) error {
-	points, err := arraysOf("points", m.Points)
+	nodes := boundsOf(m.Points)
+	points, err := arraysOf("points", m.Points, extent{box: nodes})
 	if err != nil {
 		return fmt.Errorf("the points: %w", err)
 	}
-	nodes := m.Points.Bounds()
 	if len(points) != 1 || len(points[0].columns) != 3 || nodes.Dims() != 1 {
 		return errors.New("the points must lie along one axis, and each have two or three coordinates")
 	}
-	onNodes, err := m.Fields.arrays(nodes)
+	onNodes, err := m.Fields.arrays(extent{box: nodes})
 	if err != nil {
 		return err
 	}
@@ -82,14 +82,14 @@ func (m Mesh) cellArrays() (corners []array, fields [][]array, err error) {
 		return nil, nil, errors.New("a mesh needs cells")
 	}
 	for i, c := range m.Cells {
-		nodes, err := arraysOf("connectivity", c.Nodes)
+		nodes, err := arraysOf("connectivity", c.Nodes, extent{box: c.Nodes.Bounds()})
 		var own []array
 		switch width := c.Nodes.Bounds().Len(1); {
 		case err != nil:
 		case width != c.Shape.Corners() || width == 0:
 			err = fmt.Errorf("they have %d corners each, and a %s has %d", width, c.Shape, c.Shape.Corners())
 		default:
-			own, err = c.Fields.arrays(c.numbers())
+			own, err = c.Fields.arrays(extent{box: c.numbers()})
 		}
 		alike := func(a, b array) bool { return a.name == b.name && a.kind == b.kind && len(a.columns) == len(b.columns) }
 		if err == nil && i > 0 && !slices.EqualFunc(own, fields[0], alike) {
