@@ -33,6 +33,16 @@ func Size(lengths ...int) Box {
 // Span returns the one-dimensional box [lo, hi).
 func Span(lo, hi int) Box { return Size(0).With(0, lo, hi) }
 
+// Point returns the box of a single point, such as a source or a probe.
+// It panics unless there are one to three indices.
+func Point(indices ...int) Box {
+	b := Size(indices...)
+	for a, i := range indices {
+		b.lo[a], b.hi[a] = i, i+1
+	}
+	return b
+}
+
 // Dims returns the number of axes.
 func (b Box) Dims() int { return b.dims }
 

@@ -12,3 +12,9 @@ func ExampleBox() {
 	fmt.Println(interior.Lo(1), interior.Hi(1), interior.Count(), interior.Overlaps(firstRow))
 	// Output: 1 7 24 false
 }
+
+func ExamplePoint() {
+	source := grid.Point(4, 0, 7)
+	fmt.Println(source, source.Count(), source.Grow(1).Count())
+	// Output: [4,5)×[0,1)×[7,8) 1 27
+}

@@ -53,7 +53,7 @@ func (a Axis) Halo(below, above int) Axis {
 	bounded := func(n int) int { return max(min(n, maxReach), -maxReach) }
 	a.axis.Lo, a.axis.Hi = bounded(a.axis.Lo+bounded(below)), bounded(a.axis.Hi+bounded(above))
 	if a.axis.Lo+a.axis.Hi < 0 {
-		a.invalid = "the halo is narrower than the item"
+		a.invalid = "Halo takes distances and not offsets, so their sum cannot be negative: Halo(1, 0) reaches i-1"
 	}
 	return a.following("Halo")
 }

@@ -39,7 +39,7 @@ func All() Mapper { return all }
 // An axis gets the halo that it needs if its indices are all like i+1, all like
 // 2*i-1 or all like (i+1)/2: one index of the item, and constants. An axis indexed
 // in any other way is taken whole, which is right but may move far more data than
-// a mapper of your own.
+// a mapper of your own. An axis that the kernel reads with Wrapped is periodic.
 func Auto() Mapper { return auto }
 
 // Fixed maps every item to the same box.

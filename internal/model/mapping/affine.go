@@ -59,7 +59,7 @@ func (m Affine) Check(rangeDims, bufferDims int) error {
 	case s.Dims != 0 && s.Dims != bufferDims:
 		return fmt.Errorf("the mapper is for a %dD buffer, and this one is %dD", s.Dims, bufferDims)
 	case s.Same && rangeDims != bufferDims:
-		return fmt.Errorf("the range has %d axes and the buffer has %d; rangemapper.Axes joins different dimensions", rangeDims, bufferDims)
+		return fmt.Errorf("the range is %dD and the buffer is %dD; rangemapper.Axes joins different dimensions", rangeDims, bufferDims)
 	}
 	for _, a := range s.Axes[:bufferDims] {
 		if a.Source == Follows && a.From >= rangeDims {

@@ -51,7 +51,7 @@ func bit(set bool) uint64 {
 var (
 	All = New(Spec{})
 	// Auto stands for a mapper that a submit derives from its kernel.
-	Auto     = New(Spec{Invalid: "rangemapper.Auto cannot be combined with other mappers"})
+	Auto     = New(Spec{Invalid: "rangemapper.Auto cannot be combined with other mappers; alone, it is periodic where the kernel reads with Wrapped"})
 	OneToOne = New(Spec{Axes: [3]Axis{Identity(0), Identity(1), Identity(2)}, Same: true})
 )
 
