@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -20,32 +19,24 @@ type state struct {
 	Initial         float64
 }
 
-// openFolders refuses now what would otherwise fail after the run. It returns the series of -vtk, or nil.
-func (o *options) openFolders(q *celerity.Queue, r *app.Run) (picture *vtk.Series, err error) {
-	if o.checkpoint != "" {
-		err = r.CheckFolder(o.checkpoint)
-		if err == nil && !o.resume && !o.Replace {
-			err = checkpoint.Unused(q, o.checkpoint)
-		}
+// openPicture refuses now what would otherwise fail after the run. It returns the series of -vtk, or nil.
+func (o *options) openPicture(q *celerity.Queue) (*vtk.Series, error) {
+	if o.vtk == "" {
+		return nil, nil
 	}
-	if err == nil && o.vtk != "" {
-		var start []output.Option
-		if o.Replace || o.resume {
-			start = append(start, output.Replace())
-		}
-		picture, err = vtk.Open(q, o.vtk, start...)
+	var start []output.Option
+	if o.Replace || o.Resume {
+		start = append(start, output.Replace())
 	}
-	switch {
-	case errors.Is(err, checkpoint.ErrUsed):
-		err = fmt.Errorf("%w: add -resume to go on from them, or -replace to remove them", err)
-	case errors.Is(err, output.ErrUsed):
+	picture, err := vtk.Open(q, o.vtk, start...)
+	if errors.Is(err, output.ErrUsed) {
 		err = fmt.Errorf("-vtk %s: %w: choose another place, or add -replace to remove it", o.vtk, output.ErrUsed)
 	}
 	return picture, err
 }
 
 // iterate runs the solver, from a checkpoint and with checkpoints as the flags say.
-func (o *options) iterate(q *celerity.Queue, r *app.Run, p *problem, s *conjugate.Solver) (goal conjugate.Goal, err error) {
+func (o *options) iterate(q *celerity.Queue, r *app.Run, checkpoints *app.Checkpoints, p *problem, s *conjugate.Solver) (goal conjugate.Goal, err error) {
 	goal = conjugate.Goal{Tolerance: o.tolerance, Steps: o.Steps}
 	if !o.Given("steps") && o.tolerance > 0 {
 		goal.Steps = max(o.Steps, stepsPerNode*p.nodes.Len())
@@ -53,54 +44,18 @@ func (o *options) iterate(q *celerity.Queue, r *app.Run, p *problem, s *conjugat
 	if goal.Initial, err = s.Residual(q); err != nil {
 		return goal, err
 	}
-	now := state{Step: -1, Nodes: p.nodes.Len(), Elements: p.cells.Len(), Initial: goal.Initial}
-	if o.resume {
-		if now.Step, err = o.restore(q, r, s, now, goal.Steps); err != nil {
+	stateAfter := func(step int) state {
+		return state{Step: step, Nodes: p.nodes.Len(), Elements: p.cells.Len(), Initial: goal.Initial}
+	}
+	if o.Resume {
+		var saved state
+		inspect := func() (int, bool) { return saved.Step, saved == stateAfter(saved.Step) || q.DryRun() }
+		if err := checkpoints.Restore(&saved, s.Buffers(), goal.Steps, inspect); err != nil {
 			return goal, err
 		}
-		goal.First = now.Step
+		goal.First = saved.Step
 	}
-	save := func(step int) {
-		var mayReplace checkpoint.Option
-		if o.Replace {
-			mayReplace = checkpoint.Replace()
-		}
-		if step != now.Step {
-			now.Step = step
-			checkpoint.Save(q, o.checkpoint, now, s.Buffers(), mayReplace)
-		}
-	}
-	err = s.Iterate(q, r, goal, func(step int) {
-		if o.every > 0 && step%o.every == 0 {
-			save(step)
-		}
-	})
-	if o.checkpoint == "" || err != nil && !errors.Is(err, app.ErrStopped) {
-		return goal, err
-	}
-	if save(r.Reached()); !q.DryRun() { // waits for the saves, so that the summary is true
-		err = cmp.Or(checkpoint.Peek(q, o.checkpoint, nil), err)
-	}
-	return goal, err
-}
-
-// restore fills the solver from the newest whole checkpoint, and returns its step.
-func (o *options) restore(q *celerity.Queue, r *app.Run, s *conjugate.Solver, want state, steps int) (int, error) {
-	var saved state
-	from, err := checkpoint.Resume(q, o.checkpoint, &saved, s.Buffers())
-	if err != nil {
-		return 0, err
-	}
-	for _, damage := range from.Damaged {
-		r.Warn("%v", damage)
-	}
-	if want.Step = saved.Step; saved != want && !q.DryRun() {
-		return 0, fmt.Errorf("%s is from a run on another mesh", from.Path)
-	}
-	if saved.Step > steps {
-		return 0, fmt.Errorf("%s is at step %d, beyond -steps %d", from.Path, saved.Step, steps)
-	}
-	r.Set("resumed_from", saved.Step)
-	r.Say("It resumed after step %d, from %s.", saved.Step, from.Path)
-	return saved.Step, nil
+	snapshot := func(step int) (any, checkpoint.Buffers) { return stateAfter(step), s.Buffers() }
+	err = s.Iterate(q, r, goal, func(step int) { checkpoints.After(step, snapshot) })
+	return goal, checkpoints.Finish(err, snapshot)
 }

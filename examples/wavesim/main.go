@@ -11,7 +11,6 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
-	"github.com/celerity-go/celerity/checkpoint"
 	"github.com/celerity-go/celerity/examples/internal/app"
 	"github.com/celerity-go/celerity/npy"
 	"github.com/celerity-go/celerity/rangemapper"
@@ -19,13 +18,10 @@ import (
 
 type options struct {
 	*app.App
-	size            int
-	dt              float64
-	periodic        bool
-	resume          bool
-	in              string
-	checkpoint      string
-	checkpointEvery int
+	size     int
+	dt       float64
+	periodic bool
+	in       string
 }
 
 func main() {
@@ -36,9 +32,7 @@ func main() {
 	o.Flags.StringVar(&o.in, "in", "", "start from the 2D field in `FILE.npy` instead of a Gaussian pulse")
 	o.Flags.BoolVar(&o.periodic, "periodic", false, "let waves wrap around the edges instead of reflecting")
 	o.FrameFlags("vtk", "netcdf", "gif")
-	o.Flags.StringVar(&o.checkpoint, "checkpoint", "", "write a checkpoint into `DIR` at the end, or when told to stop")
-	o.Flags.IntVar(&o.checkpointEvery, "checkpoint-every", 0, "also write a checkpoint every `K` steps")
-	o.Flags.BoolVar(&o.resume, "resume", false, "go on from the checkpoint until -steps in all")
+	o.CheckpointFlags()
 	o.Main(o.simulate)
 }
 
@@ -52,12 +46,6 @@ func (o *options) check() error {
 		return fmt.Errorf("-dt %g is unstable: it must be at most 1/√2 = 0.7071", o.dt)
 	case o.in != "" && o.Given("size"):
 		return errors.New("-size and -in exclude each other: the file sets the size")
-	case o.checkpointEvery < 0:
-		return fmt.Errorf("-checkpoint-every %d is negative", o.checkpointEvery)
-	case o.checkpoint == "" && (o.resume || o.checkpointEvery > 0):
-		return errors.New("-resume and -checkpoint-every need -checkpoint DIR")
-	case o.resume && o.Replace:
-		return errors.New("-resume and -replace exclude each other")
 	}
 	return nil
 }
@@ -70,10 +58,9 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 	if err != nil {
 		return err
 	}
-	if o.checkpoint != "" {
-		if err := o.checkFolder(q, r); err != nil {
-			return fmt.Errorf("-checkpoint: %w", err)
-		}
+	checkpoints, err := o.openCheckpoints(r, &s)
+	if err != nil {
+		return err
 	}
 	w := &wave{
 		u:    buffer.Zeros2[float32](q, s.Rows, s.Columns).Named("field A"),
@@ -83,22 +70,22 @@ func (o *options) simulate(q *celerity.Queue, r *app.Run) error {
 	// Two steps on the flat field compile the kernel, and give both buffers their halos.
 	w.advance(q)
 	w.advance(q)
-	first, err := o.fill(q, r, w, s)
+	if o.Resume {
+		err = o.restore(checkpoints, w, &s)
+	} else {
+		err = o.start(q, w)
+	}
 	if err != nil {
 		return err
 	}
-	if err := o.evolve(q, r, w, first); errors.Is(err, app.ErrStopped) && o.checkpoint != "" {
-		r.Set("stopped", true)
-		r.Say("Stopped after step %d of %d. Add -resume to go on from %s.", r.Reached(), o.Steps, o.checkpoint)
-		return nil
-	} else if err != nil {
+	if err := o.evolve(q, r, checkpoints, w, s.Step); err != nil {
 		return err
 	}
 	r.SaveArray(w.u)
 	return describe(q, r, w.u)
 }
 
-// plan works out the grid and the physics, from the flags and the files that they name.
+// plan works out the grid and the physics, from the flags and the file of -in.
 func (o *options) plan(q *celerity.Queue) (state, error) {
 	s := state{Rows: o.size, Columns: o.size, Dt: float32(o.dt), Periodic: o.periodic}
 	if o.in != "" {
@@ -111,62 +98,38 @@ func (o *options) plan(q *celerity.Queue) (state, error) {
 		}
 		s.Rows, s.Columns = shape[0], shape[1]
 	}
-	if o.resume {
-		return o.planResume(q, s)
-	}
 	return s, nil
 }
 
-// fill sets both fields, and returns the number of steps that they have behind them.
-func (o *options) fill(q *celerity.Queue, r *app.Run, w *wave, s state) (step int, err error) {
-	switch {
-	case o.resume:
-		return o.restore(q, r, w, s)
-	case o.in != "":
+// start sets both fields for step 0.
+func (o *options) start(q *celerity.Queue, w *wave) (err error) {
+	if o.in != "" {
 		w.u.Free()
-		w.u, err = npy.Load2[float32](q, o.in, npy.Finite())
-		if err != nil {
-			return 0, err
+		if w.u, err = npy.Load2[float32](q, o.in, npy.Finite()); err != nil {
+			return err
 		}
-	default:
+	} else {
 		n := float32(o.size)
 		celerity.For2(q, w.u.Bounds(), pulse{U: w.u.Write(rangemapper.OneToOne()), Centre: n / 4, Width: n / 8})
 	}
 	w.release(q)
-	return 0, nil
+	return nil
 }
 
 // evolve runs the time loop, with its frames and checkpoints.
-func (o *options) evolve(q *celerity.Queue, r *app.Run, w *wave, first int) error {
+func (o *options) evolve(q *celerity.Queue, r *app.Run, checkpoints *app.Checkpoints, w *wave, first int) error {
 	frames, err := r.OpenFrames(app.Timeline{First: first, Dt: float64(w.dt), Layout: layout})
 	if err != nil {
 		return err
 	}
-	saved := -1
-	if o.resume {
-		saved = first
-	}
 	record(frames, w.u, first)
 	err = r.Loop(first, o.Steps, func(step int) error {
 		w.advance(q)
-		done := step + 1
-		record(frames, w.u, done) // before the checkpoint, so that a resumed run misses no frame
-		if o.checkpointEvery > 0 && done%o.checkpointEvery == 0 {
-			o.save(q, w, done)
-			saved = done
-		}
+		record(frames, w.u, step+1) // before the checkpoint, so that a resumed run misses no frame
+		checkpoints.After(step+1, w.snapshot)
 		return nil
 	})
-	if o.checkpoint == "" || err != nil && !errors.Is(err, app.ErrStopped) {
-		return err
-	}
-	if saved != r.Reached() {
-		o.save(q, w, r.Reached())
-	}
-	if !q.DryRun() { // waits for the saves, so that the summary is true
-		err = cmp.Or(checkpoint.Peek(q, o.checkpoint, nil), err)
-	}
-	return err
+	return checkpoints.Finish(err, w.snapshot)
 }
 
 //celerity:kernel

@@ -1,5 +1,5 @@
 // Package app holds what the example programs share: their common flags, the
-// timed loop with its progress bar, the summary, frames, and safe output files.
+// timed loop with its progress bar, the summary, frames, checkpoints, and safe output files.
 //
 // An [App] belongs to the process, and is read-only once its flags are parsed.
 // A [Run] belongs to one rank, of which a process may have several.
@@ -13,6 +13,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -32,15 +33,16 @@ type App struct {
 	// ArrayOut says that -out goes to [Run.SaveArray]. Ranks write their parts of that
 	// file in place, so it cannot be a pipe or a device.
 	ArrayOut bool
-	// Replace is the value of -replace, which [App.FrameFlags] defines.
-	Replace bool
+	// Resume and Replace are the values of -resume and -replace; see [App.CheckpointFlags].
+	Resume, Replace bool
 	// Options, if set, returns the options of the run that follow from the flags.
 	Options func() []celerity.Option
 
-	about   string
-	json    bool
-	frames  frameFlags
-	outputs []string // names of the flags that name an output file
+	about       string
+	json        bool
+	frames      frameFlags
+	checkpoints checkpointFlags
+	outputs     []string // names of the flags that name an output file
 }
 
 // New returns a program with the flags -steps, -out and -json. The arguments
@@ -100,7 +102,7 @@ func (a *App) parse(args []string) error {
 	if a.Steps < 0 {
 		return fmt.Errorf("-steps %d is negative", a.Steps)
 	}
-	return a.frames.check()
+	return cmp.Or(a.frames.check(), a.checkCheckpointFlags())
 }
 
 func (a *App) printHelp() {

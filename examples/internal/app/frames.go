@@ -37,7 +37,7 @@ func (a *App) FrameFlags(formats ...string) {
 		a.OutputVar(&f.gif, "gif", "write an animation to `FILE`")
 	}
 	if slices.Contains(formats, "vtk") || slices.Contains(formats, "netcdf") {
-		a.Flags.BoolVar(&a.Replace, "replace", false, "start afresh, and remove what an earlier run has left in the same places")
+		a.replaceFlag()
 	}
 }
 

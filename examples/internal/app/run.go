@@ -46,7 +46,11 @@ func (r *Run) run(program func(*celerity.Queue, *Run) error) error {
 			return err
 		}
 	}
-	if err := program(r.q, r); err != nil && !errors.Is(err, celerity.ErrDryRun) {
+	switch err, dir := program(r.q, r), r.app.checkpoints.dir; {
+	case errors.Is(err, ErrStopped) && dir != "":
+		r.Set("stopped", true)
+		r.Say("Stopped after step %d. Add -resume to go on from %s.", r.reached, dir)
+	case err != nil && !errors.Is(err, celerity.ErrDryRun):
 		return err
 	}
 	// Asking about a file waits until it is whole, which it must be before the summary
