@@ -59,14 +59,6 @@ func (s *Score) add(m *collective.Model, timings []timing) {
 	}
 }
 
-// Evaluate scores a model, or with nil the cost formula.
-func Evaluate(m *collective.Model, samples []Sample) (Score, error) {
-	timings, err := prepare(samples)
-	var s Score
-	s.add(m, timings)
-	return s, err
-}
-
 // Fit returns a model with a classifier for each kind among the samples, and a
 // report on each. The same samples give the same model, in any order of points.
 //

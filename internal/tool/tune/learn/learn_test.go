@@ -65,8 +65,8 @@ func TestAModelOfNoisyTimingsPicksWellAtPointsThatItNeverSaw(t *testing.T) {
 	for range 500 {
 		fresh = append(fresh, made(r, 0, int(math.Exp2(1+8*r.Float64())), int(math.Exp2(16+14*r.Float64()))))
 	}
-	learned, _ := Evaluate(model, fresh)
-	formula, _ := Evaluate(nil, fresh)
+	learned, _ := evaluate(model, fresh)
+	formula, _ := evaluate(nil, fresh)
 	t.Logf("%+v; between the points of the grid: model %+v, formula %+v", reports, learned, formula)
 	if len(model.Classifiers[0].Classes) < 4 || formula.Share() > 0.7 {
 		t.Errorf("the task is too easy: classes %v, formula %+v", model.Classifiers[0].Classes, formula)
@@ -114,7 +114,7 @@ func TestAFewSamplesMakeAModel(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%d samples: %v", n, err)
 		}
-		if score, _ := Evaluate(model, samples[:1]); score.Good != 1 {
+		if score, _ := evaluate(model, samples[:1]); score.Good != 1 {
 			t.Errorf("%d samples: %+v", n, score)
 		}
 	}
@@ -172,4 +172,12 @@ func TestTheSolverMeetsTheConditionsOfTheOptimum(t *testing.T) {
 			t.Fatalf("the weights add up to %v", total)
 		}
 	}
+}
+
+// evaluate scores a model, or with nil the cost formula.
+func evaluate(m *collective.Model, samples []Sample) (Score, error) {
+	timings, err := prepare(samples)
+	var s Score
+	s.add(m, timings)
+	return s, err
 }
