@@ -57,6 +57,11 @@ func WithRestlessSplits(on bool) Option {
 	return Option{func(s *settings.Settings) { s.Test.Restless = on }}
 }
 
+// WithRandomCuts moves to random cuts at random kernels, unless the seed is 0.
+func WithRandomCuts(seed uint64) Option {
+	return Option{func(s *settings.Settings) { s.Test.RandomCuts = seed }}
+}
+
 // WithNodeMemory stands in for the size of the node's memory.
 func WithNodeMemory(bytes int) Option {
 	return Option{func(s *settings.Settings) { s.Test.NodeBytes = bytes }}

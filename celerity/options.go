@@ -51,6 +51,10 @@ func WithOverlap(on bool) Option { return Option{func(s *settings.Settings) { s.
 // CELERITY_REPLAY does. It is on by default.
 func WithReplay(on bool) Option { return Option{func(s *settings.Settings) { s.Replay = on }} }
 
+// WithBalance says whether the cuts of a loop that stays uneven may move, as
+// CELERITY_BALANCE does. It is on by default.
+func WithBalance(on bool) Option { return Option{func(s *settings.Settings) { s.Balance = on }} }
+
 // WithGrid arranges all the devices of the job in a grid with one to three lengths, as
 // CELERITY_GRID does. Buffers with that many axes or more are then cut by it, whatever
 // the runtime would choose.

@@ -32,6 +32,7 @@ var (
 	programs  = flag.Uint64("programs", 0, "how many random programs to run")
 	algorithm = flag.String("collectives", "", "run every random program with this value of CELERITY_COLLECTIVES")
 	pieces    = flag.Int("pieces", 0, "cut every collective of every random program, with its kernels, into this many pieces")
+	cuts      = flag.Bool("cuts", false, "force random cuts on every random program, and not on a third of them")
 	shrink    = flag.Bool("shrink", true, "make a random program that fails as short as possible")
 	patience  = flag.Duration("patience", time.Minute, "how long a random program may take before it counts as hung")
 )
@@ -46,7 +47,7 @@ type setup struct {
 	Budget                  int
 	Overlap, Replay, Record bool
 	Check, Restless         bool
-	Shuffle                 uint64
+	Shuffle, Cuts           uint64
 	more                    []celerity.Option
 }
 
@@ -70,6 +71,9 @@ func randomSetup(seed uint64) setup {
 		s.Schedule, s.Overlap = "partitioned", true
 	}
 	s.Budget = []int{0, 0, 0, 0, 0, 1, 1 << 12, 1 << 30}[r.IntN(8)]
+	if r.IntN(3) == 0 || *cuts {
+		s.Cuts = seed
+	}
 	return s
 }
 
@@ -103,6 +107,7 @@ func (s setup) options() []celerity.Option {
 		celerity.WithOverlap(s.Overlap), celerity.WithEagerOverlap(), celerity.WithReplay(s.Replay), celerity.WithAuditedReplay(),
 		celerity.WithShuffledMessages(s.Shuffle), celerity.WithLog(slog.LevelError), celerity.WithCheck(s.Check), celerity.WithRestlessSplits(s.Restless),
 		celerity.WithCollectives(s.Collectives), celerity.WithSegments(s.Segments), celerity.WithSchedule(s.Schedule), celerity.WithPieces(s.Pieces),
+		celerity.WithRandomCuts(s.Cuts),
 	}
 	if s.Budget > 0 {
 		opts = append(opts, celerity.WithMemoryBudget(s.Budget))

@@ -1,11 +1,11 @@
 package rangemapper
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/split"
 )
 
 // Shares divides the indices of an axis, from 0, into one run for each device of the job,
@@ -34,10 +34,9 @@ func NewShares(lengths []int) Shares {
 // nothing else decides it.
 func EvenShares(length, devices int) Shares {
 	lengths, parts := make([]int, max(devices, 0)), min(devices, length)
-	for d, from := 0, 0; d < parts; d++ {
-		hi, lo := bits.Mul64(uint64(length), uint64(d+1))
-		to, _ := bits.Div64(hi, lo, uint64(parts))
-		lengths[d], from = int(to)-from, int(to)
+	cuts := split.EvenCuts(length, max(parts, 0))
+	for d := range parts {
+		lengths[d] = cuts[d+1] - cuts[d]
 	}
 	s := NewShares(lengths)
 	s.invalid = s.invalid || length < 0

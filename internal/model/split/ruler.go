@@ -8,16 +8,26 @@ import (
 
 // A Ruler places the cuts of an axis where those of another range fall, so that ranges which
 // differ by a border, a staggered row or a level of refinement have their cuts in line. That
-// other range begins at Lo, and is cut evenly between its Units, each Unit long.
+// other range begins at Lo, and is cut between its Units, each Unit long.
 //
 // The zero Ruler stands for the even cuts of the range itself.
 type Ruler struct {
 	Lo, Unit, Units int
 	Scale           // from an index of the other range to one of this
+	// Shares, unless it is zero, has the proportions of uneven shares, as cuts of any length from 0.
+	Shares mapping.Cuts
 }
 
+func (r *Ruler) uneven() bool { return r.Shares != mapping.Cuts{} }
+
 // Cut returns where share i of some begins.
-func (r *Ruler) Cut(i, parts int) int { return r.At(r.Lo + cut(r.Units, i, parts)*r.Unit) }
+func (r *Ruler) Cut(i, parts int) int {
+	if r.uneven() {
+		shares := r.Shares.Values()
+		i, parts = shares[i], shares[parts]
+	}
+	return r.At(r.Lo + cut(r.Units, i, parts)*r.Unit)
+}
 
 // ShareOf returns which of some shares holds an index. The first and the last have no outer end.
 func (r *Ruler) ShareOf(index, parts int) int {

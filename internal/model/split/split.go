@@ -57,8 +57,11 @@ func (s *Split) On(first int, g Grid, rulers [3]Ruler) Split {
 	for a := range g {
 		on.Parts[a] = g[a].Parts()
 		r := &on.rulers[a]
-		if on.Parts[a] == 1 || r.Units == 0 || r.Units == s.Units(a) && r.Unit*r.Mul == s.Unit[a]*r.Div && r.At(r.Lo) == s.Range.Lo(a) {
+		if on.Parts[a] == 1 || r.Units == 0 || !r.uneven() && r.Units == s.Units(a) && r.Unit*r.Mul == s.Unit[a]*r.Div && r.At(r.Lo) == s.Range.Lo(a) {
 			*r = Ruler{}
+		}
+		for i := 0; r.uneven() && i < on.Parts[a] && !on.leavesOut; i++ {
+			on.leavesOut = on.Cut(a, i) == on.Cut(a, i+1)
 		}
 	}
 	on.setHash()
@@ -78,7 +81,7 @@ func (s *Split) setHash() {
 			}
 		}
 		if r := &s.rulers[a]; r.Units > 0 {
-			s.Hash = digest.Ints(s.Hash, r.Lo, r.Unit, r.Units, r.Mul, r.Div, r.Shift)
+			s.Hash = digest.Ints(s.Hash+r.Shares.Hash, r.Lo, r.Unit, r.Units, r.Mul, r.Div, r.Shift)
 		}
 	}
 }
@@ -252,7 +255,7 @@ func (s *Split) ReachesEveryRank() bool {
 		if s.Units(a) < parts {
 			return false
 		}
-		if r := &s.rulers[a]; r.Units > 0 {
+		if r := &s.rulers[a]; r.Units > 0 && !r.uneven() {
 			thinnest := r.Units / parts * r.Unit * r.Mul / r.Div
 			if thinnest < s.Unit[a] || s.Cut(a, 1) == s.Range.Lo(a) || s.Cut(a, parts-1) == s.Range.Hi(a) {
 				return false

@@ -14,6 +14,8 @@ const (
 	firstReview = 64
 	// It looks at no more than so many of the tasks before it.
 	mostObserved = 256
+	// Tasks that only fill buffers are a loop, and wait no longer, once one has come this often.
+	fillingTurns = 4
 	// maxKinds bounds the kinds of task that are remembered. Only reviews notice further ones.
 	maxKinds = 1 << 14
 )
@@ -32,7 +34,7 @@ type Config struct {
 	Report func(shape grid.Box, parts [3]int, moved bool)
 }
 
-// A Chooser gives tasks their splits. It is a pure function of the tasks.
+// A Chooser gives tasks their splits. It is a pure function of the tasks, and of the tilts that it is given.
 //
 // Its user may keep the split of a task for the next one like it, until a call reports a change.
 // Ranks need not do that alike: it makes no difference whether Notice sees a task again.
@@ -50,6 +52,12 @@ type Chooser struct {
 	draft     form
 	// preferences has those of single buffers, by slot, as templates go. See prefer.go.
 	preferences map[int]*split.Split
+
+	// These are for tilt.go.
+	looseTilt               split.Tilt   // of the kernels that lie with no buffer
+	rounded                 map[int]bool // the slots of the buffers that a reduction which rounds has gone into
+	dictatedRounds          bool
+	everWeighed, everTilted bool
 
 	waiting  bool
 	observed []*form
@@ -78,7 +86,7 @@ type Move struct {
 func New(config Config) *Chooser {
 	c := &Chooser{
 		topology: config.Topology, messageBytes: messageOnCPU, fixed: config.Grid, restless: config.Restless, roomy: config.Roomy, report: config.Report,
-		families: families{}, kinds: map[uint64]int{}, preferences: map[int]*split.Split{},
+		families: families{}, kinds: map[uint64]int{}, preferences: map[int]*split.Split{}, rounded: map[int]bool{},
 	}
 	if config.OnGPUs {
 		c.messageBytes = messageOnGPU
@@ -109,8 +117,12 @@ func (c *Chooser) Notice(t Task) (_ split.Split, changed bool) {
 	f := c.describe(&c.draft, t)
 	changed = c.learn(f)
 	changed = c.bequeath(f) || changed
-	return c.splitOf(f), changed
+	changed = c.noteRounding(t) || changed
+	return c.tilted(f, t.Task), changed
 }
+
+// Kinds returns how many kinds of task have been noticed.
+func (c *Chooser) Kinds() int { return len(c.kinds) }
 
 // learn attends to a task that is the first of its kind.
 func (c *Chooser) learn(f *form) (changed bool) {
@@ -156,7 +168,7 @@ func (c *Chooser) inDoubt(f *family) bool {
 func (c *Chooser) Waiting() bool { return c.waiting }
 
 // Split returns the split of a task that has waited for Settle.
-func (c *Chooser) Split(t Task) split.Split { return c.splitOf(c.describe(&c.draft, t)) }
+func (c *Chooser) Split(t Task) split.Split { return c.tilted(c.describe(&c.draft, t), t.Task) }
 
 // Passes counts a task, and reports whether that is all. If not, Observe must see it.
 func (c *Chooser) Passes() bool {
@@ -176,9 +188,19 @@ func (c *Chooser) Observe(t Task) (due bool) {
 		c.readers++
 	}
 	if c.waiting {
-		return c.readers == firstReview
+		return c.readers == firstReview || c.readers == 0 && c.repetitions(f) == fillingTurns
 	}
 	return len(c.observed) >= min(c.period, mostObserved)
+}
+
+// repetitions counts the observed tasks that are the same as one.
+func (c *Chooser) repetitions(f *form) (count int) {
+	for _, o := range c.observed {
+		if f.repeats(o) {
+			count++
+		}
+	}
+	return count
 }
 
 // Settle decides from the tasks that have been observed. It reports whether that has changed

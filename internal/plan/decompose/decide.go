@@ -48,6 +48,7 @@ func (c *Chooser) decide(fam *family, observed []*form) {
 	if fam.home == old.home {
 		return
 	}
+	fam.tilt = split.Tilt{}
 	if old.decided() {
 		fam.moves++
 	}

@@ -30,6 +30,7 @@
 //	family.go    ties between shapes
 //	follow.go    the split of a task in a family
 //	prefer.go    buffers that do not lie with their family
+//	tilt.go      uneven shares, from measured times
 //	chooser.go   when to decide
 //	decide.go    what to decide
 //	script.go    which tasks to judge by

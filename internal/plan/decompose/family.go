@@ -18,6 +18,7 @@ type family struct {
 	members  []*member
 
 	layout
+	tilt split.Tilt // see tilt.go
 	// stencil is set once a task has read around its items, and forStencil if that came before
 	// the first layout was chosen.
 	stencil, forStencil bool

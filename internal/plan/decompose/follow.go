@@ -8,7 +8,10 @@ import (
 	"github.com/celerity-go/celerity/internal/model/split"
 )
 
-// splitOf returns the split of a task under the layouts that the families have now.
+// level is the tilt of even cuts.
+var level split.Tilt
+
+// splitOf returns the split of a task under the layouts that the families have now, with even cuts.
 func (c *Chooser) splitOf(f *form) split.Split {
 	if f.bound {
 		return *f.plain
@@ -18,12 +21,12 @@ func (c *Chooser) splitOf(f *form) split.Split {
 		return *f.plain
 	}
 	if c.triesHome(f, m) {
-		if s, ok := m.follow(f, m.home); ok {
+		if s, ok := m.follow(f, m.home, &level); ok {
 			return s
 		}
 	}
 	if parts, ok := c.preferred(f, m); ok {
-		if s, ok := m.follow(f, parts); ok {
+		if s, ok := m.follow(f, parts, &level); ok {
 			return s
 		}
 	}
@@ -67,8 +70,9 @@ func (c *Chooser) preferred(f *form, m *member) (parts [3]int, ok bool) {
 }
 
 // follow returns the split that a task gets if its family is cut into some parts, unless the
-// task cannot be cut so. The member is its anchor's.
-func (m *member) follow(f *form, parts [3]int) (_ split.Split, ok bool) {
+// task cannot be cut so. The member is its anchor's. The tilt only decides which workers have
+// a part of the family.
+func (m *member) follow(f *form, parts [3]int, tilt *split.Tilt) (_ split.Split, ok bool) {
 	all, ok := split.NewGrid(f.plain.Topology, parts, m.lengths(), f.plain.OnHost)
 	if !ok {
 		return split.Split{}, false
@@ -83,7 +87,7 @@ func (m *member) follow(f *form, parts [3]int) (_ split.Split, ok bool) {
 		}
 	}
 	if m.stays(f) {
-		return m.confine(f, g, rulers, all)
+		return m.confine(f, g, rulers, all, tilt)
 	}
 	if all != (split.Grid{}) || !f.allows(&g) {
 		return split.Split{}, false
@@ -130,11 +134,11 @@ func (f *form) balanced(s *split.Split, axis int, r *split.Ruler) bool {
 
 // confine returns the split that gives a task to the workers that have its part of the family.
 // The task's axes lie along the lines of g, and across those that are left.
-func (m *member) confine(f *form, g split.Grid, rulers [3]split.Ruler, left split.Grid) (_ split.Split, ok bool) {
+func (m *member) confine(f *form, g split.Grid, rulers [3]split.Ruler, left split.Grid, tilt *split.Tilt) (_ split.Split, ok bool) {
 	first, rng, anchor := 0, f.plain.Range, f.anchor
 	for a := range rng.Dims() {
-		parts := g[a].Parts()
-		if share := rulers[a].ShareOf(rng.Lo(a), parts); share == rulers[a].ShareOf(rng.Hi(a)-1, parts) {
+		parts, ruler := g[a].Parts(), rulers[a].Tilted(g[a], tilt)
+		if share := ruler.ShareOf(rng.Lo(a), parts); share == ruler.ShareOf(rng.Hi(a)-1, parts) {
 			first, g[a] = first+g[a].Offset(share), split.Line{}
 		}
 	}
@@ -146,7 +150,7 @@ func (m *member) confine(f *form, g split.Grid, rulers [3]split.Ruler, left spli
 		if d < 0 {
 			return split.Split{}, false
 		}
-		ruler := m.rulers[x]
+		ruler := m.rulers[x].Tilted(line, tilt)
 		ruler.Scale = m.links[d].Scale
 		lo, hi := anchor.touched.Lo(d), anchor.touched.Hi(d)
 		if hi-lo > max(anchor.Bounds.Len(d)/line.Parts()/2, rim/2) {

@@ -39,6 +39,7 @@ type form struct {
 	cuttable split.Axes // those that may be cut at all
 	hinted   bool       // an option has named the axes
 	bound    bool       // the task keeps its plain split
+	rigid    bool       // no tilt may change its cuts
 	// crosswise is set if a large buffer is transposed or repeated along the range, as in a
 	// product of matrices. Its transfers are collectives, which want slabs.
 	crosswise bool
@@ -88,6 +89,7 @@ func (f *form) describe(t *task.Task, plain *split.Split, r *split.Request, name
 	if !f.hinted {
 		f.cuttable |= f.separated()
 	}
+	f.rigid = f.bound || t.Kind != taskgraph.Kernel
 	f.bound = f.bound || f.anchor == nil
 	if f.anchor != nil {
 		part, whole := f.anchor.extent()

@@ -47,7 +47,7 @@ func (f *form) lieWith(u *use, model *split.Split) {
 		}
 	}
 	f.plain, f.preference = new(f.plain.Beside(model, axes)), model
-	f.bound, f.kind = true, digest.Flag(f.kind, true)
+	f.bound, f.rigid, f.kind = true, true, digest.Flag(f.kind, true)
 }
 
 // bequeath passes the preference that a task follows on to the buffers that it writes, and

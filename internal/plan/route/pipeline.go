@@ -233,6 +233,12 @@ func (t *Task) End(accesses []task.Access, bufferOf func(access int) *Buffer) Ad
 	if t.topology.Ranks() == 1 {
 		return advice
 	}
+	// A reduction that rounds is cut only as its own results leave. Where the task's other buffers
+	// lie may depend on measured times, and must not change its bits.
+	rounds := slices.ContainsFunc(accesses, func(a task.Access) bool { return a.Rounds() })
+	if rounds {
+		advice.Cut = Cut{}
+	}
 	for i := range accesses {
 		a := &accesses[i]
 		if a.Mode == access.Read {
@@ -254,7 +260,7 @@ func (t *Task) End(accesses []task.Access, bufferOf func(access int) *Buffer) Ad
 			continue
 		}
 		advice.Feeds = t.planner.Orders()
-		if expected.pieces != nil {
+		if expected.pieces != nil && (!rounds || a.Rounds()) {
 			advice.Cut = Cut{Access: i, Axis: expected.axis, Pieces: expected.pieces, Produces: true}
 		}
 	}

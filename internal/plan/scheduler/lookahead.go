@@ -51,6 +51,8 @@ type lookahead struct {
 	grewAt    map[int]int // for each buffer that a held batch grows, the horizons passed at its last growth
 	weighed   int         // how many were held when burden last looked
 	votes     int         // how many have overtaken held batches since none was held
+	// These say what has been added since the latest census.
+	added, addedGrowth bool
 }
 
 type heldBatch struct {
@@ -72,6 +74,7 @@ func (l *lookahead) add(b command.Batch, grown []int) (due int, stillGrowing boo
 	}
 	l.held = append(l.held, heldBatch{b, grown, l.votes})
 	l.count(b, 1)
+	l.added, l.addedGrowth = true, l.addedGrowth || len(grown) > 0
 	for _, id := range grown {
 		l.growing, l.grew, l.grewAt[id] = true, l.horizons, l.horizons
 	}
@@ -142,6 +145,16 @@ func (l *lookahead) vote() (growing []int, due bool) {
 		}
 	}
 	return growing, true
+}
+
+// census returns how many batches go ahead of a census. Whole turns of a loop lie between two of
+// those, so growth has stopped if there was none since the one before.
+func (l *lookahead) census() (due int) {
+	if l.mode == Auto && l.added && !l.addedGrowth {
+		due = len(l.held)
+	}
+	l.added, l.addedGrowth = false, false
+	return due
 }
 
 func (l *lookahead) count(b command.Batch, sign int) {

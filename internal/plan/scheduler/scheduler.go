@@ -250,7 +250,11 @@ func (s *Scheduler) plan(ctx context.Context, t *task.Task) (horizonDue bool, er
 // vote hands a vote on. All that is held must run before a program can stop, so
 // only the first few overtake it. Lookahead then has to guess the rest.
 func (s *Scheduler) vote(ctx context.Context, v *agreement.Agreement) error {
-	if growing, due := s.lookahead.vote(); due {
+	if v.Census != nil {
+		if err := s.release(ctx, s.lookahead.census(), false); err != nil {
+			return err
+		}
+	} else if growing, due := s.lookahead.vote(); due {
 		s.extrapolate(growing, math.MaxInt)
 		if err := s.release(ctx, len(s.lookahead.held), true); err != nil {
 			return err

@@ -31,6 +31,7 @@ type Stats struct {
 	Devices int `json:"devices,omitzero"`
 	Threads int `json:"threads,omitzero"`
 	Cores   int `json:"cores,omitzero"` // the cores that the rank's process may use
+	Moves   int `json:"moves,omitzero"` // of cuts, to balance a loop
 	stopwatch.Times
 
 	bytes int

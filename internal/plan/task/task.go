@@ -131,6 +131,9 @@ type Access struct {
 	Snapshot bool
 }
 
+// Rounds reports whether the access is a reduction whose bits depend on the order of its parts.
+func (a *Access) Rounds() bool { return a.Mode.Reduces() && !a.Operator.Exact }
+
 // Distribution returns the regions of one of the task's accesses.
 func (t *Task) Distribution(i int) split.Distribution {
 	return split.Distribution{Split: t.Split, Mapper: t.Accesses[i].Mapper}

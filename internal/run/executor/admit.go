@@ -32,6 +32,9 @@ func (e *Executor) admit(w scheduler.Work) error {
 	for _, in := range w.Instructions {
 		n := e.nodes.add(in, w.Task)
 		n.admittedAt = w.Arrived
+		if e.timekeeper.meter != nil {
+			e.timekeeper.noteAdmitted(n)
+		}
 		n.eager = e.orders && onDevice(in)
 		for _, distance := range in.Deps {
 			e.follow(n, e.nodes.get(n.id-distance))
@@ -127,6 +130,9 @@ func (e *Executor) issued(n *node) {
 func (e *Executor) complete(n *node) error {
 	if e.observer != nil {
 		e.observe(n)
+	}
+	if e.timekeeper.meter != nil {
+		e.noteCompleted(n)
 	}
 	e.release(n, false)
 	t := n.task

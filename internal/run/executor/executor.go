@@ -27,6 +27,7 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/footprint"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/balance"
 	"github.com/celerity-go/celerity/internal/run/pacing"
 	"github.com/celerity-go/celerity/internal/transport"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
@@ -93,6 +94,7 @@ type Executor struct {
 	finished    int               // how many instructions have finished since the inbox was last told
 	tasks       int               // how many tasks were admitted since the executor last yielded to the program
 	vote        heldVote
+	timekeeper  timekeeper
 	last        *task.Task // the program's last epoch, once it is admitted
 
 	// These are kept between turns only so that a turn allocates nothing.
@@ -107,6 +109,7 @@ type Config struct {
 	SpareCore bool             // the rank has a core to itself, so the executor may spin while it waits
 	Account   *hostmem.Account // counts the host memory that is allocated; may be nil
 	Observer  Observer         // may be nil
+	Meter     *balance.Meter   // is told when the devices are busy; may be nil
 }
 
 // New returns an executor that takes its work from inbox.
@@ -124,6 +127,7 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, admitLimit: admitted, protocol: protocol,
 		account: c.Account, onHost: info.HostAddressable, fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
 		channels: newChannels(net.Info()), waiter: newWaiter(inbox, info, net.Info(), c), nodes: newTable(), observer: c.Observer,
+		timekeeper: newTimekeeper(c.Meter),
 	}, nil
 }
 
@@ -143,6 +147,9 @@ func (e *Executor) Run(ctx context.Context) error {
 		case e.progressed():
 			e.retire()
 			e.waiter.reset()
+			if e.timekeeper.held.Len() > 0 {
+				err = e.takeCensuses()
+			}
 			if e.waiter.inTurns && e.tasks >= turnTasks {
 				e.tasks %= turnTasks
 				e.inbox.room.Ring()
@@ -156,6 +163,9 @@ func (e *Executor) Run(ctx context.Context) error {
 			}
 		case !e.ended():
 			err = e.idle(state)
+			if e.timekeeper.meter != nil {
+				e.noteIdle()
+			}
 		}
 		if err != nil {
 			return err
@@ -175,7 +185,10 @@ func (e *Executor) retire() {
 	e.finished = 0
 }
 
-func (e *Executor) ended() bool { return e.last != nil && e.last.Agreement.Reached }
+// ended reports whether every rank has finished. The numbers of a census may still be under way then.
+func (e *Executor) ended() bool {
+	return e.last != nil && e.last.Agreement.Reached && !e.protocol.Busy()
+}
 
 // turn is one pass of the executor's loop: it reads the mail, admits work, polls the
 // transport, issues what is ready and polls the backend. It does all that there is to
@@ -273,6 +286,9 @@ func (e *Executor) readMail() error {
 	for _, w := range e.mail.work {
 		w.Arrived = now
 		e.backlog.Push(w)
+	}
+	if e.mail.nudge.Census != nil {
+		e.heed(e.mail.nudge)
 	}
 	if e.mail.visit == nil {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
@@ -42,6 +43,7 @@ type mail struct {
 	agreements []*agreement.Agreement
 	results    []result
 	visit      func()
+	nudge      nudge
 }
 
 type result struct {
@@ -99,6 +101,16 @@ func (in *Inbox) Enter(a *agreement.Agreement) {
 	in.Wake()
 }
 
+// Nudge has the executor abandon a census that the program is waiting for, if the rank has been
+// without work for some time.
+func (in *Inbox) Nudge(c *agreement.Census, patience time.Duration) {
+	c.Nudged = true
+	in.mu.Lock()
+	in.mail.nudge = nudge{c, patience}
+	in.mu.Unlock()
+	in.Wake()
+}
+
 // Visit has the executor call f between two turns. Only one call may be waiting.
 func (in *Inbox) Visit(f func()) {
 	in.mu.Lock()
@@ -121,7 +133,7 @@ func (in *Inbox) take(m *mail) {
 	clear(m.agreements)
 	in.woken.Store(false)
 	in.mu.Lock()
-	*m, in.mail = in.mail, mail{m.work[:0], m.agreements[:0], m.results[:0], nil}
+	*m, in.mail = in.mail, mail{work: m.work[:0], agreements: m.agreements[:0], results: m.results[:0]}
 	in.mu.Unlock()
 }
 

@@ -26,6 +26,7 @@ type node struct {
 	op         *device.Op // set when the node is issued, if the backend does its work
 
 	admittedAt, issuedAt time.Duration // set only if there is an Observer
+	givenAt              time.Duration // when a launch on a GPU was admitted, if the run is balanced
 }
 
 // edges are a list of the nodes that wait for one. A slice in each node would go

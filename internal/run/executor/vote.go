@@ -21,6 +21,9 @@ type heldVote struct {
 const votePatience = 10 * time.Second
 
 func (e *Executor) admitVote(a *agreement.Agreement) error {
+	if a.Census != nil {
+		return e.admitCensus(a.Census)
+	}
 	e.vote = heldVote{Agreement: a, before: e.vote.last, last: e.nodes.newest}
 	return e.advanceVote(e.nodes.newest)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/balance"
 	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -40,6 +41,7 @@ type equipment struct {
 	tracing       *tracing
 	vendors       []collective.Algorithm // the vendors' collectives that every rank has
 	executor      *executor.Executor
+	meter         *balance.Meter // nil unless the run is balanced
 }
 
 // runRank is the life of one rank of a real run, on the goroutine that becomes its
@@ -91,9 +93,24 @@ func (j *Job) connect(e *equipment) (err error) {
 		e.net, e.vendors, err = j.openVendors(opened, e.net, e.topology, e.backend)
 	}
 	if err == nil {
-		e.executor, err = executor.New(e.inbox, e.backend, e.net, executor.Config{SpareCore: e.spareCore, Account: e.account, Observer: e.tracing.observer})
+		e.meter = j.newMeter(e, info)
+		e.executor, err = executor.New(e.inbox, e.backend, e.net, executor.Config{SpareCore: e.spareCore, Account: e.account, Observer: e.tracing.observer, Meter: e.meter})
 	}
 	return err
+}
+
+// newMeter returns what times the rank's devices, or nil if the run is not balanced. That is
+// alike on all ranks.
+func (j *Job) newMeter(e *equipment, info device.Info) *balance.Meter {
+	// CPU devices that share their cores get them as they need them.
+	shared := !device.IsGPU(info.Name) && (e.topology.Ranks() == 1 || e.crowded)
+	// A check takes most of the time, and whether a limit on memory holds must not depend on a clock.
+	unfit := j.Check || e.limited
+	if e.topology.Devices() == 1 || j.Test.RandomCuts == 0 && (!j.Balance || shared || unfit) {
+		return nil
+	}
+	lo, hi := e.topology.DevicesOf(e.net.Info().Rank)
+	return balance.NewMeter(lo, hi, device.IsGPU(info.Name))
 }
 
 // capacity returns about what each of the rank's devices can hold, or 0 if that is not known.
@@ -114,7 +131,7 @@ func (j *Job) newLiveRank(e *equipment, opened transport.Transport) *liveRank {
 	number, info := e.net.Info().Rank, e.backend.Info()
 	described := j.describe(number, e.topology, info)
 	described.Account, described.Capacity, described.MostThreads = e.account, e.leastCapacity, e.mostThreads
-	described.Roused = bell.New()
+	described.Roused, described.Moved = bell.New(), e.tracing.moved
 	if handle, ok := e.net.Communicator(); ok {
 		described.Communicator, described.Borrowings = &handle, mpi.Borrowings(opened)
 	}
@@ -130,7 +147,7 @@ func (j *Job) newLiveRank(e *equipment, opened transport.Transport) *liveRank {
 		runner.recorder = j.recorder
 	}
 	e.inbox.SetBudget(j.budget())
-	return &liveRank{j.newRank(described, runner, &submit.Peers{Enter: e.inbox.Enter, Stop: j.Stop}), e, runner}
+	return &liveRank{j.newRank(described, runner, &submit.Peers{Enter: e.inbox.Enter, Stop: j.Stop, Meter: e.meter, Nudge: e.inbox.Nudge}), e, runner}
 }
 
 // execute runs the program, and writes the reports if it succeeds. It calls executed when
@@ -150,6 +167,7 @@ func (r *liveRank) execute(executed func()) error {
 		times := r.stream.Times()
 		err = r.runner.report(func(s scheduler.Stats) ([]scheduler.Stats, error) {
 			s.Devices, s.Threads, s.Cores, s.Times = r.Rank.Devices, r.Threads, runtime.NumCPU(), times
+			s.Moves = r.stream.Moves()
 			return exchange(r.net, s)
 		})
 	}

@@ -55,8 +55,10 @@ type portion struct {
 	device.Config
 	spareCore   bool // the node has a core for each rank
 	mostThreads int  // of any rank; survey finds it
-	account     *hostmem.Account
-	tallyFile   *os.File // if not nil, it must stay open until all ranks have started
+	// Survey also finds whether any rank lacks a spare core, and whether any has a limit on its memory.
+	crowded, limited bool
+	account          *hostmem.Account
+	tallyFile        *os.File // if not nil, it must stay open until all ranks have started
 }
 
 // share finds out which part of its node is this rank's.
@@ -131,6 +133,8 @@ func (j *Job) survey(net transport.Transport, info device.Info, capacity int, ow
 		Backend  string
 		Capacity int
 		Threads  int
+		Crowded  bool
+		Limited  bool
 	}
 	if info.Devices > instr.MaxDevices {
 		return nil, 0, fmt.Errorf("a rank can drive at most %d devices, not %d", instr.MaxDevices, info.Devices)
@@ -139,13 +143,14 @@ func (j *Job) survey(net transport.Transport, info device.Info, capacity int, ow
 	if j.Test.Nodes != nil {
 		node = j.Test.Nodes[net.Info().Rank%len(j.Test.Nodes)]
 	}
-	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name, capacity, own.Threads})
+	all, err := exchange(net, report{machine.Rank{Node: node, Devices: info.Devices}, info.Name, capacity, own.Threads, !own.spareCore, j.DeviceBytes > 0 || j.Budget > 0})
 	if err != nil {
 		return nil, 0, err
 	}
 	ranks := make([]machine.Rank, len(all))
 	for rank, r := range all {
 		ranks[rank], capacity, own.mostThreads = r.Rank, min(capacity, r.Capacity), max(own.mostThreads, r.Threads)
+		own.crowded, own.limited = own.crowded || r.Crowded, own.limited || r.Limited
 		if r.Backend != all[0].Backend {
 			return nil, 0, fmt.Errorf("rank 0 found the backend %s and rank %d found %s; give every rank a GPU, or set %sBACKEND", all[0].Backend, rank, r.Backend, settings.Prefix)
 		}

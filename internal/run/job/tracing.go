@@ -11,6 +11,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/run/settings"
+	"github.com/celerity-go/celerity/internal/run/trace"
 	"github.com/celerity-go/celerity/internal/run/trace/record"
 	"github.com/celerity-go/celerity/internal/transport"
 )
@@ -19,6 +20,7 @@ import (
 type tracing struct {
 	observer  executor.Observer
 	scheduled func(began, ended time.Duration, tasks int)
+	moved     func(trace.Move)
 	run       *record.Run
 }
 
@@ -35,7 +37,7 @@ func (j *Job) startTracing(net transport.Transport, topology *machine.Topology, 
 	if info.Orders {
 		run.StreamName = gpu.StreamName
 	}
-	return &tracing{run.Observe, run.Scheduled, run}, nil
+	return &tracing{run.Observe, run.Scheduled, run.Moved, run}, nil
 }
 
 // finish completes the trace, or abandons it after a failure, and returns the rank's error.

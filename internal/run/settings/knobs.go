@@ -2,6 +2,7 @@ package settings
 
 import (
 	"math"
+	"strconv"
 
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/partition"
@@ -29,6 +30,8 @@ type Knobs struct {
 	Without partition.Parts
 	// Restless changes the decomposition every few tasks, whatever that costs.
 	Restless bool
+	// RandomCuts, unless 0, seeds moves to random cuts at random kernels, whatever is measured.
+	RandomCuts uint64
 	// OverlapItems is the size from which a chunk is cut into edges and an interior.
 	OverlapItems int
 
@@ -44,6 +47,8 @@ func (k *Knobs) set(name, value string) error {
 	switch name {
 	case "WITHOUT":
 		return k.Without.Set(value)
+	case "CUTS":
+		k.RandomCuts, _ = strconv.ParseUint(value, 10, 64)
 	case "NODE_BYTES":
 		return count(&k.NodeBytes, value, math.MaxInt)
 	}

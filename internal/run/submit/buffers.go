@@ -46,6 +46,9 @@ func (s *Stream) create(b *storage.Buffer, data unsafe.Pointer, elements int) {
 		return
 	}
 	s.splitter.bytes += float64(b.Bounds.Count() * b.ElemSize)
+	if s.tilter != nil {
+		s.tilter.makeRoom()
+	}
 	s.send(t, hash)
 }
 

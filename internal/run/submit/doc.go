@@ -13,6 +13,7 @@
 //  3. [Stream] notes the task's hash, which the ranks compare (agreements.go).
 //  4. The task passes the window (window.go), where its split becomes final.
 //  5. The [Runner] takes it, which in a real run puts it into the scheduler's queue.
+//  6. If it ends a turn of a loop, the cuts of later kernels may move (tilter.go).
 //
 // From step 5 on, nothing changes what the task says. Host tasks, library tasks and
 // collectives (tasks.go), fences (fence.go) and buffers (buffers.go) join at step 3.

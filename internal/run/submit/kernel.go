@@ -69,10 +69,16 @@ func (s *Stream) submitKernel(t *task.Task, tp *template) {
 		s.templates.latest = tp
 	}
 	s.stopper.noteKernel(&tp.history, tp.typ.values, t.Args)
+	if s.tilter != nil {
+		s.tilter.weigh(t, tp.typ, &tp.request, &tp.weight)
+	}
 	s.observe(t, tp.typ, &tp.request)
 	if s.checker != nil {
 		s.checker.sendCheckedKernel(t, hash)
-		return
+	} else {
+		s.sendKernel(t, tp.site, hash)
 	}
-	s.sendKernel(t, tp.site, hash)
+	if s.tilter != nil {
+		s.tilter.noteKernel(tp)
+	}
 }

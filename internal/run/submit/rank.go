@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
@@ -13,7 +14,9 @@ import (
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/run/balance"
 	"github.com/celerity-go/celerity/internal/run/settings"
+	"github.com/celerity-go/celerity/internal/run/trace"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
 )
 
@@ -45,6 +48,8 @@ type Rank struct {
 	Fail context.CancelCauseFunc
 	// Roused, unless nil, is rung when an idle rank has something to watch over again.
 	Roused bell.Bell
+	// Moved, unless nil, is told when cuts move to balance a loop. Only the program's goroutine calls it.
+	Moved func(trace.Move)
 
 	warned sync.Map // the messages that warnOnce has logged
 }
@@ -100,4 +105,7 @@ type Peers struct {
 	Enter func(*agreement.Agreement)
 	// Stop is cancelled when this process is asked to stop.
 	Stop context.Context
+	// Meter is the executor's, or nil if the run is not balanced. Nudge is executor.Inbox.Nudge.
+	Meter *balance.Meter
+	Nudge func(*agreement.Census, time.Duration)
 }

@@ -106,6 +106,9 @@ func (s *Stream) choose(t *task.Task, tt *taskType, request *split.Request) (dec
 	if changed {
 		s.templates.forget()
 	}
+	if s.tilter != nil {
+		s.tilter.noteKinds(c.Kinds())
+	}
 	if !c.Waiting() {
 		s.splitter.assign(t, chosen)
 	}
@@ -120,10 +123,15 @@ func (s *Stream) observe(t *task.Task, tt *taskType, request *split.Request) {
 	}
 }
 
+// describe returns a task that has passed its checks as the chooser wants it.
+func (sp *splitter) describe(t *task.Task, tt *taskType, request *split.Request) decompose.Task {
+	full, _ := withCuts(t, tt, *request)
+	plain, _ := sp.split(t.Split.Range, full)
+	return decompose.Task{Task: t, Plain: plain, Request: full, Name: tt.nameHash}
+}
+
 func (s *Stream) observeClosely(t *task.Task, tt *taskType, request *split.Request) {
-	full, _ := withCuts(t, tt, *request) // the task has passed its checks
-	plain, _ := s.splitter.split(t.Split.Range, full)
-	seen := decompose.Task{Task: t, Plain: plain, Request: full, Name: tt.nameHash}
+	seen := s.splitter.describe(t, tt, request)
 	if enough := s.splitter.chooser.Observe(seen); s.splitter.chooser.Waiting() {
 		s.window.postpone(seen, enough)
 	} else if enough {

@@ -36,6 +36,8 @@ type Stream struct {
 	checker    *checker // nil unless the run is a checked one
 	agreements agreements
 	stopper    stopper
+	tilter     *tilter // nil unless the run is balanced
+	moves      int     // of cuts, to balance a loop
 	window     window
 	notifier   notifier
 	buffers    int // how many have been made
@@ -61,6 +63,7 @@ func NewStream(r *Rank, runner Runner, peers *Peers) *Stream {
 	s.notifier.rank, s.notifier.goroutines = r, &s.goroutines
 	s.window = window{rank: r, runner: runner, splitter: s.splitter, templates: &s.templates}
 	s.stopper = stopper{rank: r, peers: peers, agreements: &s.agreements, window: &s.window}
+	s.tilter = newTilter(s)
 	if r.Settings.Check {
 		s.checker = &checker{Stream: s}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/celerity-go/celerity/internal/base/callsite"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/decompose"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
 )
@@ -40,6 +41,9 @@ func (s *Stream) submitCall(t *task.Task, tt *taskType, rng grid.Box, opts *Opti
 	s.choose(t, tt, &opts.Request)
 	if err := resolveRegions(t); err != nil {
 		return err
+	}
+	if s.tilter != nil && t.Kind == taskgraph.Library {
+		s.tilter.weigh(t, tt, &opts.Request, new(decompose.Weight))
 	}
 	s.observe(t, tt, &opts.Request)
 	s.window.close() // the program may be about to wait for the task
@@ -109,6 +113,9 @@ func (s *Stream) sendFromTemplate(tp collectiveTemplate, accesses []task.Access)
 }
 
 func (s *Stream) sendCollective(t *task.Task, hash uint64) {
+	if s.tilter != nil {
+		s.tilter.noteCollective(t.Accesses)
+	}
 	if s.checker != nil {
 		s.checker.followElements(t) // a collective sets whole regions, so nothing comes after it
 	}

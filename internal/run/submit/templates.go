@@ -12,6 +12,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/plan/decompose"
 	"github.com/celerity-go/celerity/internal/plan/footprint"
 	"github.com/celerity-go/celerity/internal/plan/task"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -54,6 +55,7 @@ type template struct {
 	// inner loop, or in a function that is called from several places, has several.
 	next    [4]*template
 	history valueHistory
+	weight  decompose.Weight
 }
 
 // A variant has those tasks of a template on which its study gives one verdict.
@@ -84,7 +86,7 @@ type templates struct {
 	passing template
 }
 
-// forget drops all templates. After a new decomposition they have the wrong splits.
+// forget drops all templates. After a new decomposition or a tilt they have the wrong splits.
 func (ts *templates) forget() { ts.kernels, ts.collectives, ts.latest = nil, nil, nil }
 
 // makeRoom comes before a template is added.
@@ -218,6 +220,7 @@ func (ts *templates) newTemplate(draft *task.Task, tt *taskType, lasting bool) *
 		tp = &template{accessors: make([]accessor, len(tt.Fields))}
 	} else {
 		tp.passing, tp.final, tp.current, tp.history = true, false, variant{}, valueHistory{}
+		tp.weight = decompose.Weight{}
 	}
 	tp.model, tp.typ, tp.site = *draft, tt, draft.Site
 	tp.model.Accesses, tp.model.Args = slices.Clone(draft.Accesses), nil

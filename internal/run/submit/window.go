@@ -44,9 +44,11 @@ func (w *window) postpone(t decompose.Task, last bool) {
 	w.undecided, w.enough = append(w.undecided, t), last
 }
 
+func (w *window) isOpen() bool { return len(w.undecided) > 0 }
+
 // add takes the next request of the stream.
 func (w *window) add(r scheduler.Request) {
-	if len(w.undecided) == 0 {
+	if !w.isOpen() {
 		w.pass(r)
 		return
 	}
@@ -84,7 +86,7 @@ func (w *window) closesAt(r scheduler.Request) bool {
 
 // close makes the decisions that are open, and then lets the held requests go down.
 func (w *window) close() {
-	if len(w.undecided) == 0 {
+	if !w.isOpen() {
 		return
 	}
 	_, moves := w.splitter.chooser.Settle()

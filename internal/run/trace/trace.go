@@ -42,6 +42,8 @@ type Rank struct {
 	Events      []Event       `json:"-"` // in any order
 	// Tasks describes some of those that the events belong to. A file has each once, at any rank.
 	Tasks []Task `json:"tasks,omitempty"`
+	// Moves are those of the whole job, in order. Only rank 0 has them.
+	Moves []Move `json:"moves,omitempty"`
 }
 
 // A Kind says what an event is: one of instrgraph's kinds, or Schedule or Barrier.

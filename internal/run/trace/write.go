@@ -139,6 +139,12 @@ func (w *writer) rank(t *Trace, rank int) {
 			}
 		}
 	}
+	if len(r.Moves) > 0 {
+		row("balance")
+	}
+	for _, m := range r.Moves {
+		w.guide(rank, w.thread, m.At, 0, fmt.Sprintf("cuts move to %.2f-%.2f of an even share", m.Smallest, m.Largest))
+	}
 	if r.Dropped > 0 {
 		row("dropped")
 		w.guide(rank, w.thread, r.DroppedFrom, r.DroppedTo-r.DroppedFrom, fmt.Sprintf("%d events did not fit", r.Dropped))

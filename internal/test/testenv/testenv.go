@@ -14,6 +14,14 @@ var (
 	NoSkip = os.Getenv("CELERITY_TEST_NO_SKIP") != ""
 )
 
+// On a loaded machine cuts would move, and change the messages and the memory that tests count.
+// So a test that wants them to must say so.
+func init() {
+	if os.Getenv("CELERITY_BALANCE") == "" {
+		os.Setenv("CELERITY_BALANCE", "off")
+	}
+}
+
 // Missing ends a test that lacks a tool: it skips it, or with NoSkip fails it.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()

@@ -1,5 +1,5 @@
 // Package agreement lets the ranks confirm that they have submitted the same
-// tasks, meet at barriers, and decide together when to stop.
+// tasks, meet at barriers, decide together when to stop, and share what they have measured.
 //
 // It works beside the graphs, with tags of its own, because it has to work
 // when the ranks' graphs do not fit together. The n-th agreement of one rank
@@ -63,7 +63,7 @@ type Vote struct {
 // An Agreement is one exchange among all ranks.
 type Agreement struct {
 	// Done is closed once every rank is known to have entered it with the same steps.
-	// It is nil in a routine agreement.
+	// It is nil in a routine agreement, and in a census.
 	Done chan struct{}
 	// Reached is Done for the executor's goroutine.
 	Reached bool
@@ -71,6 +71,8 @@ type Agreement struct {
 	Cast func() Vote
 	// Early is set on a vote that has overtaken some of the tasks before it.
 	Early bool
+	// Census, unless nil, is what the agreement is a part of.
+	Census *Census
 
 	number int
 	names  []string

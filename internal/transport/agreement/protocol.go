@@ -25,6 +25,8 @@ type Protocol struct {
 	memory      *[Tags][2]ballot
 	waiting     []*Agreement // for their slots
 	active      int
+	// The sheets of censuses are all that have been made, and those that are not in use.
+	sheets, spareSheets []*sheet
 }
 
 type slot struct {
@@ -32,6 +34,7 @@ type slot struct {
 	turns    int // how many agreements have had this slot
 	round    int
 	inFlight int
+	sheet    *sheet // nil unless the numbers of a census travel, in place of a ballot
 }
 
 // NewProtocol returns the protocol of one rank.
@@ -44,7 +47,11 @@ func NewProtocol(net transport.Transport) (*Protocol, error) {
 
 // Close frees the protocol's memory, once the transport is closed.
 func (p *Protocol) Close() error {
-	return hostmem.Free(unsafe.Pointer(p.memory), int(unsafe.Sizeof(*p.memory)))
+	err := hostmem.Free(unsafe.Pointer(p.memory), int(unsafe.Sizeof(*p.memory)))
+	for _, s := range p.sheets {
+		err = errors.Join(err, s.free())
+	}
+	return err
 }
 
 // Busy reports whether any message is in flight.
@@ -62,7 +69,7 @@ func (p *Protocol) Awaited() (ranks []int) {
 }
 
 // Enter starts an agreement.
-func (p *Protocol) Enter(a *Agreement) error {
+func (p *Protocol) Enter(a *Agreement) (err error) {
 	tag := a.number % Tags
 	s := &p.slots[tag]
 	if s.Agreement != nil || s.turns != a.number/Tags {
@@ -71,6 +78,11 @@ func (p *Protocol) Enter(a *Agreement) error {
 	}
 	if a.Cast != nil {
 		a.ballot.vote = a.Cast()
+	}
+	if c := a.Census; c != nil && a == &c.passing {
+		if s.sheet, err = p.takeSheet(c); err != nil {
+			return err
+		}
 	}
 	s.Agreement, s.round = a, 0
 	p.active++
@@ -82,12 +94,15 @@ func (p *Protocol) startRound(tag int) error {
 	if s.round == bits.Len(uint(p.ranks-1)) {
 		return p.finish(tag)
 	}
-	out, in := &p.memory[tag][0], &p.memory[tag][1]
-	*out, s.inFlight = s.ballot, 2
-	m := transport.Message{ID: -1 - tag, Tag: tag, Bytes: int(unsafe.Sizeof(*out))}
+	out, in := unsafe.Pointer(&p.memory[tag][0]), unsafe.Pointer(&p.memory[tag][1])
+	m := transport.Message{ID: -1 - tag, Tag: tag, Bytes: int(unsafe.Sizeof(ballot{}))}
+	p.memory[tag][0], s.inFlight = s.ballot, 2
+	if s.sheet != nil {
+		out, in, m.Bytes = unsafe.Pointer(&s.sheet.mine[0]), unsafe.Pointer(&s.sheet.theirs[0]), len(s.sheet.mine)*numberBytes
+	}
 	receive, send := m, m
-	receive.Peer, receive.Data = p.source(s.round), unsafe.Pointer(in)
-	send.Peer, send.Data = (p.rank+1<<s.round)%p.ranks, unsafe.Pointer(out)
+	receive.Peer, receive.Data = p.source(s.round), in
+	send.Peer, send.Data = (p.rank+1<<s.round)%p.ranks, out
 	return errors.Join(p.net.Receive(receive), p.net.Send(send))
 }
 
@@ -101,27 +116,37 @@ func (p *Protocol) Delivered(id int) error {
 	if s.inFlight > 0 {
 		return nil
 	}
-	theirs, vote := &p.memory[tag][1], &s.ballot.vote
-	if theirs.hash != s.ballot.hash {
+	switch theirs, vote := &p.memory[tag][1], &s.ballot.vote; {
+	case s.sheet != nil:
+		for i, number := range s.sheet.theirs {
+			s.sheet.mine[i] = max(s.sheet.mine[i], number)
+		}
+	case theirs.hash != s.ballot.hash:
 		return s.divergence(p.rank, p.source(s.round), theirs)
+	default:
+		vote.Stop, vote.Interval = vote.Stop || theirs.vote.Stop, min(vote.Interval, theirs.vote.Interval)
 	}
-	vote.Stop, vote.Interval = vote.Stop || theirs.vote.Stop, min(vote.Interval, theirs.vote.Interval)
 	s.round++
 	return p.startRound(tag)
 }
 
 func (p *Protocol) finish(tag int) error {
 	s := &p.slots[tag]
-	next := s.number + Tags
+	next, census, sheet := s.number+Tags, s.Census, s.sheet
 	s.Reached = true
 	if s.Done != nil {
 		close(s.Done)
 	} else {
 		s.spent.Store(true)
 	}
-	s.Agreement = nil
+	s.Agreement, s.sheet = nil, nil
 	s.turns++
 	p.active--
+	if census != nil {
+		if err := p.advance(census, sheet); err != nil {
+			return err
+		}
+	}
 	i := slices.IndexFunc(p.waiting, func(a *Agreement) bool { return a.number == next })
 	if i < 0 {
 		return nil

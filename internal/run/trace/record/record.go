@@ -14,6 +14,7 @@ import (
 
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/base/callsite"
+	"github.com/celerity-go/celerity/internal/base/clock"
 	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -42,6 +43,7 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	spans log
+	moves []trace.Move
 }
 
 // An ending says when an instruction ended. For a horizon, by is the instruction
@@ -107,11 +109,23 @@ func (r *Recorder) Scheduled(began, ended time.Duration, tasks int) {
 	r.mu.Unlock()
 }
 
+// mostMoves bounds the moves that are kept.
+const mostMoves = 1 << 12
+
+// Moved notes that cuts move now. Any goroutine may call it.
+func (r *Recorder) Moved(m trace.Move) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m.At = clock.Now(); len(r.moves) < mostMoves {
+		r.moves = append(r.moves, m)
+	}
+}
+
 // Rank returns what has been kept. Observe must not be called any more.
 func (r *Recorder) Rank(node, devices int) trace.Rank {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	rank := trace.Rank{Node: node, Devices: devices, Tasks: r.catalogue.tasks, Events: slices.Concat(slices.Concat(r.instructions.blocks, r.spans.blocks)...)}
+	rank := trace.Rank{Node: node, Devices: devices, Tasks: r.catalogue.tasks, Moves: slices.Clone(r.moves), Events: slices.Concat(slices.Concat(r.instructions.blocks, r.spans.blocks)...)}
 	for _, l := range []*log{&r.instructions, &r.spans} {
 		if l.dropped == 0 {
 			continue

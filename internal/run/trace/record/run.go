@@ -167,6 +167,9 @@ func (r *Run) stop() *trace.Rank {
 			e.Arrived = convert(e.Arrived)
 		}
 	}
+	for i := range r.mine.Moves {
+		r.mine.Moves[i].At = convert(r.mine.Moves[i].At)
+	}
 	if r.mine.Dropped > 0 {
 		r.mine.DroppedFrom, r.mine.DroppedTo = convert(r.mine.DroppedFrom), convert(r.mine.DroppedTo)
 	}
