@@ -71,3 +71,13 @@ func WithNodeMemory(bytes int) Option {
 func WithDryRank(rank int) Option {
 	return Option{func(s *settings.Settings) { s.Test.DryRank = rank }}
 }
+
+// WithTinyTiles has launches of any size run tile by tile, in ways that a seed other than 0 decides.
+func WithTinyTiles(seed uint64) Option {
+	return Option{func(s *settings.Settings) { s.Test.TinyTiles = seed }}
+}
+
+// WithCache stands in for a thread's share of the cache.
+func WithCache(bytes int) Option {
+	return Option{func(s *settings.Settings) { s.Test.CacheBytes = bytes }}
+}

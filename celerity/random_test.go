@@ -33,6 +33,7 @@ var (
 	algorithm = flag.String("collectives", "", "run every random program with this value of CELERITY_COLLECTIVES")
 	pieces    = flag.Int("pieces", 0, "cut every collective of every random program, with its kernels, into this many pieces")
 	cuts      = flag.Bool("cuts", false, "force random cuts on every random program, and not on a third of them")
+	tiles     = flag.Bool("tiles", false, "run every random program with tiny tiles")
 	shrink    = flag.Bool("shrink", true, "make a random program that fails as short as possible")
 	patience  = flag.Duration("patience", time.Minute, "how long a random program may take before it counts as hung")
 )
@@ -47,7 +48,7 @@ type setup struct {
 	Budget                  int
 	Overlap, Replay, Record bool
 	Check, Restless         bool
-	Shuffle, Cuts           uint64
+	Shuffle, Cuts, Tiles    uint64
 	more                    []celerity.Option
 }
 
@@ -73,6 +74,9 @@ func randomSetup(seed uint64) setup {
 	s.Budget = []int{0, 0, 0, 0, 0, 1, 1 << 12, 1 << 30}[r.IntN(8)]
 	if r.IntN(3) == 0 || *cuts {
 		s.Cuts = seed
+	}
+	if r.IntN(2) == 0 || *tiles {
+		s.Tiles = r.Uint64() | 1
 	}
 	return s
 }
@@ -108,6 +112,7 @@ func (s setup) options() []celerity.Option {
 		celerity.WithShuffledMessages(s.Shuffle), celerity.WithLog(slog.LevelError), celerity.WithCheck(s.Check), celerity.WithRestlessSplits(s.Restless),
 		celerity.WithCollectives(s.Collectives), celerity.WithSegments(s.Segments), celerity.WithSchedule(s.Schedule), celerity.WithPieces(s.Pieces),
 		celerity.WithRandomCuts(s.Cuts),
+		celerity.WithTinyTiles(s.Tiles),
 	}
 	if s.Budget > 0 {
 		opts = append(opts, celerity.WithMemoryBudget(s.Budget))

@@ -70,13 +70,14 @@ func start(c device.Config, vectorised bool) (device.Backend, error) {
 		return nil, fmt.Errorf("cannot run on %d CPU devices with %d threads", c.Devices, c.Threads)
 	}
 	b := &backend{
-		info:       device.Info{Name: "go", Devices: max(c.Devices, 1), HostAddressable: true},
+		info:       device.Info{Name: "go", Devices: max(c.Devices, 1), HostAddressable: true, Threads: max(c.Threads, 1)},
 		vectorised: vectorised,
 		timed:      c.Timed,
 		wake:       c.Wake,
 		threads:    make([]*thread, max(c.Threads, 1)),
 		kernels:    map[*launch.Kernel]*kernel{},
 	}
+	b.info.Cache = cacheShare(b.info.Threads * max(c.LocalRanks, 1))
 	if vectorised {
 		b.info.Name = "cpu"
 	}
@@ -257,8 +258,9 @@ func (b *backend) Close() error {
 	}
 	b.running.Wait()
 	for _, j := range b.jobs {
-		for i := range j.partials {
-			j.partials[i].free()
+		j.free()
+		for i := range j.sweep.links {
+			j.sweep.links[i].free()
 		}
 	}
 	return b.memory.close()

@@ -39,10 +39,9 @@ type job struct {
 	// is run in order, into partial states of its own.
 	piece int
 
-	kernel   *kernel   // of a launch
-	block    []byte    // its arguments, unless it has a reduction
-	reduces  bool      // it has one
-	partials []partial // for each thread, or for each part if there are pieces
+	work         // of a launch
+	reduces bool // it is one that has a reduction
+	sweep   sweep
 
 	begun      atomic.Bool  // only if ops are timed
 	unfinished atomic.Int64 // items
@@ -78,6 +77,8 @@ func (j *job) plan(b *backend, op *device.Op) (threads int) {
 	j.op, j.priority, j.cost = op, priorityOf(op), &j.guess
 	j.least, j.piece, j.reduces = vectorItems, 0, false
 	switch op.Kind {
+	case device.KindSweep:
+		return j.planSweep(b)
 	case device.KindCopy:
 		j.space = newSpace(counted(op.Copy.Planes, op.Copy.Rows, op.Copy.Width))
 		j.guess.set(byteCost + rowCost/float64(op.Copy.Width))
@@ -143,6 +144,15 @@ func (j *job) divide(parts int) {
 		from = p.end
 	}
 	j.unfinished.Store(int64(j.space.count))
+}
+
+// advance runs a slice if the job has one for the thread, and reports whether the job is then finished.
+func (j *job) advance(t *thread) (ran, finished bool) {
+	if j.priority == sweeping {
+		return j.advanceSweep(t)
+	}
+	s, ran := j.claim(t.index, t.backend.sliceTime)
+	return ran, ran && j.run(t, s)
 }
 
 // claim takes a slice from the thread's own part, or else from a later one.

@@ -39,42 +39,75 @@ func (b *backend) kernelOf(of *launch.Kernel) *kernel {
 
 func (k *kernel) runsNatively(l *launch.Launch) bool { return k.native && !l.ReadsOwnWrites() }
 
+// A work is a launch that threads share.
+type work struct {
+	launch   *launch.Launch
+	kernel   *kernel
+	block    []byte    // the arguments, unless the kernel has a reduction
+	partials []partial // for each thread, or for each part of a job that has pieces
+}
+
+func (w *work) prepare(b *backend, l *launch.Launch) {
+	w.launch, w.kernel = l, b.kernelOf(l.Kernel)
+	switch k := w.kernel; {
+	case k.reduces && w.partials == nil:
+		w.partials = make([]partial, len(b.threads))
+	case !k.reduces && k.native:
+		w.block = l.Kernel.Code.Pack(l, w.block[:0])
+	}
+}
+
+// A runner runs items of a launch on one thread.
+type runner struct {
+	launch *launch.Launch
+	block  []byte
+	bound  unsafe.Pointer // nil unless the kernel runs as Go
+}
+
+// runner returns one that adds to the partial states of an owner.
+func (w *work) runner(t *thread, owner int) (runner, error) {
+	r := runner{launch: w.launch, block: w.block}
+	if w.kernel.reduces {
+		p := &w.partials[owner]
+		if err := p.begin(w.launch, owner == 0, len(w.partials) == 1, w.kernel.native); err != nil {
+			return r, err
+		}
+		r.launch, r.block = &p.launch, p.block
+	}
+	if !w.kernel.runsNatively(w.launch) {
+		r.bound = t.bind(r.launch)
+	}
+	return r, nil
+}
+
+func (r *runner) run(t *thread, items launch.Items) error {
+	if r.bound != nil {
+		r.launch.RunGo(r.bound, items, &t.item)
+		return nil
+	}
+	return r.launch.Kernel.Code.RunHost(r.block, items)
+}
+
 func (j *job) planLaunch(b *backend, l *launch.Launch) {
-	k := l.Kernel
-	j.kernel = b.kernelOf(k)
+	j.prepare(b, l)
 	j.space, j.cost, j.reduces = newSpace(l.Items), &j.kernel.cost, j.kernel.reduces
-	if !j.kernel.native || k.Code.Grouped() || k.Code.LeastItems() == 1 {
+	if code := l.Kernel.Code; !j.kernel.native || code.Grouped() || code.LeastItems() == 1 {
 		j.least = 1
 	} else {
-		j.least = max(j.least, k.Code.LeastItems())
-	}
-	switch {
-	case j.reduces && j.partials == nil:
-		j.partials = make([]partial, len(b.threads))
-	case !j.reduces && j.kernel.native:
-		j.block = k.Code.Pack(l, j.block[:0])
+		j.least = max(j.least, code.LeastItems())
 	}
 }
 
 // compute runs a slice of a launch.
 func (j *job) compute(t *thread, s slice) error {
-	l, block := &j.op.Launch, j.block
-	native := j.kernel.runsNatively(l)
-	if j.reduces {
-		owner := t.index
-		if j.piece > 0 {
-			owner = s.part
-			defer j.parts[s.part].busy.Store(false)
-		}
-		p := &j.partials[owner]
-		if err := p.begin(l, owner == 0, len(j.partials) == 1, j.kernel.native); err != nil {
-			return err
-		}
-		l, block = &p.launch, p.block
+	owner := t.index
+	if j.piece > 0 {
+		owner = s.part
+		defer j.parts[s.part].busy.Store(false)
 	}
-	var bound unsafe.Pointer
-	if !native {
-		bound = t.bind(l)
+	r, err := j.runner(t, owner)
+	if err != nil {
+		return err
 	}
 	start := now()
 	for from, to := s.from, s.from; from < s.to; {
@@ -83,9 +116,7 @@ func (j *job) compute(t *thread, s slice) error {
 		}
 		var box launch.Items
 		box, from = j.space.box(from, to)
-		if !native {
-			l.RunGo(bound, box, &t.item)
-		} else if err := l.Kernel.Code.RunHost(block, box); err != nil {
+		if err := r.run(t, box); err != nil {
 			return err
 		}
 	}

@@ -7,3 +7,5 @@ import "runtime"
 func preferHugePages([]byte) {}
 
 func machineCores() int { return runtime.NumCPU() }
+
+func cacheShare(int) int { return usualCache }

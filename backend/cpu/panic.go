@@ -7,6 +7,8 @@ import (
 	"github.com/celerity-go/celerity/internal/device"
 )
 
+var errGoexit = errors.New("runtime.Goexit was called")
+
 // catch, when deferred, fails the op unless the user's code has returned.
 func (b *backend) catch(op *device.Op, returned *bool) {
 	if *returned {
@@ -15,6 +17,6 @@ func (b *backend) catch(op *device.Op, returned *bool) {
 	if value := recover(); value != nil {
 		b.fail(op, panics.Explain(value))
 	} else {
-		b.fail(op, errors.New("runtime.Goexit was called"))
+		b.fail(op, errGoexit)
 	}
 }

@@ -13,6 +13,7 @@ const (
 	feeding                 // kernels that one does
 	moving                  // copies, fills and sums, which are short and unblock kernels
 	computing
+	sweeping // chains, which run ahead of what other ranks may be waiting for
 	priorities
 )
 
@@ -24,6 +25,8 @@ func priorityOf(op *device.Op) priority {
 		return urgent
 	case op.Kind == device.KindLaunch:
 		return computing
+	case op.Kind == device.KindSweep:
+		return sweeping
 	}
 	return moving
 }

@@ -93,11 +93,17 @@ func (p *partial) free() {
 	}
 }
 
+func (w *work) free() {
+	for i := range w.partials {
+		w.partials[i].free()
+	}
+}
+
 // combine adds the private states to the launch's, in order of their owners.
-func (j *job) combine() {
-	l := &j.op.Launch
-	for owner := range j.partials {
-		p := &j.partials[owner]
+func (w *work) combine() {
+	l := w.launch
+	for owner := range w.partials {
+		p := &w.partials[owner]
 		if !p.begun {
 			continue
 		}

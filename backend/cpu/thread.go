@@ -103,8 +103,8 @@ func (t *thread) await() {
 func (t *thread) step() (finished *device.Op) {
 	for !t.queue.empty() {
 		j := t.queue.first()
-		s, ok := j.claim(t.index, t.backend.sliceTime)
-		if ok && j.run(t, s) {
+		ok, last := j.advance(t)
+		if last {
 			finished = j.op
 		}
 		if !ok || finished != nil {

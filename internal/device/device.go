@@ -54,6 +54,8 @@ type Info struct {
 	Capacity int
 	// Orders is set if the backend honours Op.After.
 	Orders bool
+	// A backend that runs Sweeps has some Threads, each with so many bytes of Cache to itself.
+	Threads, Cache int
 }
 
 // IsGPU reports whether the backend with a name runs kernels on GPUs. Any other runs them on
@@ -109,6 +111,7 @@ const (
 	KindCall
 	KindAdd
 	KindFragments
+	KindSweep
 )
 
 // An Op is one piece of asynchronous work. Kind selects the field that counts.
@@ -127,6 +130,7 @@ type Op struct {
 	// polling goroutine, and the stream is nil.
 	Call      func(stream unsafe.Pointer) error
 	Fragments Fragments
+	Sweep     Sweep
 
 	// After lists ops that this one must follow. They have been submitted and
 	// Poll has not returned them. It is empty unless Info.Orders is set, and is

@@ -94,6 +94,9 @@ func (bt *bufferTable) create(e emitter, b *buffer) {
 // settle makes an allocation the array of a plan.
 func (b *buffer) settle(e emitter, a *Allocation, p *planned) *resident {
 	here := &b.memories[a.Memory]
+	if !a.Own { // the executor may be looking at one that is recycled
+		a.Own = true
+	}
 	a.resident = &resident{shelfLabel: shelfLabel{layout: p.layout}, Array: Array{a, p.layout, b.ElemSize}, of: b, plan: p}
 	e.stamp(&a.usedAt)
 	e.stamp(&a.widelyAt)

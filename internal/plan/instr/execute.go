@@ -326,6 +326,7 @@ func (ln *launcher) newRun(t *task.Task, p *piece) *Run {
 		a := &p.arrays[i]
 		a.view(&run.Views[i], &p.Regions[i], &t.Accesses[i].Buffer.Bounds)
 		run.Allocations[i] = a.Allocation
+		run.Footprint += p.Regions[i].Count() * a.ElemSize
 		for j, other := range run.Allocations[:i] {
 			writes := t.Accesses[i].Mode != access.Read || t.Accesses[j].Mode != access.Read
 			run.Aliased = run.Aliased || other != nil && other == a.Allocation && writes

@@ -25,6 +25,7 @@ type Config struct {
 	OverlapItems    int  // the smallest chunk to cut into edges and an interior, or 0 for none
 	Serial          bool // no transfer runs beside a kernel
 	Check           bool // try each chunk of a kernel before it is launched
+	Tiling          bool // parts of launches may run ahead of their turn, so instructions say what they touch
 	Recycle         bool // temporary buffers get the Allocations of their forerunners, as replay needs
 	Graph           *instrgraph.Graph
 }
@@ -51,7 +52,7 @@ type Generator struct {
 // NewGenerator returns a generator for one rank.
 func NewGenerator(c Config) *Generator {
 	g, memories := new(Generator), int(device.Of(c.Devices))
-	g.graph = graph{record: c.Graph, serial: c.Serial}
+	g.graph = graph{record: c.Graph, serial: c.Serial, tiling: c.Tiling}
 	g.memory = allocator{Config: &c, used: make([]int, memories), frees: make([]chain, memories)}
 	g.depot = depot{Config: &c, memory: &g.memory, buffers: &g.buffers, transients: &g.transients}
 	g.scratch = scratchPool{memory: &g.memory, depot: &g.depot, byKind: map[scratchKind]*scratchBin{}}

@@ -18,6 +18,7 @@ import (
 type graph struct {
 	record *instrgraph.Graph // nil unless the graph is recorded
 	serial bool              // see Config.Serial
+	tiling bool              // see Config.Tiling
 	phases phases
 
 	last int            // the ID of the latest instruction
@@ -35,6 +36,7 @@ type graph struct {
 	deps         []int // spare capacity
 	distances    []int // what is left of the block that Deps are cut from
 	instructions slab.Slab[Instruction]
+	touches      slab.Slab[Touch]
 	lists        slab.Slab[*Instruction]
 }
 
@@ -152,6 +154,12 @@ func (e emitter) link(s *step, deps []int, onDevice bool) {
 	e.last++
 	s.Note, s.For = e.command.Note, e.command.Buffer
 	s.Paced = e.command.Paced && s.Kind == instrgraph.Send && s.Bytes >= pacedBytes
+	if e.tiling && s.Run == nil && len(s.uses) > 0 {
+		s.Touches = e.touches.Cut(len(s.uses))
+		for i, u := range s.uses {
+			s.Touches[i] = Touch{u.Allocation, u.tracked(), u.write}
+		}
+	}
 	if e.serial {
 		deps = e.phases.order(deps, e.last, s.Kind, e.devices.latest)
 	}

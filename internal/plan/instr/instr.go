@@ -47,6 +47,8 @@ type Instruction struct {
 	Note string
 	// For is the buffer that a transfer is for: scratch memory serves many.
 	For *storage.Buffer
+	// Touches is the memory that the instruction uses, if Config.Tiling is set. A Run says that itself.
+	Touches []Touch
 
 	// Dst is the memory that the instruction makes, frees or writes, and Src what it reads.
 	Dst, Src Place
@@ -64,6 +66,13 @@ type Instruction struct {
 	Vendor *offload.Call
 	*Run
 	*Combine
+}
+
+// A Touch is an instruction's access to a part of an allocation.
+type Touch struct {
+	Allocation *Allocation
+	Region     grid.Region
+	Writes     bool
 }
 
 // A Message is the other end of a Send or a Receive.
@@ -98,6 +107,7 @@ type Allocation struct {
 	Size   int
 	Buffer *storage.Buffer // the buffer that it was first made for
 	Given  bool            // it is the Given data of the task that makes its buffer
+	Own    bool            // it is an array of a buffer, and so is touched by that one's indices
 	Result bool            // it stands for the Result of the task at hand
 	// Moved is set on an array whose pages go as those of its successor come. Of
 	// that one's Size, Inherited bytes therefore take no more memory.
@@ -168,6 +178,7 @@ type Run struct {
 	Allocations []*Allocation
 	Aliased     bool
 	Regions     []grid.Region
+	Footprint   int // the bytes of all the Regions
 	ExecutorNotes
 }
 

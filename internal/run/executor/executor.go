@@ -27,6 +27,7 @@ import (
 	"github.com/celerity-go/celerity/internal/plan/footprint"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/plan/tiling"
 	"github.com/celerity-go/celerity/internal/run/balance"
 	"github.com/celerity-go/celerity/internal/run/pacing"
 	"github.com/celerity-go/celerity/internal/transport"
@@ -76,6 +77,7 @@ type Executor struct {
 	waiter     waiter
 	combiner   combiner
 	briefs     briefPool
+	tiler      tiler
 	hostTasks  sync.WaitGroup
 	observer   Observer
 	event      Event // reused for every call of observer
@@ -110,6 +112,7 @@ type Config struct {
 	Account   *hostmem.Account // counts the host memory that is allocated; may be nil
 	Observer  Observer         // may be nil
 	Meter     *balance.Meter   // is told when the devices are busy; may be nil
+	Tiles     *tiling.Limits   // nil if no launches are to run tile by tile
 }
 
 // New returns an executor that takes its work from inbox.
@@ -127,7 +130,7 @@ func New(inbox *Inbox, backend device.Backend, net transport.Transport, c Config
 		inbox: inbox, backend: backend, orders: info.Orders, net: net, ranks: net.Info().Ranks, admitLimit: admitted, protocol: protocol,
 		account: c.Account, onHost: info.HostAddressable, fenceNew: !info.HostAddressable && touchesDevices(net, info.Name),
 		channels: newChannels(net.Info()), waiter: newWaiter(inbox, info, net.Info(), c), nodes: newTable(), observer: c.Observer,
-		timekeeper: newTimekeeper(c.Meter),
+		timekeeper: newTimekeeper(c.Meter), tiler: newTiler(c.Tiles),
 	}, nil
 }
 
@@ -229,6 +232,11 @@ func (e *Executor) turn() (device.State, error) {
 	if err := e.issueReady(); err != nil {
 		return device.Quiet, err
 	}
+	if len(e.tiler.held) > 0 && !e.tiler.waits {
+		if err := e.planChain(true); err != nil {
+			return device.Quiet, err
+		}
+	}
 	return e.pollBackend()
 }
 
@@ -236,6 +244,12 @@ func (e *Executor) turn() (device.State, error) {
 func (e *Executor) idle(state device.State) error {
 	netBusy := e.messages > 0 || e.protocol.Busy()
 	waited := e.waiter.waited()
+	if patience, due := e.chainDue(); due {
+		if waited >= patience {
+			return e.planChain(false)
+		}
+		state = device.Waiting
+	}
 	if e.backlog.Len() > 0 {
 		if !netBusy || e.background > 0 || e.waiter.sleeps(waited, state == device.Waiting, netBusy) {
 			return e.admitUpTo(math.MaxInt)
@@ -340,7 +354,14 @@ func (e *Executor) pollBackend() (state device.State, err error) {
 	}
 	for _, op := range e.doneOps {
 		e.ops--
-		if err := e.complete(e.nodes.get(op.ID)); err != nil {
+		if op.Kind == device.KindSweep {
+			state, err = device.Working, e.swept()
+		} else if n := e.nodes.get(op.ID); n.part != nil {
+			state, err = device.Working, e.launchLeft(n)
+		} else {
+			err = e.complete(n)
+		}
+		if err != nil {
 			return state, err
 		}
 	}

@@ -62,16 +62,13 @@ func (e *Executor) issue(n *node) error {
 		if err := n.task.Kernel.CheckTables(); err != nil {
 			return err
 		}
-		op := e.nodes.giveOp(n, device.KindLaunch)
-		op.Device = n.Device
-		n.describeLaunch(&op.Launch)
-		if e.orders {
-			if n.Launched && n.Plan == nil {
-				n.Plan = new(launch.Plan)
-			}
-			op.Plan, n.Launched = n.Plan, true
+		if n.part != nil {
+			return e.issuePart(n)
 		}
-		return e.submit(n)
+		if n.Footprint >= e.tiler.large && e.tiler.hold(n) {
+			return nil
+		}
+		return e.launch(n)
 	case instrgraph.Check:
 		l := new(launch.Launch)
 		n.describeLaunch(l)
@@ -117,6 +114,19 @@ func (e *Executor) issue(n *node) error {
 		}
 	}
 	return e.complete(n)
+}
+
+func (e *Executor) launch(n *node) error {
+	op := e.nodes.giveOp(n, device.KindLaunch)
+	op.Device = n.Device
+	n.describeLaunch(&op.Launch)
+	if e.orders {
+		if n.Launched && n.Plan == nil {
+			n.Plan = new(launch.Plan)
+		}
+		op.Plan, n.Launched = n.Plan, true
+	}
+	return e.submit(n)
 }
 
 // movesItself reports whether the executor carries out a copy or a fill. An observer needs

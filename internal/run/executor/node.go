@@ -24,6 +24,7 @@ type node struct {
 	briefs     *briefs    // what a send of Briefs has in flight
 	inFull     bool       // the message's Briefs were too long, and its Accumulators follow
 	op         *device.Op // set when the node is issued, if the backend does its work
+	part       *part      // nil unless the node is a launch of which some has run in a chain
 
 	admittedAt, issuedAt time.Duration // set only if there is an Observer
 	givenAt              time.Duration // when a launch on a GPU was admitted, if the run is balanced
@@ -147,7 +148,7 @@ func (t *table) remove(n *node) {
 		op.Call, op.Launch.Args, op.Plan, op.Fragments.Table = nil, nil, nil, nil
 		t.spareOps = append(t.spareOps, op)
 	}
-	n.Instruction, n.task, n.op = nil, nil, nil
+	n.Instruction, n.task, n.op, n.part = nil, nil, nil, nil
 	n.issued, n.inFull = false, false
 	t.spare = append(t.spare, n)
 	t.count--

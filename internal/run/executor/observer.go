@@ -25,6 +25,15 @@ type Event struct {
 	Admitted, Issued, Finished time.Duration
 	Sequence                   int        // the number of a message among those from its sender to its receiver
 	Op                         *device.Op // nil unless the work ran on a device
+	// Tiled is the part of a launch that has run in a chain. Op is for the rest, or nil if there is none.
+	Tiled Tiled
+}
+
+// Tiled is some items that have run tile by tile. The launches of a chain take turns all the
+// time, so each is given a stretch of the chain's time that is as long as its share.
+type Tiled struct {
+	Items        int
+	Began, Ended time.Duration
 }
 
 // timeOf returns the time now, or 0 for an instruction whose Event leaves Issued and
@@ -40,6 +49,9 @@ func (e *Executor) observe(n *node) {
 	e.event = Event{ID: n.id, Instruction: n.Instruction, Task: n.task, Admitted: n.admittedAt, Issued: n.issuedAt, Finished: timeOf(n), Sequence: n.sequence}
 	if onDevice(n.Instruction) {
 		e.event.Op = n.op
+	}
+	if n.part != nil {
+		e.event.Tiled = n.part.Tiled
 	}
 	e.observer(&e.event)
 }

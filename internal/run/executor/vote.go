@@ -36,7 +36,7 @@ func (e *Executor) advanceVote(id int) error {
 			return nil
 		}
 	}
-	e.vote.behind = nil
+	e.vote.behind, e.vote.Tiled = nil, e.tiler.deepUntil > e.vote.before
 	return e.protocol.Enter(e.vote.Agreement)
 }
 

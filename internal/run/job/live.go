@@ -12,6 +12,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/machine"
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/plan/tiling"
 	"github.com/celerity-go/celerity/internal/run/balance"
 	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/run/submit"
@@ -94,7 +95,11 @@ func (j *Job) connect(e *equipment) (err error) {
 	}
 	if err == nil {
 		e.meter = j.newMeter(e, info)
-		e.executor, err = executor.New(e.inbox, e.backend, e.net, executor.Config{SpareCore: e.spareCore, Account: e.account, Observer: e.tracing.observer, Meter: e.meter})
+		config := executor.Config{SpareCore: e.spareCore, Account: e.account, Observer: e.tracing.observer, Meter: e.meter}
+		if j.tiles(info) {
+			config.Tiles = &tiling.Limits{Threads: info.Threads, Cache: cmp.Or(j.Test.CacheBytes, info.Cache), Tiny: j.Test.TinyTiles}
+		}
+		e.executor, err = executor.New(e.inbox, e.backend, e.net, config)
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (p *planning) Take(r scheduler.Request) { p.queue.Put(p.rank.Context, r) }
 func (j *Job) scheduling(topology *machine.Topology, rank int, info device.Info, sendable, explains bool) scheduler.Config {
 	memory := instr.Config{
 		Devices: info.Devices, HostAddressable: info.HostAddressable, Sendable: info.HostAddressable || sendable,
-		DeviceBytes: j.DeviceBytes, Budget: j.budget(), Check: j.Check, Serial: j.Schedule == "serial",
+		DeviceBytes: j.DeviceBytes, Budget: j.budget(), Check: j.Check, Serial: j.Schedule == "serial", Tiling: j.tiles(info),
 	}
 	if j.Overlap && !memory.Serial {
 		memory.OverlapItems = j.Test.OverlapItems
@@ -46,6 +46,11 @@ func (j *Job) scheduling(topology *machine.Topology, rank int, info device.Info,
 		Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Replay: j.Replay, Audit: j.Test.AuditReplay,
 		Collectives: j.dispatcher(), Planner: j.planner(info, explains),
 	}
+}
+
+// tiles reports whether parts of launches may run ahead of their turn.
+func (j *Job) tiles(info device.Info) bool {
+	return j.Tiling && info.HostAddressable && !j.Check && j.Schedule != "serial"
 }
 
 // budget returns the memory that iterations of a loop may take to run beside each other.

@@ -34,6 +34,10 @@ type Knobs struct {
 	RandomCuts uint64
 	// OverlapItems is the size from which a chunk is cut into edges and an interior.
 	OverlapItems int
+	// TinyTiles, unless 0, seeds chains of tiles for launches of any size.
+	TinyTiles uint64
+	// CacheBytes, unless 0, stands in for a thread's share of the cache.
+	CacheBytes int
 
 	// AuditReplay plans every task afresh too, and fails a run in which replay changes a plan.
 	AuditReplay bool
@@ -49,6 +53,8 @@ func (k *Knobs) set(name, value string) error {
 		return k.Without.Set(value)
 	case "CUTS":
 		k.RandomCuts, _ = strconv.ParseUint(value, 10, 64)
+	case "TINY_TILES":
+		k.TinyTiles, _ = strconv.ParseUint(value, 10, 64)
 	case "NODE_BYTES":
 		return count(&k.NodeBytes, value, math.MaxInt)
 	}

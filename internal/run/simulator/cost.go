@@ -10,6 +10,7 @@ import (
 	"github.com/celerity-go/celerity/internal/model/launch"
 	"github.com/celerity-go/celerity/internal/plan/instr"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/internal/plan/tiling"
 )
 
 // A Measurement is one chunk of a kernel, a library task or a host task in a real run.
@@ -18,10 +19,18 @@ type Measurement struct {
 	Seconds float64
 }
 
+// tileLimits are those of every modelled CPU: a machine file has bandwidths in place of caches.
+var tileLimits = tiling.Limits{Threads: 1, Cache: tiling.MostCache}
+
 const measureIt = "; give -kernels a trace of a real run"
 
 // kernelSeconds returns how long a chunk has its device, to compute and to move its data.
-func (s *Simulator) kernelSeconds(in *instr.Instruction, t *task.Task) float64 {
+// Tiles leave the share reused of that in the cache.
+func (s *Simulator) kernelSeconds(in *instr.Instruction, t *task.Task, reused float64) float64 {
+	moving := func(perItem []float64, items float64) float64 {
+		bytes, inUse := traffic(in, t, perItem, items)
+		return s.memorySeconds(bytes*(1-reused), inUse) + s.memorySeconds(bytes*reused, min(inUse, float64(tileLimits.TileBytes())))
+	}
 	var work *abi.Work
 	if t.Kernel != nil {
 		if d := abi.Describe(t.Kernel.Code); d != nil {
@@ -38,7 +47,7 @@ func (s *Simulator) kernelSeconds(in *instr.Instruction, t *task.Task) float64 {
 	}
 	if work == nil {
 		s.warn(t, "has no operation counts, so only its memory traffic is timed; run `go generate`, or give -kernels a trace of a real run")
-		return s.memorySeconds(traffic(in, t, nil, items))
+		return moving(nil, items)
 	}
 	w := &s.work
 	work.Total(&l, w)
@@ -47,7 +56,7 @@ func (s *Simulator) kernelSeconds(in *instr.Instruction, t *task.Task) float64 {
 	}
 	plain, dividing := w.Narrow/d.NarrowRate+w.Wide/d.WideRate, w.Divisions/d.DivisionRate
 	perItem := beside(plain, dividing, d.UnhiddenShare) + w.Scattered/d.ScatteredRate
-	return beside(perItem*max(items, fill), s.memorySeconds(traffic(in, t, w.Bytes, items)), d.UnhiddenMemoryShare)
+	return beside(perItem*max(items, fill), moving(w.Bytes, items), d.UnhiddenMemoryShare)
 }
 
 // beside returns the time of two things that overlap, but for a share of the shorter.

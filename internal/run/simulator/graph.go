@@ -125,10 +125,13 @@ func (s *Simulator) successors(last int32, yield func(i int32, to uint32)) {
 func place(m device.Memory) int8 { return int8(max(m.Device(), onHost)) }
 
 func (r *rank) describe(in *instr.Instruction, t *task.Task) node {
-	s := r.s
+	s, reused := r.s, 0.0
+	if r.tiles != nil {
+		reused = r.tiles.Reused(in, t)
+	}
 	switch in.Kind {
 	case instrgraph.Launch, instrgraph.Library:
-		seconds := s.kernelSeconds(in, t)
+		seconds := s.kernelSeconds(in, t, reused)
 		s.totals.KernelSeconds += seconds
 		return r.onDevice(in, int8(in.Device), computing, seconds)
 	case instrgraph.Host:

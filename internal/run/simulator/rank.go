@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/celerity-go/celerity/internal/plan/scheduler"
+	"github.com/celerity-go/celerity/internal/plan/tiling"
 	"github.com/celerity-go/celerity/internal/run/executor"
 	"github.com/celerity-go/celerity/internal/run/pacing"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -30,6 +31,7 @@ type rank struct {
 	devices           []*processor
 	submitters        []*processor // a thread for each GPU; nil if the executor calls the driver itself
 	pacer             pacing.Pacer
+	tiles             *tiling.Planner // nil unless launches run tile by tile
 	graph
 }
 
@@ -62,6 +64,9 @@ const (
 func (s *Simulator) newRank(number int, config scheduler.Config) *rank {
 	r := &rank{s: s, number: int32(number), node: s.Topology.Node(number), fetching: map[int32]bool{}, graph: newGraph()}
 	r.runAhead = executor.RunAhead(config.Memory.Budget)
+	if config.Memory.Tiling {
+		r.tiles = &tiling.Planner{Limits: tileLimits}
+	}
 	for range s.DevicesPerRank {
 		r.devices = append(r.devices, s.newProcessor())
 		if s.DevicesPerRank > 1 && s.Machine.Host.DriverSeconds > 0 {

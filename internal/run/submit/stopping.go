@@ -20,6 +20,10 @@ const (
 	// and two intervals of them then run. A smaller bound slows the cheapest steps.
 	maxInterval = 128
 	maxGrowth   = 8
+	// Steps that run tile by tile are quicker the more of them the executor sees, up to about
+	// tiledInterval. Their votes may therefore be as rare as this.
+	tiledPeriod   = 500 * time.Millisecond
+	tiledInterval = 24
 	// A host task counts as this many steps. It may take any time, and the ranks
 	// talk before it in any case, so more votes cost little.
 	hostSteps = 32
@@ -97,7 +101,11 @@ func (s *stopper) castVote(site callsite.Site) {
 			// Independent steps may end together, so the time since the last vote can be near zero.
 			// The time since these steps began to be submitted cannot, and spans about two intervals.
 			took := max(now-s.cast, (now-began)/2, 1)
-			wish = min(int(time.Duration(timed)*votePeriod/took), maxGrowth*timed, maxInterval)
+			wish = int(time.Duration(timed) * votePeriod / took)
+			if vote.Tiled {
+				wish = max(wish, min(int(time.Duration(timed)*tiledPeriod/took), tiledInterval))
+			}
+			wish = min(wish, maxGrowth*timed, maxInterval)
 		}
 		s.cast = now
 		return agreement.Vote{Stop: s.peers.Stop.Err() != nil, Interval: int32(max(wish, 1))}

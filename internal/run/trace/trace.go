@@ -102,6 +102,10 @@ type Label struct {
 	Packed *[]Share
 }
 
+// Tiles is the Lane of the items that have run tile by tile. If a launch has others too,
+// those are a second, later event with the same ID.
+const Tiles = "tiles"
+
 // A Share is the part of a message that belongs to one buffer.
 type Share struct {
 	Buffer string `json:"buffer"`

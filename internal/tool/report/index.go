@@ -77,7 +77,10 @@ func (x *index) add(rank int) {
 			scheduling = append(scheduling, spanOf(e))
 			continue
 		}
-		r.byID[e.ID], r.byEnd = e, append(r.byEnd, e)
+		r.byEnd = append(r.byEnd, e)
+		if other := r.byID[e.ID]; other == nil || other.Lane == trace.Tiles { // a launch ends with the items that its chain has left
+			r.byID[e.ID] = e
+		}
 		if last, seen := x.barriers[e.Sequence]; e.Kind == trace.Barrier && (!seen || last.Ended < e.Ended) {
 			x.barriers[e.Sequence] = trace.Ref{Rank: rank, Event: e}
 		}

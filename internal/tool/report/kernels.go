@@ -35,7 +35,13 @@ func (r *Report) sumKernels() {
 				s := sums[key{e.Name, e.Site}]
 				s.time += d
 				if ends {
-					s.launches, s.items = s.launches+1, s.items+e.Size
+					s.items += e.Size
+					if r.ranks[w.rank].byID[e.ID] == e || e.Lane != trace.Tiles {
+						s.launches++
+					}
+				}
+				if e.Lane == trace.Tiles {
+					r.tiled += d / time.Duration(len(r.workers))
 				}
 				sums[key{e.Name, e.Site}] = s
 			})

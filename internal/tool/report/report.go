@@ -27,6 +27,7 @@ type Report struct {
 	Analysed     time.Duration
 	setup, after time.Duration // before the first kernel, and after the last
 	legs         []leg
+	tiled        time.Duration // for which the average worker ran kernels tile by tile
 
 	Time     Breakdown   // of the average worker
 	byWorker []Breakdown // as index.workers

@@ -114,6 +114,9 @@ func (r *Report) caveats() (notes []string) {
 		notes = append(notes, fmt.Sprintf("To bound its memory the trace dropped %s, between %s and %s. The report leaves out those %s.",
 			count(dropped, "event"), duration(from), duration(to), duration(to-from)))
 	}
+	if r.tiled > 0 {
+		notes = append(notes, fmt.Sprintf("Kernels ran tile by tile for %s of the time. They took turns then, and each is shown for as long as its share.", percent(r.Share(r.tiled))))
+	}
 	if clockError > 0 {
 		notes = append(notes, fmt.Sprintf("The nodes' clocks are aligned to within %s.", duration(clockError)))
 	}

@@ -73,6 +73,8 @@ type Agreement struct {
 	Early bool
 	// Census, unless nil, is what the agreement is a part of.
 	Census *Census
+	// Tiled is set, before Cast is called, if the steps before a vote gain from being seen many at a time.
+	Tiled bool
 
 	number int
 	names  []string

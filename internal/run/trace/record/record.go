@@ -39,7 +39,8 @@ type Recorder struct {
 	barriers     int
 	catalogue    catalogue
 	labels       map[labelKey]*trace.Label
-	shortcuts    [1 << 8]shortcut // by the instruction's address
+	tiled        map[*trace.Label]*trace.Label // for the parts of launches that have run in chains
+	shortcuts    [1 << 8]shortcut              // by the instruction's address
 
 	mu    sync.Mutex
 	spans log
@@ -57,7 +58,7 @@ type ending struct {
 // stretches of scheduling.
 func New(limit int) *Recorder {
 	return &Recorder{
-		instructions: log{limit: limit}, spans: log{limit: limit / 2}, labels: map[labelKey]*trace.Label{},
+		instructions: log{limit: limit}, spans: log{limit: limit / 2}, labels: map[labelKey]*trace.Label{}, tiled: map[*trace.Label]*trace.Label{},
 		catalogue: catalogue{limit: max(limit/16, 16), places: map[uint64]int{}},
 	}
 }
@@ -96,8 +97,27 @@ func (r *Recorder) Observe(e *executor.Event) {
 		r.barriers++
 		event.Sequence = r.barriers
 	}
+	if e.Tiled.Items > 0 {
+		event = r.noteTiled(e, event)
+	}
 	*mine = ending{e.ID, e.ID, event.Ended}
 	*r.instructions.next() = event
+}
+
+// noteTiled splits the event of a launch that has run in a chain, and returns the later part.
+func (r *Recorder) noteTiled(e *executor.Event, rest trace.Event) trace.Event {
+	if r.tiled[rest.Label] == nil {
+		label := *rest.Label
+		label.Lane = trace.Tiles
+		r.tiled[rest.Label] = &label
+	}
+	tiled := trace.Event{Label: r.tiled[rest.Label], ID: e.ID, Arrived: e.Admitted, Began: e.Tiled.Began, Ended: e.Tiled.Ended, Size: e.Tiled.Items}
+	if e.Op == nil {
+		return tiled
+	}
+	*r.instructions.next() = tiled
+	rest.Size -= tiled.Size
+	return rest
 }
 
 var scheduling = &trace.Label{Kind: trace.Schedule}
@@ -187,6 +207,7 @@ func (r *Recorder) label(e *executor.Event) *trace.Label {
 	if label == nil {
 		if len(r.labels) == maxLabels {
 			clear(r.labels)
+			clear(r.tiled)
 		}
 		label = r.newLabel(key, e.Packed)
 		r.labels[key] = label
