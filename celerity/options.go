@@ -51,6 +51,10 @@ func WithOverlap(on bool) Option { return Option{func(s *settings.Settings) { s.
 // CELERITY_REPLAY does. It is on by default.
 func WithReplay(on bool) Option { return Option{func(s *settings.Settings) { s.Replay = on }} }
 
+// WithTiling says whether kernels on a CPU may run tile by tile, as CELERITY_TILING does. They
+// do by default, where their data outgrows the cache.
+func WithTiling(on bool) Option { return Option{func(s *settings.Settings) { s.Tiling = on }} }
+
 // WithBalance says whether the cuts of a loop that stays uneven may move, as
 // CELERITY_BALANCE does. It is on by default.
 func WithBalance(on bool) Option { return Option{func(s *settings.Settings) { s.Balance = on }} }

@@ -252,17 +252,16 @@ func TestOnlyWhatOutgrowsTheCacheRunsInTiles(t *testing.T) {
 		name    string
 		loop    *stencilLoop
 		threads int
-		setting string
+		on      bool
 		want    bool
 	}{
-		{"large", pingPong([3]int{400, 16, 1}, false), 1, "on", true},
-		{"periodic, on two threads", pingPong([3]int{400, 16, 1}, true), 2, "on", true},
-		{"small", pingPong([3]int{100, 16, 1}, false), 1, "on", false},
-		{"turned off", pingPong([3]int{400, 16, 1}, false), 1, "off", false},
+		{"large", pingPong([3]int{400, 16, 1}, false), 1, true, true},
+		{"periodic, on two threads", pingPong([3]int{400, 16, 1}, true), 2, true, true},
+		{"small", pingPong([3]int{100, 16, 1}, false), 1, true, false},
+		{"turned off", pingPong([3]int{400, 16, 1}, false), 1, false, false},
 	} {
-		t.Setenv("CELERITY_TILING", c.setting)
 		// With infinite lookahead the executor gets all steps at once.
-		tiled, all := itemsRun(t, "applyStencil", c.loop.run, celerity.WithCache(cache), celerity.WithThreads(c.threads), celerity.WithLookahead("infinite"))
+		tiled, all := itemsRun(t, "applyStencil", c.loop.run, celerity.WithTiling(c.on), celerity.WithCache(cache), celerity.WithThreads(c.threads), celerity.WithLookahead("infinite"))
 		if c.want && 4*tiled < 3*all || !c.want && tiled > 0 {
 			t.Errorf("%s: %d of %d items ran in tiles", c.name, tiled, all)
 		}

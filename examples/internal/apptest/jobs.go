@@ -63,6 +63,9 @@ func Splits() []Job {
 		} else {
 			jobs = append(jobs, fewSplits(backend)...)
 		}
+		if backend == "cpu" {
+			jobs = append(jobs, Job{Ranks: 2, Backend: backend, Env: []string{"CELERITY_TEST_TINY_TILES=12345"}})
+		}
 	}
 	for _, backend := range gpus() {
 		jobs = append(jobs, streamOrders(backend)...)

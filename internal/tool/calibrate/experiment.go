@@ -59,7 +59,7 @@ func (e experiment) options() []celerity.Option {
 	return []celerity.Option{
 		celerity.WithDevices(1), celerity.WithOverlap(false), celerity.WithCollectives("off"), celerity.WithSchedule("overlap"),
 		celerity.WithLookahead("auto"), celerity.WithReplay(e.Kind != planning), celerity.WithCheck(false), celerity.WithRequireGenerated(true),
-		celerity.WithBalance(false),
+		celerity.WithBalance(false), celerity.WithTiling(false),
 	}
 }
 
