@@ -14,6 +14,7 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -166,12 +167,12 @@ func planMany(tb testing.TB, program func(*celerity.Queue, int), n int, job [2]i
 }
 
 func TestTenTimesTheTasksOrFragmentsTakeAboutTenTimesTheMemoryAndCalls(t *testing.T) {
-	n := 300
-	if testing.Short() {
-		n = 100
+	n, jobs := testenv.Size(100, 300, 300), linearJobs
+	if testing.Short() { // as under the race detector
+		jobs = jobs[:1]
 	}
 	for name, program := range manyOf() {
-		for _, job := range linearJobs {
+		for _, job := range jobs {
 			var bytes, calls [2]int64
 			for i := range bytes {
 				var before, after runtime.MemStats

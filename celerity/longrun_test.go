@@ -97,19 +97,21 @@ func TestAHistoryThatLookaheadCannotSeeAheadInTakesFewAllocations(t *testing.T) 
 }
 
 func TestALoopThatMakesABufferInEachStepIsNotHeldToItsEnd(t *testing.T) {
-	const steps = 2000
+	// The program may run some thousands of steps ahead in any case. At the end of this
+	// many, lookahead would not yet be full.
+	const steps = 15_000
 	must(t, asGo(func(q *celerity.Queue) error {
-		var finished atomic.Int64
+		var someHaveRun atomic.Bool
 		u := filled(q, "u", 4, 4)
-		for step := range int64(steps) {
+		for step := 0; !someHaveRun.Load(); step++ {
+			if step == steps {
+				return fmt.Errorf("none of %d steps has run", steps)
+			}
 			next := buffer.New2[float32](q, 4, 4)
 			celerity.For2(q, u.Bounds(), shift{In: u.Read(rangemapper.OneToOne()), Out: next.Write(rangemapper.OneToOne())})
 			u.Free()
 			u = next
-			q.Notify(func() { finished.Store(step) })
-		}
-		if finished.Load() == 0 {
-			return fmt.Errorf("none of %d steps has run", steps)
+			q.Notify(func() { someHaveRun.Store(true) })
 		}
 		return nil
 	}))

@@ -182,10 +182,9 @@ func (s setup) shrunk(batch []*oracle.Program, err error) ([]*oracle.Program, er
 // Starting and ending a run costs half as much as a program, so this many share one.
 const batchSize = 4
 
-func programCount(usual, long uint64) uint64 {
-	if testenv.Long {
-		usual = long
-	}
+// programCount returns how many programs to run. A long run takes an eighth of a full one's.
+func programCount(usual, full uint64) uint64 {
+	usual = uint64(testenv.Size(int(usual), int(max(full/8, usual)), int(full)))
 	if testing.Short() { // as under the race detector
 		usual /= 10
 	}
@@ -251,7 +250,7 @@ func TestRandomWrongMappersAreCaughtOnEverySplit(t *testing.T) {
 	var outcomes [oracle.NeverWrong + 1]atomic.Int64
 	trials, ctx := errgroup.WithContext(t.Context())
 	trials.SetLimit(4) // a run that fails spends most of its time waiting
-	for seed := *firstSeed; seed < *firstSeed+programCount(100, 2000) && ctx.Err() == nil; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+programCount(60, 2000) && ctx.Err() == nil; seed++ {
 		trials.Go(func() error {
 			expected, err := tryWrongMapper(seed)
 			outcomes[expected].Add(1)

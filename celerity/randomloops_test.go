@@ -87,11 +87,9 @@ func nestedLoops(seed uint64) func(*celerity.Queue) words {
 }
 
 func TestRandomNestedLoopsWithTemporaryBuffersAreReplayedFaithfully(t *testing.T) {
-	programs := uint64(40)
+	programs := uint64(testenv.Size(24, 120, 1000))
 	if testing.Short() {
-		programs = 8
-	} else if testenv.Long {
-		programs = 1000
+		programs = 6
 	}
 	for seed := range programs {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRandomProgramsOnMeshesAgreeWithPlainLoops(t *testing.T) {
-	count := max(programCount(16, 600), 3)
+	count := max(programCount(12, 600), 3)
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		s, p := randomSetup(seed), meshoracle.Generate(seed)
 		if len(s.Nodes)*s.Devices > 9 { // set-up takes a long time there

@@ -212,9 +212,6 @@ func product(lengths []int) int { return grid.Size(lengths...).Count() }
 
 func TestABufferThatIsCutInSeveralWaysTakesFewShares(t *testing.T) {
 	jobs := [][2]int{{2, 1}, {3, 1}, {4, 1}, {8, 1}, {2, 2}, {3, 4}, {60, 1}, {16, 4}}
-	if testing.Short() {
-		jobs = jobs[5:6]
-	}
 	path := filepath.Join(t.TempDir(), "u.npy")
 	for name, between := range map[string]func(*celerity.Queue, buffer.Of[uint64]){
 		"nothing": func(*celerity.Queue, buffer.Of[uint64]) {},

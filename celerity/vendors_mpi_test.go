@@ -32,14 +32,17 @@ func launched(t *testing.T, ranks int, program func(folder string) error, env ..
 		celerity.Exit(0)
 	}
 	command := []string{os.Args[0], "-test.run=^" + t.Name() + "$"}
-	for _, name := range []string{"seed", "programs", "patience"} {
+	for _, name := range []string{"seed", "programs", "patience", "test.short"} {
 		command = append(command, "-"+name+"="+flag.Lookup(name).Value.String())
 	}
 	mpitest.Job{Ranks: ranks, Command: command, Env: append(env, variable+"="+t.TempDir()), Limit: 30 * time.Minute}.MustRun(t)
 }
 
 func TestVendorsCollectivesBetweenProcesses(t *testing.T) {
-	trials, usual := []vendorTrial{{candidate: "mpi", nodes: []int{0, 1, 2}}, {candidate: "two-level-mpi", nodes: []int{0, 1, 0, 1}}}, uint64(30)
+	trials, usual := []vendorTrial{{candidate: "mpi", nodes: []int{0, 1, 2}}, {candidate: "two-level-mpi", nodes: []int{0, 1, 0, 1}}}, uint64(15)
+	if testing.Short() { // as under the race detector
+		usual = 3
+	}
 	if onStandIn() {
 		trials, usual = []vendorTrial{{candidate: "mpi", nodes: []int{0, 1}}, {candidate: "nccl", nodes: []int{0, 0, 2}}}, 2
 	}

@@ -246,9 +246,7 @@ func (v vendorTrial) mishaps() error {
 
 // all runs the mishaps first, since the runs that follow show that they left nothing behind.
 func (v vendorTrial) all(folder string, usual uint64) error {
-	if testenv.Long {
-		usual *= 6
-	}
+	usual *= uint64(testenv.Size(1, 3, 12))
 	if *programs > 0 {
 		usual = *programs
 	}
@@ -308,10 +306,7 @@ func TestRandomProgramsWithATransportThatTakesDeviceMemory(t *testing.T) {
 		t.Skip("needs scripts/standin")
 	}
 	t.Setenv("STANDIN_GPU_AWARE", "1")
-	count := max(*programs, 10)
-	if testenv.Long {
-		count = max(count, 150)
-	}
+	count := max(*programs, uint64(testenv.Size(10, 40, 150)))
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		if s := randomSetup(seed); len(s.Nodes) > 1 {
 			p := oracle.Generate(seed, s.loopOdds())

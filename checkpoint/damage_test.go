@@ -17,10 +17,7 @@ import (
 // damages returns a file cut at, and altered in, every few bytes or every one.
 // Nil stands for the file removed.
 func damages(whole []byte) [][]byte {
-	every := 29
-	if testenv.Long {
-		every = 1
-	}
+	every := testenv.Size(29, 7, 1)
 	versions := [][]byte{nil, append(slices.Clone(whole), '\n')}
 	for i := len(whole) - 1; i >= 0; i -= every {
 		altered := slices.Clone(whole)

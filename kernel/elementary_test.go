@@ -12,13 +12,6 @@ import (
 	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
-func effort(usual, long int) int {
-	if testenv.Long {
-		return long
-	}
-	return usual
-}
-
 // ulps returns how far got is from want, in units of T's last place at want.
 func ulps[T Float](got T, want *big.Float) float64 {
 	digits, least, top := 53, -1074, 1024
@@ -104,7 +97,7 @@ func testUnaries[T Float](t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, u := range unaries[T]() {
 		worst := 0.0
-		for range effort(600, 40_000) {
+		for range testenv.Size(600, 6000, 40_000) {
 			x := anyArgument[T](r)
 			if x == 1 || math.IsNaN(u.standard(float64(x))) {
 				continue
@@ -122,7 +115,7 @@ func testUnaries[T Float](t *testing.T) {
 func TestFloat32FunctionsAreWithinTwoUlpsAcrossAllBitPatterns(t *testing.T) {
 	for _, u := range unaries[float32]() {
 		worst := 0.0
-		for bits := 1; bits < 1<<32; bits += effort(40_009, 211) {
+		for bits := 1; bits < 1<<32; bits += testenv.Size(40_009, 1499, 211) {
 			x := math.Float32frombits(uint32(bits))
 			got, want := u.f(x), u.standard(float64(x))
 			if got == float32(want) || math.IsNaN(want) && math.IsNaN(float64(got)) {
@@ -153,7 +146,7 @@ func TestPowAndAtan2AreWithinTwoUlps(t *testing.T) {
 func testBinaries[T Float](t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var worstPow, worstAtan2 float64
-	for range effort(1000, 100_000) {
+	for range testenv.Size(1000, 15_000, 100_000) {
 		x, y := anyArgument[T](r), anyArgument[T](r)
 		worstAtan2 = max(worstAtan2, ulps(Atan2(y, x), refAtan2(long(float64(y)), long(float64(x)))))
 		x = Abs(x)

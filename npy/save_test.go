@@ -208,10 +208,7 @@ func (k *checkRamp) Run(i, j int) {
 
 func TestNoRankHoldsMuchMoreThanItsShareOfALargeFile(t *testing.T) {
 	const ranks, columns = 4, 1 << 10
-	rows := 1 << 9
-	if testenv.Long {
-		rows = 1<<19 + 1<<16 // 2.25 GiB
-	}
+	rows := testenv.Size(1<<9, 1<<14, 1<<19+1<<16) // 2 MiB, 64 MiB and 2.25 GiB
 	path, stats := filepath.Join(t.TempDir(), "large.npy"), filepath.Join(t.TempDir(), "stats.json")
 	wrong := celeritytest.Run(t, func(q *celerity.Queue) (int, error) {
 		saved := buffer.New2[uint32](q, rows, columns)

@@ -250,6 +250,7 @@ func TestBuildLinksARealProgramToCraysTransportLibrary(t *testing.T) {
 	s.script("bin/cc", "exec '"+mpicc+`' -DCRAY_MPICH_VERSION=8 "$@"`)
 	s.script("bin/go", `exec "$REAL_GO" "$@"`)
 	s.set("CRAYPE_VERSION=2.7.30", "CRAY_ACCEL_TARGET=nvidia90", "CRAY_MPICH_ROOTDIR="+s.path("cray"), "CUDA_HOME="+toolkit)
+	s.set("GOFLAGS=" + os.Getenv("GOFLAGS")) // so that the packages without C are those already compiled
 	s.builds("-o program "+checkout()+"/examples/wavesim", []string{"backend/cuda/compat", "-tags mpi,cuda"}, "libmpi_gtl_cuda.so.0", "libcuda.so.1")
 	if libraries := strings.Fields(s.run(true, "ldd", "program")); slices.ContainsFunc(libraries, func(word string) bool { return strings.Contains(word, "stubs") }) {
 		t.Errorf("the program would load the driver's stub: %v", libraries)

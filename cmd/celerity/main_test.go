@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // TestMain lets the test binary stand in for the command.
@@ -110,7 +112,8 @@ func (m module) expect(success bool, output, name string, args ...string) {
 		self, _ := os.Executable()
 		command = exec.Command(self, args...)
 	}
-	command.Dir, command.Env = m.dir, append(os.Environ(), "CELERITY_TEST_BE_COMMAND=1")
+	// With the test's own tags, the library is already compiled.
+	command.Dir, command.Env = m.dir, append(os.Environ(), "CELERITY_TEST_BE_COMMAND=1", "GOGC=400", "GOFLAGS="+os.Getenv("GOFLAGS")+" -tags="+testenv.Tags())
 	out, err := command.CombinedOutput()
 	if (err == nil) != success || !strings.Contains(string(out), output) {
 		m.Fatalf("%s %v ended with %v, and should have printed %q:\n%s", name, args, err, output, out)

@@ -30,14 +30,18 @@ func checkout() string {
 // inside returns the desk of a subfolder.
 func (d *desk) inside(dir string) *desk { return &desk{d.T, d.path(dir), d.env} }
 
-// tryModule does what `celerity new` promises will work at once.
-func (d *desk) tryModule(program string) {
+// tryModule does what `celerity new` promises will work at once. Unless it is to do all
+// of that, it only generates the program's code and runs it.
+func (d *desk) tryModule(program string, all bool) {
 	d.Helper()
 	d.run(true, "go", "generate", "./...")
-	d.run(true, "go", "vet", "./...")
-	d.contains(d.run(true, "go", "test", "./..."), "ok")
 	d.run(true, "go", "run", ".", "-size", "24")
 	d.contains(d.read("heat.png"), "\x89PNG")
+	if !all && !testenv.Full {
+		return
+	}
+	d.run(true, "go", "vet", "./...")
+	d.contains(d.run(true, "go", "test", "./..."), "ok")
 	if mpi.Built {
 		d.contains(d.run(true, "go", "tool", "celerity", "build", "-tags", "mpi"), "go build -tags mpi")
 		result := mpitest.Job{Ranks: 2, Command: []string{d.path(program), "-size", "24", "-steps", "30", "-picture", d.path("heat.png")}}.MustRun(d.T)
@@ -62,7 +66,7 @@ func TestNewMakesAModuleWithCurrentGeneratedCode(t *testing.T) {
 	m.celerity(true, "gen -check")
 	m.equal(m.run(true, "gofmt", "-l", "."), "")
 	if testenv.Long {
-		m.tryModule("my-heat")
+		m.tryModule("my-heat", false)
 		m.contains(m.run(true, "go", "tool", "celerity", "new", "../second"), "uses the checkout in "+checkout())
 	}
 }
@@ -100,7 +104,7 @@ func TestAnInstalledVersionMakesAModuleThatUsesIt(t *testing.T) {
 			d := newDesk(t)
 			// The dependencies come from this machine's cache, and all goes to a cache of the test's own.
 			downloads := filepath.Join(strings.TrimSpace(d.run(true, "go", "env", "GOMODCACHE")), "cache/download")
-			d.set("GOPROXY=file://"+downloads, "GOSUMDB=off", "GOMODCACHE="+modules, "GOFLAGS=-modcacherw", "GOBIN="+d.path("bin"))
+			d.set("GOPROXY=file://"+downloads, "GOSUMDB=off", "GOMODCACHE="+modules, "GOFLAGS=-modcacherw "+os.Getenv("GOFLAGS"), "GOBIN="+d.path("bin"))
 			way.publish(d, copyOfCheckout(t), way.version)
 			library := process.Module + "@" + way.version
 			d.run(true, "go", "install", process.Module+"/cmd/celerity@"+way.version)
@@ -108,7 +112,7 @@ func TestAnInstalledVersionMakesAModuleThatUsesIt(t *testing.T) {
 
 			m := d.inside("heat")
 			m.equal(m.run(true, "go", "list", "-m", process.Module), process.Module+" "+way.version+"\n")
-			m.tryModule("heat")
+			m.tryModule("heat", way.name == "zip")
 			m.contains(m.run(true, "go", "tool", "celerity", "new", "../second"), "uses "+library)
 		})
 	}

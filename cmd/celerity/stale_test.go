@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 // The kernel of this program rests on built-in names, promoted methods and tables,
@@ -117,7 +119,7 @@ func TestNoFileAddedAfterGenLetsOldCodeRun(t *testing.T) {
 		{"physics/added.go", "package physics\ntype float32 = float64"},
 	} {
 		m.write(c.file, c.text)
-		m.expect(false, stale, "go", "build", "-tags", "extra", "-o", "program")
+		m.expect(false, stale, "go", "build", "-tags", "extra,"+testenv.Tags(), "-o", "program")
 		m.remove(c.file)
 	}
 
@@ -200,7 +202,7 @@ import "github.com/celerity-go/celerity/kernel"
 func init() { kernel.RegisterHost("example.com/user.v2", func(kernel, level int, block *byte, items [9]int) int { panic("ran") }) }
 `)
 	m.expect(false, "has version 1, and this Celerity needs version 2: run `go generate ./...`", "go", "run", ".")
-	m.expect(true, "", "env", "CGO_ENABLED=0", "go", "generate", "./...") // the tool builds sooner so
+	m.expect(true, "", "go", "generate", "./...")
 	m.expect(true, "result [1 11 21]", "go", "run", ".")
 }
 

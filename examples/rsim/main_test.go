@@ -60,7 +60,7 @@ func TestLookaheadRemovesEveryResize(t *testing.T) {
 	job := apptest.Cluster(2)
 	job.Devices = 2
 	patches := "200"
-	if job.Backend != "" && !testenv.Long { // the stand-in is slow at work groups
+	if job.Backend != "" && !testenv.Full { // the stand-in is slow at work groups
 		patches = "24"
 	}
 	want, with := runWithStats(t, job, "-patches", patches)

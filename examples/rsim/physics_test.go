@@ -30,6 +30,9 @@ func meshFile(t *testing.T, obj string) string {
 // inScene runs a program on one rank, and returns what it finds.
 func inScene[R any](t *testing.T, o options, program func(*celerity.Queue, *scene) (R, error)) (s *scene, result R) {
 	t.Helper()
+	if os.Getenv("STANDIN") != "" && !testenv.Full {
+		t.Skip("these take minutes on the stand-in, which runs them with CELERITY_TEST_LONG=full")
+	}
 	s, err := newScene(o, func(float64) {})
 	if err != nil {
 		t.Fatal(err)
@@ -115,13 +118,7 @@ func TestAClosedRoomThatAbsorbsNothingKeepsItsEnergy(t *testing.T) {
 }
 
 func TestReverberationTimesMatchTheKnownAnswers(t *testing.T) {
-	if os.Getenv("STANDIN") != "" && !testenv.Long {
-		t.Skip("it takes a minute on the stand-in, which runs it with CELERITY_TEST_LONG=1")
-	}
-	patches := 400
-	if testenv.Long {
-		patches = 1000
-	}
+	patches := testenv.Size(400, 400, 1000)
 	for _, c := range []struct {
 		name, obj string
 		want      float64

@@ -12,6 +12,7 @@ import (
 
 	"github.com/celerity-go/celerity/internal/files/machinefile"
 	runsettings "github.com/celerity-go/celerity/internal/run/settings"
+	"github.com/celerity-go/celerity/internal/test/testenv"
 )
 
 func sortedLines(lines []string) string {
@@ -32,8 +33,8 @@ func commands(t *testing.T) string {
 		}
 	}
 	bin := t.TempDir()
-	build := exec.CommandContext(t.Context(), "go", "build", "-tags=", "-ldflags=-s -w", "-o", bin, "./cmd/...", "./examples/...")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	build := exec.CommandContext(t.Context(), "go", "build", "-tags="+testenv.Tags(), "-o", bin, "./cmd/...", "./examples/...")
+	build.Dir = root
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -31,7 +31,7 @@ func built(key string) string {
 	return ""
 }
 
-func tagged(tag string) bool { return slices.Contains(strings.Split(built("-tags"), ","), tag) }
+func tagged(tag string) bool { return slices.Contains(strings.Split(testenv.Tags(), ","), tag) }
 
 // gpus returns the GPU backends of this build.
 func gpus() []string {
@@ -48,20 +48,21 @@ func Cluster(ranks int) Job {
 	return job
 }
 
-// Splits returns the jobs whose results must all be the same. With CELERITY_TEST_LONG
-// they have 1, 2, 3 and 5 ranks with 1, 2 and 4 devices, on each backend, in one
-// process and under mpirun. Otherwise they are a few of those.
+// Splits returns the jobs whose results must all be the same. In a full test they have 1, 2, 3
+// and 5 ranks with 1, 2 and 4 devices, on each backend, in one process and under mpirun.
+// A long test adds a fifth of those to the few of a short one.
 func Splits() []Job {
 	backends := gpus()
 	if len(backends) == 0 {
 		backends = slices.Compact([]string{"go", Job{}.backend()})
 	}
-	var jobs []Job
+	var jobs, all []Job
 	for _, backend := range backends {
-		if testenv.Long {
-			jobs = append(jobs, allSplits(backend)...)
-		} else {
-			jobs = append(jobs, fewSplits(backend)...)
+		jobs, all = append(jobs, fewSplits(backend)...), append(all, allSplits(backend)...)
+	}
+	for i, job := range all {
+		if testenv.Full || testenv.Long && i%5 == 2 {
+			jobs = append(jobs, job)
 		}
 		if backend == "cpu" {
 			jobs = append(jobs, Job{Ranks: 2, Backend: backend, Env: []string{"CELERITY_TEST_TINY_TILES=12345"}})
@@ -143,10 +144,8 @@ func (j Job) Messages(t *testing.T, args ...string) (sent int) {
 
 // streamOrders returns jobs in which the stand-in driver orders its streams differently.
 func streamOrders(backend string) []Job {
-	jobs := make([]Job, 2, 12)
-	if testenv.Long {
-		jobs = jobs[:cap(jobs)]
-	} else if onStandIn() {
+	jobs := make([]Job, testenv.Size(2, 2, 12))
+	if onStandIn() && !testenv.Long {
 		jobs = jobs[:1]
 	}
 	for seed := range jobs {

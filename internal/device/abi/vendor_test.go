@@ -86,25 +86,35 @@ func (b *batch) paramBytes(c *code) int {
 	return len(d.Params)
 }
 
-// isCompiled reports whether a variant of a folder's n-th kernel is. A short run takes the usual
-// variant of a third of the kernels of the examples and the subset, and for wavesim all variants
-// up to the first two checked ones. A long run takes every variant of the examples, and
-// of each other kernel the usual one and one more, in turn.
-func isCompiled(dir string, n int, c *code, v variant) bool {
-	own, example := c.device().variants, strings.HasPrefix(dir, "examples/")
+// isCompiled reports whether a variant of a folder's n-th kernel is, by vendor 0 or 1. Where
+// only every so many kernels are, the two vendors take different ones.
+//
+// A short run takes the usual variant of some kernels of the examples and the subset, and for
+// wavesim all variants up to the first two checked ones. A long run takes the first variant of
+// every kernel of the examples, and of other kernels the variants in turn. A full run takes every
+// variant of the examples, and of each other kernel the usual one and one more.
+func isCompiled(vendor int, dir string, n int, c *code, v variant) bool {
+	own, example, subset := c.device().variants, strings.HasPrefix(dir, "examples/"), dir == "internal/test/subset"
 	usual := own[0] == v && v&checked == 0
+	every := func(kernels int) bool { return n%kernels == vendor*kernels/2 }
 	switch {
-	case testenv.Long:
+	case testenv.Full:
 		return usual || example || own[n%len(own)] == v
 	case dir == "examples/wavesim":
 		return v&^quick <= checked
+	case !testenv.Long:
+		return usual && every(6) && (example || subset)
+	case example:
+		return own[0] == v
+	case !subset && (strings.HasPrefix(dir, "internal/test/") || strings.HasPrefix(dir, "bench/")):
+		return every(12) && own[n/12%len(own)] == v
 	}
-	return usual && n%3 == 0 && (example || dir == "internal/test/subset")
+	return every(2) && own[n/2%len(own)] == v
 }
 
 // forBatches checks what isCompiled. In a long run the architectures take turns, and a short
 // one has only the last.
-func forBatches(t *testing.T, architectures []string, check func(*testing.T, *batch)) {
+func forBatches(t *testing.T, vendor int, architectures []string, check func(*testing.T, *batch)) {
 	if !testenv.Long {
 		architectures = architectures[len(architectures)-1:]
 	}
@@ -117,7 +127,7 @@ func forBatches(t *testing.T, architectures []string, check func(*testing.T, *ba
 		for turn, v := range slices.Concat(variants, checkedVariants) {
 			var chosen []*code
 			for n, c := range kernels {
-				if isCompiled(dir, n, c, v) {
+				if isCompiled(vendor, dir, n, c, v) {
 					chosen = append(chosen, c)
 				}
 			}
@@ -145,7 +155,7 @@ var (
 
 func TestNVRTCCompilesEveryKernelAsTheLaunchExpects(t *testing.T) {
 	compiler := rtctest.NVRTC(t)
-	forBatches(t, []string{"sm_80", "sm_90"}, func(t *testing.T, b *batch) {
+	forBatches(t, 0, []string{"sm_80", "sm_90"}, func(t *testing.T, b *batch) {
 		b.Extra = []string{"--ptxas-options=-v"}
 		out, err := compiler.Compile(b.Request)
 		if err != nil {
@@ -185,7 +195,7 @@ func checkPTX(t *testing.T, b *batch, c *code, ptx string) {
 
 func TestHIPRTCCompilesEveryKernelAsTheLaunchExpects(t *testing.T) {
 	compiler := rtctest.HIPRTC(t)
-	forBatches(t, []string{"gfx90a", "gfx942"}, func(t *testing.T, b *batch) {
+	forBatches(t, 1, []string{"gfx90a", "gfx942"}, func(t *testing.T, b *batch) {
 		out, err := compiler.Compile(b.Request)
 		if err != nil {
 			t.Fatal(err)

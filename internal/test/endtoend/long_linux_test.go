@@ -85,7 +85,7 @@ func TestAMillionStepsTakeNoMoreMemoryThanATenthOfThem(t *testing.T) {
 
 func TestABufferATransferAFileAndAKernelMayExceed31Bits(t *testing.T) {
 	onlyLong(t)
-	for _, ranks := range []int{2, 3} { // with three, the fence is a collective
+	for ranks := testenv.Size(3, 3, 2); ranks <= 3; ranks++ { // with three, the fence is a collective
 		t.Run(fmt.Sprintf("on %d", ranks), func(t *testing.T) {
 			j := job(ranks, "huge", "CELERITY_STATS=stats.json")
 			j.Dir, j.Limit = t.TempDir(), 30*time.Minute

@@ -26,11 +26,13 @@ func (c Card) do(op device.Op) error {
 	if err := c.Submit(&op); err != nil {
 		return err
 	}
-	for {
+	for start := time.Now(); ; {
 		if done, _, err := c.Poll(nil); err != nil || len(done) > 0 {
 			return err
 		}
-		time.Sleep(20 * time.Microsecond)
+		if time.Since(start) > time.Millisecond { // no sleep is shorter, and most operations are
+			time.Sleep(time.Millisecond)
+		}
 	}
 }
 

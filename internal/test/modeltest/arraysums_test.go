@@ -244,10 +244,7 @@ func TestWindowsMayMoveUpWhileOtherItemsAddToThem(t *testing.T) {
 
 // A float32 that is added to stops growing at 2²⁵.
 func TestManyFloat32sIntoEachBinDoNotStall(t *testing.T) {
-	each := 1_000_000
-	if testenv.Long {
-		each = 100_000_000
-	}
+	each := testenv.Size(1_000_000, 30_000_000, 100_000_000)
 	var exact [2]float64 // whose 53 bits hold these sums
 	for i := range 2 * each {
 		exact[i%2] += float64(1 + kernel.Uniform[float32](1, i, 0))

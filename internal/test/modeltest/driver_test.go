@@ -44,10 +44,7 @@ func TestADriverErrorAtAnyPointEndsTheRunOnEveryRank(t *testing.T) {
 		}
 		return err
 	}
-	stride := 13
-	if testenv.Long {
-		stride = 1
-	}
+	stride := testenv.Size(13, 5, 1)
 	const unknown, crash = 999, 700
 	for _, result := range []int{unknown, crash} {
 		call := 1

@@ -24,7 +24,7 @@ var oneToOne = rangemapper.OneToOne()
 var splits = []celeritytest.Split{{Ranks: 1, Devices: 1}, {Ranks: 1, Devices: 3}, {Ranks: 2, Devices: 2}, {Ranks: 5, Devices: 1}, {Ranks: 3, Devices: 4}}
 
 func init() {
-	if os.Getenv("STANDIN") != "" && !testenv.Long { // it compiles the variants that each split needs
+	if os.Getenv("STANDIN") != "" && !testenv.Full { // it compiles the variants that each split needs
 		splits = []celeritytest.Split{{Ranks: 1, Devices: 3}, {Ranks: 2, Devices: 2}}
 	}
 }

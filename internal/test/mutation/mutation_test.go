@@ -96,7 +96,7 @@ func TestTheShortTestsCatchEachBrokenInvariant(t *testing.T) {
 		t.Skip("the mutations apply, and running them is a long test")
 	}
 	graphs, programs := build(t, root, "./internal/plan", files), build(t, root, "./celerity", files)
-	run := func(t *testing.T, name string) (string, error) {
+	run := func(t *testing.T, name string, flags ...string) (string, error) {
 		try := func(dir string, command ...string) (string, error) {
 			cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 			cmd.Dir, cmd.Env = filepath.Join(root, dir), append(os.Environ(), "CELERITY_TEST_LONG=", chosen+"="+name)
@@ -107,9 +107,10 @@ func TestTheShortTestsCatchEachBrokenInvariant(t *testing.T) {
 		if output, err := try("internal/plan", graphs, "-test.run=/in-place"); err != nil {
 			return output, err
 		}
-		return try("celerity", programs, "-test.run=^TestRandom", "-test.skip=WrongMappers", "-test.failfast", "-shrink=false", "-patience=20s")
+		return try("celerity", append([]string{programs, "-test.run=^TestRandom", "-test.skip=WrongMappers", "-test.failfast", "-shrink=false", "-patience=20s"}, flags...)...)
 	}
-	if output, err := run(t, ""); err != nil {
+	// With no mutation these are the tests of package celerity, so their shortest forms will do.
+	if output, err := run(t, "", "-test.short"); err != nil {
 		t.Fatalf("the tests fail with no mutation: %v\n%s", err, output)
 	}
 	for _, m := range mutations {

@@ -3,6 +3,7 @@
 package randomtest
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"os/exec"
@@ -17,7 +18,7 @@ import (
 
 var (
 	first   = flag.Int("first", 0, "the first seed")
-	kernels = flag.Int("kernels", 0, "how many seeds to run (default 12, or 240 with CELERITY_TEST_LONG=1)")
+	kernels = flag.Int("kernels", 0, "how many seeds to run (by default 12, and more in a long test)")
 	targets = flag.String("targets", "", "some of gcc, clang and gpu, with commas (default gcc,clang, or gpu with the tag cuda or hip)")
 	every   = flag.Bool("every", false, "try each kernel at every vector width, and in every variant of device code")
 	widest  = flag.Bool("widest", false, "try each kernel only at the widest vectors that this CPU has")
@@ -49,11 +50,9 @@ func chosenTargets(t *testing.T) []string {
 
 func TestRandomKernelsGiveTheBitsOfGo(t *testing.T) {
 	const perBatch = 150
-	count := 12
-	if *kernels > 0 {
-		count = *kernels
-	} else if testenv.Long {
-		count = 240
+	count := cmp.Or(*kernels, testenv.Size(12, 48, 240))
+	if gpu != "" { // the stand-in compiles each variant of each kernel
+		count = cmp.Or(*kernels, testenv.Size(12, 24, 240))
 	}
 	targets, passed := chosenTargets(t), map[string]int{}
 	for from, end := *first, *first+count; from < end; from += perBatch {

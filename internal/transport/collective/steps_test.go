@@ -33,16 +33,16 @@ func scattered(r *rand.Rand, members int) []int {
 
 func TestEveryScheduleIsProvedForOneTo65Members(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(2000)) // much garbage and little else
-	r := rand.New(rand.NewPCG(1, 2))
+	r, thorough := rand.New(rand.NewPCG(1, 2)), testenv.Size(17, 33, 65)
 	for n := 1; n <= 65; n++ {
 		layouts := [][]int{packed(n, 2+n%11), scattered(r, n)}
-		if n <= 17 || testenv.Long {
+		if n <= thorough {
 			layouts = append(layouts, packed(n, n), packed(n, 1), packed(n, 4), packed(n, 9), scattered(r, n), scattered(r, n))
 		}
 		for _, nodes := range layouts {
 			for _, kind := range Kinds {
 				roots := []int{r.IntN(n)}
-				if kind.Rooted() && (n <= 17 || testenv.Long) {
+				if kind.Rooted() && n <= thorough {
 					roots = append(roots, 0, n-1)
 				}
 				for _, root := range roots {

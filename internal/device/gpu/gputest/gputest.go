@@ -85,12 +85,7 @@ func must(t testing.TB, err error) {
 }
 
 // seeds returns how many orders of the streams a test tries.
-func seeds(usual int) int {
-	if testenv.Long {
-		return max(usual, 50)
-	}
-	return usual
-}
+func seeds(usual int) int { return max(usual, testenv.Size(1, 12, 50)) }
 
 // conformance gives the stand-in's two devices a link, no link, one card to
 // share, a pitch limit that most copies exceed, and threads that submit.
