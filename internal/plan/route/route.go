@@ -121,6 +121,9 @@ const (
 func (t *Task) choose(b *Buffer, found *group, kind collective.Kind, members []int, root, elemSize int, op *reduce.Operator) (p collective.Problem, plan partition.Plan, note string) {
 	p = collective.Problem{Kind: kind, Nodes: make([]int, len(members)), Bytes: found.region.Count() * elemSize}
 	p.Uneven = found.region.Count()%len(members) != 0
+	if kind == collective.AllToAll {
+		p.OneWay = 2*len(members) - len(found.owners) - len(found.readers)
+	}
 	for i, rank := range members {
 		p.Nodes[i] = t.topology.Node(rank)
 		if rank == root && kind.Rooted() {

@@ -1,16 +1,22 @@
 package job
 
 import (
+	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/plan/partition"
 	"github.com/celerity-go/celerity/internal/plan/route"
 	"github.com/celerity-go/celerity/internal/transport/collective"
 )
 
 // dispatcher returns what chooses the algorithms of collectives, or nil if they are
 // off. A learned model may also choose among the available vendors' collectives.
-func (j *Job) dispatcher(available ...collective.Algorithm) route.Dispatcher {
+func (j *Job) dispatcher(info device.Info, available ...collective.Algorithm) route.Dispatcher {
 	d := &dispatcher{segments: j.Test.Segments}
 	if c := j.Costs(); c != nil {
 		d.formula.Links = &c.Links
+	} else {
+		// Of the usual figures, only the cost of a copy sets a GPU far apart from a CPU.
+		links := collective.UsualLinks
+		links.PerCopy, d.formula.Links = partition.Guess(info.HostAddressable).Copy, &links
 	}
 	d.first = d.formula
 	switch j.Collectives {

@@ -143,7 +143,7 @@ func (j *Job) newLiveRank(e *equipment, opened transport.Transport) *liveRank {
 
 	config := j.scheduling(e.topology, number, info, e.net.TakesDevicePointers(info.Name), number == 0)
 	config.Memory.Capacity, config.Memory.SlabBytes = e.capacity(), slabBytes
-	config.Scheduled, config.Drained, config.Collectives = e.tracing.scheduled, e.inbox.Drained, j.dispatcher(e.vendors...)
+	config.Scheduled, config.Drained, config.Collectives = e.tracing.scheduled, e.inbox.Drained, j.dispatcher(info, e.vendors...)
 	runner := &liveRunner{planning: j.newPlanning(described, config, func(ctx context.Context, work []scheduler.Work) error {
 		described.Roused.Ring()
 		return e.inbox.Submit(ctx, work)

@@ -44,7 +44,7 @@ func (j *Job) scheduling(topology *machine.Topology, rank int, info device.Info,
 	}
 	return scheduler.Config{
 		Topology: topology, Rank: rank, Memory: memory, Lookahead: j.Lookahead, Replay: j.Replay, Audit: j.Test.AuditReplay,
-		Collectives: j.dispatcher(), Planner: j.planner(info, explains),
+		Collectives: j.dispatcher(info), Planner: j.planner(info, explains),
 	}
 }
 

@@ -99,6 +99,8 @@ type Problem struct {
 	Bytes int   // of all blocks together
 	// Uneven is set if the blocks differ in size. That changes costs, and no schedule.
 	Uneven bool
+	// OneWay counts the members of an all-to-all that only send or only receive. That too changes only costs.
+	OneWay int
 }
 
 // An Op is what a member does with a message.

@@ -35,6 +35,10 @@ const (
 	relayFactor   = 1.25 // in a node, bytes that are passed on wait for the slowest member in each round
 	distantFactor = 1.3  // in the network, messages to other than a neighbour contend for links
 
+	// relayStall is what an all-to-all loses in each round whose blocks are passed on. Every member
+	// waits for the slowest, and no kernel can start on the blocks that have come.
+	relayStall = 10e-6
+
 	maxSegments = 4096
 	maxMessages = 16384 // of one member, beyond which segments cost more to schedule than they gain
 )
@@ -110,8 +114,9 @@ func loadOf(k Kind, a Algorithm, members int, b float64) load {
 	if a == Direct {
 		return load{rounds: 1, messages: n - 1, bytes: others / n}
 	}
+	// A direct message may have a copy at one end too. Blocks that are passed on take one more each.
 	moved := mul(block, mul(log, 0.5))
-	return load{rounds: log, messages: log, bytes: moved, packed: moved, joined: true}
+	return load{rounds: log, messages: log, bytes: moved, packed: moved, copies: n, joined: true}
 }
 
 func (l load) then(next load) load {
@@ -149,6 +154,9 @@ func (c *Links) phases(p Problem, a Algorithm, s shape) []phase {
 	k, b := p.Kind, float64(p.Bytes)
 	if a != TwoLevel && a != TwoLevelRing {
 		l := loadOf(k, a, s.members, b)
+		if k == AllToAll && a == Direct {
+			l.messages -= mul(float64(p.OneWay), 0.5)
+		}
 		switch {
 		case s.nodes == 1:
 			return []phase{c.insideNode(l)}
@@ -164,6 +172,7 @@ func (c *Links) phases(p Problem, a Algorithm, s shape) []phase {
 		local = loadOf(AllGather, inside, s.largest, b).then(loadOf(Scatter, Direct, s.largest, b))
 	case AllToAll:
 		local = loadOf(k, inside, s.largest, b/float64(s.nodes))
+		local.copies = float64(s.members)
 	}
 	if s.nodes == 2 {
 		between = Direct
@@ -206,6 +215,9 @@ func (c *Links) seconds(k Kind, s shape, phases []phase, segments float64) float
 		}
 		fixed += mul(p.rounds, p.latency) + mul(mul(p.messages, segments), c.PerMessage)
 		fixed += mul(mul(p.copies, segments), c.PerCopy)
+		if k == AllToAll && p.joined {
+			fixed += mul(p.rounds, relayStall)
+		}
 		fixed += mul(p.fill, c.PerMessage+stream/segments)
 		slowest, all = max(slowest, stream), all+stream
 	}

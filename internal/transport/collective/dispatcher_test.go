@@ -64,6 +64,29 @@ func TestSmallUnevenBlocksAreNotWorthReorderingForTwoLevels(t *testing.T) {
 	}
 }
 
+func TestAnAllToAllPassesBlocksOnOnlyAmongManyMembersWhoseCopiesAreCheap(t *testing.T) {
+	const onCPU, onGPU = 0.5e-6, 6e-6
+	for _, c := range []struct {
+		members, oneWay, block int
+		perCopy                float64
+		want                   Algorithm
+	}{
+		{16, 0, 64, onCPU, Direct},
+		{64, 47, 128, onCPU, Direct},
+		{64, 0, 1024, onCPU, Direct},
+		{1024, 0, 256, onCPU, Recursive},
+		{1024, 0, 16384, onCPU, Direct},
+		{1024, 0, 256, onGPU, Direct},
+	} {
+		links := UsualLinks
+		links.PerCopy = c.perCopy
+		p := Problem{Kind: AllToAll, Nodes: packed(c.members, c.members), Bytes: c.members * c.members * c.block, OneWay: c.oneWay}
+		if got := (&Dispatcher{Links: &links}).Choose(p).Algorithm; got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
 func TestInOneNodeAMergeFitsTheCacheAndACopyIsNotCut(t *testing.T) {
 	for _, n := range []int{2, 3, 4, 8} {
 		for bytes := 1 << 20; bytes <= 1<<30; bytes *= 2 {
