@@ -143,12 +143,15 @@ func passLengths(n int) []int {
 	}
 }
 
-// setStages plans the short transforms of a geometry that has its Points and its Shift.
+// evenRadices has the stages for each power of two. The last stage has no twiddles, so it is the widest.
+var evenRadices = [...][]int{{}, {2}, {4}, {8}, {4, 4}, {4, 8}, {8, 8}, {4, 4, 8}, {4, 8, 8}}
+
+// setStages plans the short transforms of a geometry that has its Points, its Shift and its Crew.
 func (g *geometry) setStages() {
 	primes, _ := primesOf(g.Points)
 	twos := bits.TrailingZeros(uint(g.Points))
-	radices := slices.Concat(primes[twos:], slices.Repeat([]int{2}, twos%2), slices.Repeat([]int{4}, twos/2))
-	g.StageCount = len(radices)
+	radices := slices.Concat(primes[twos:], evenRadices[twos])
+	g.StageCount, g.Step, g.SlotStep = len(radices), 1<<g.Crew, 1<<(g.Crew+g.Shift)
 	block := g.Points
 	for i, radix := range radices {
 		span := block / radix << g.Shift
@@ -161,7 +164,7 @@ func (g *geometry) setStages() {
 		}
 		// The lowest digit of a result's number says in which part of the first block it ends.
 		for k := range g.Points {
-			g.Order[k] += uint8(k / (g.Points / block) % radix * (block / radix))
+			g.Order[k] += uint8(k / (g.Points / block) % radix * (block / radix) << g.Shift)
 		}
 		block /= radix
 	}

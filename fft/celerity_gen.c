@@ -929,13 +929,13 @@ APART int kernel0(char *block, items range) {
 	const u64 p208 = AT(i64, params + 208);
 	const u64 p216 = AT(i64, params + 216);
 	const u64 p224 = AT(i64, params + 224);
-	const u64 p240 = AT(i64, params + 240);
-	const u64 p256 = AT(i64, params + 256);
-	const u64 p272 = AT(i64, params + 272);
-	const u64 p288 = AT(i64, params + 288);
-	const u64 p552 = AT(i64, params + 552);
-	const u64 p720 = AT(i64, params + 720);
-	const u64 p728 = AT(i64, params + 728);
+	const u64 p232 = AT(i64, params + 232);
+	const u64 p248 = AT(i64, params + 248);
+	const u64 p264 = AT(i64, params + 264);
+	const u64 p280 = AT(i64, params + 280);
+	const u64 p296 = AT(i64, params + 296);
+	const u64 p304 = AT(i64, params + 304);
+	const u64 p568 = AT(i64, params + 568);
 	const u64 p736 = AT(i64, params + 736);
 	const u64 p744 = AT(i64, params + 744);
 	const u64 p752 = AT(i64, params + 752);
@@ -945,13 +945,15 @@ APART int kernel0(char *block, items range) {
 	const u64 p784 = AT(i64, params + 784);
 	const u64 p792 = AT(i64, params + 792);
 	const u64 p800 = AT(i64, params + 800);
-	const f64 p808 = AT(f64, params + 808);
+	const u64 p808 = AT(i64, params + 808);
 	const u64 p816 = AT(i64, params + 816);
-	const u64 p824 = AT(i64, params + 824);
+	const f64 p824 = AT(f64, params + 824);
 	const u64 p832 = AT(i64, params + 832);
 	const u64 p840 = AT(i64, params + 840);
 	const u64 p848 = AT(i64, params + 848);
 	const u64 p856 = AT(i64, params + 856);
+	const u64 p864 = AT(i64, params + 864);
+	const u64 p872 = AT(i64, params + 872);
 	view f0 = views[0]; // pass.In.Complex1
 	from_zero(&f0, 1, 16);
 	view f1 = views[1]; // pass.In.Complex2
@@ -978,7 +980,7 @@ APART int kernel0(char *block, items range) {
 	from_zero(&f11, 3, 8);
 	view f12 = views[12]; // pass.Table
 	from_zero(&f12, 1, 16);
-	i64 *record = (i64 *)(params + 872);
+	i64 *record = (i64 *)(params + 888);
 	const checker check = {record, record + 8, 13, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
@@ -993,11 +995,15 @@ APART int kernel0(char *block, items range) {
 	const u64 unproved10 = check.table[10];
 	const u64 unproved11 = check.table[11];
 	const u64 unproved12 = check.table[12];
+	span span12_0;
+	slide slide12_0;
+	start_slide(&slide12_0, &span12_0, &check, 12, 0, 0);
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
 				enum { hot = 1 };
 				vbool m = ALL;
+				move_span(&span12_0, &slide12_0, i0, i1, i2, 0, 0);
 				u64 x1;
 				u64 x2;
 				u64 x3;
@@ -1014,2245 +1020,2685 @@ APART int kernel0(char *block, items range) {
 				u64 x14;
 				u64 x15;
 				u64 x16;
-				vf64 x17[15];
+				u64 x17;
 				vf64 x18[15];
 				vf64 x19[15];
 				vf64 x20[15];
-				u64 x21;
-				vf64 x22;
+				vf64 x21[15];
+				u64 x22;
 				vf64 x23;
-				u64 x24;
-				vf64 x25;
+				vf64 x24;
+				u64 x25;
 				vf64 x26;
 				vf64 x27;
 				vf64 x28;
-				f64 x29[4784] __attribute__((aligned(64)));
+				vf64 x29;
+				f64 x30[4784] __attribute__((aligned(64)));
 				x1 = i0;
 				x2 = i1;
 				x3 = i2;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v30 = row;
-					u64 v31 = v30 * 8ull;
-					u64 v32 = column, v32s = 1;
-					u64 v33 = v31 + v32, v33s = 0ull + v32s;
-					for (u64 v34 = 0ull; (i64)v34 < (i64)18ull; v34++) {
-						u64 v35 = v34 * 256ull;
-						u64 v36 = v35 + v33, v36s = 0ull + v33s;
-						store_u64((char *)x29 + 8 * v36 + 0, 8 * v36s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+					u64 v31 = row;
+					u64 v32 = v31 * 8ull;
+					u64 v33 = column, v33s = 1;
+					u64 v34 = v32 + v33, v34s = 0ull + v33s;
+					for (u64 v35 = 0ull; (i64)v35 < (i64)18ull; v35++) {
+						u64 v36 = v35 * 256ull;
+						u64 v37 = v36 + v34, v37s = 0ull + v34s;
+						store_u64((char *)x30 + 8 * v37 + 0, 8 * v37s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
 					}
-					end37:;
-					vbool v38 = lt_i64(ramp(v33, v33s), splat_u64(176ull));
-					vbool before39 = m, done39 = NONE;
-					m = before39 & v38;
+					end38:;
+					vbool v39 = lt_i64(ramp(v34, v34s), splat_u64(176ull));
+					vbool before40 = m, done40 = NONE;
+					m = before40 & v39;
 					if (any(m)) {
-						u64 v41 = v33 + 4608ull, v41s = v33s + 0ull;
-						store_u64((char *)x29 + 8 * v41 + 0, 8 * v41s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+						u64 v42 = v34 + 4608ull, v42s = v34s + 0ull;
+						store_u64((char *)x30 + 8 * v42 + 0, 8 * v42s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
 					}
-					end40:;
-					done39 = m;
-					m = before39 & ~v38;
-					m = before39;
+					end41:;
+					done40 = m;
+					m = before40 & ~v39;
+					m = before40;
 				}
-				end42:;
+				end43:;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v43 = row;
-					u64 v44 = column, v44s = 1;
-					u64 v45 = p0 & 7ull;
-					u64 v46 = 1ull << v45;
-					u32 v47 = (i64)v43 < (i64)v46;
-					if (v47) {
-						u64 v48 = p8 + 7ull;
-						u64 v49 = (i64)v48 / (i64)8ull;
-						u64 v50 = v49 - v43;
-						u64 v51 = v50 + v46;
-						u64 v52 = v51 + (-1ull);
-						u64 v53 = (i64)v52 >> (i64)v45;
-						for (u64 v54 = 0ull; (i64)v54 < (i64)v53; v54++) {
-							u64 v55 = v54 * v46;
-							u64 v56 = v43 + v55;
-							u64 v57 = v56 * 8ull;
-							u64 v58 = v57 + v44, v58s = 0ull + v44s;
-							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v58, v58s)}, m, i0, i1, i2, 0)) return -1;
-							vu64 parts59[2];
-							take_pieces_u64((even(f12.axes[0], 1, PLAIN, v58, v58s) ? f12.data + 16 * (offset(f12.axes[0], 1, v58)) : f12.data) + 0, even(f12.axes[0], 1, PLAIN, v58, v58s) ? ramp(0, 16 * f12.axes[0].stride * v58s) : mul_u64(offsets(f12.axes[0], 1, ramp(v58, v58s)), splat_u64(16)), m, quick, hot, parts59);
-							vf64 v59 = bitcast_f64(parts59[0]);
-							vf64 v60 = bitcast_f64(parts59[1]);
-							u64 v61 = v57 & 248ull;
-							u64 v62 = v61 + v44, v62s = 0ull + v44s;
-							u64 v63 = v62 + 2048ull, v63s = v62s + 0ull;
-							u64 v64 = v62 + 4440ull, v64s = v62s + 0ull;
-							store_u64((char *)x29 + 8 * v63 + 0, 8 * v63s, m, quick, bitcast_u64(v59));
-							store_u64((char *)x29 + 8 * v64 + 0, 8 * v64s, m, quick, bitcast_u64(v60));
+					u64 v44 = row;
+					u64 v45 = column, v45s = 1;
+					u64 v46 = p0 & 7ull;
+					u64 v47 = 1ull << v46;
+					u32 v48 = (i64)v44 < (i64)v47;
+					if (v48) {
+						u64 v49 = p8 + 7ull;
+						u64 v50 = (i64)v49 / (i64)8ull;
+						u64 v51 = v50 - v44;
+						u64 v52 = v51 + v47;
+						u64 v53 = v52 + (-1ull);
+						u64 v54 = (i64)v53 >> (i64)v46;
+						for (u64 v55 = 0ull; (i64)v55 < (i64)v54; v55++) {
+							u64 v56 = v55 * v47;
+							u64 v57 = v44 + v56;
+							u64 v58 = v57 * 8ull;
+							u64 v59 = v58 + v45, v59s = 0ull + v45s;
+							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v59, v59s)}, m, i0, i1, i2, 0)) return -1;
+							vu64 parts60[2];
+							take_pieces_u64((even(f12.axes[0], 1, PLAIN, v59, v59s) ? f12.data + 16 * (offset(f12.axes[0], 1, v59)) : f12.data) + 0, even(f12.axes[0], 1, PLAIN, v59, v59s) ? ramp(0, 16 * f12.axes[0].stride * v59s) : mul_u64(offsets(f12.axes[0], 1, ramp(v59, v59s)), splat_u64(16)), m, quick, hot, parts60);
+							vf64 v60 = bitcast_f64(parts60[0]);
+							vf64 v61 = bitcast_f64(parts60[1]);
+							u64 v62 = v58 & 248ull;
+							u64 v63 = v62 + v45, v63s = 0ull + v45s;
+							u64 v64 = v63 + 2048ull, v64s = v63s + 0ull;
+							u64 v65 = v63 + 4440ull, v65s = v63s + 0ull;
+							store_u64((char *)x30 + 8 * v64 + 0, 8 * v64s, m, quick, bitcast_u64(v60));
+							store_u64((char *)x30 + 8 * v65 + 0, 8 * v65s, m, quick, bitcast_u64(v61));
 						}
-						end65:;
+						end66:;
 					}
 				}
-				end66:;
-				u64 v67 = i0 * p16;
-				u64 v68 = i1 * p24;
-				u64 v69 = v67 + v68;
-				u64 v70 = i2 * p32;
-				u64 v71 = v69 + v70;
-				u64 v72 = p40 * p40;
-				u64 v73 = p48 * p48;
-				u64 v74 = v72 + v73;
-				u64 v75 = p56 * p56;
-				u64 v76 = v74 + v75;
-				u32 v77 = p64 == 0ull;
-				if (v77) {
+				end67:;
+				u64 v68 = i0 * p16;
+				u64 v69 = i1 * p24;
+				u64 v70 = v68 + v69;
+				u64 v71 = i2 * p32;
+				u64 v72 = v70 + v71;
+				u64 v73 = p40 * p40;
+				u64 v74 = p48 * p48;
+				u64 v75 = v73 + v74;
+				u64 v76 = p56 * p56;
+				u64 v77 = v75 + v76;
+				u32 v78 = p64 == 0ull;
+				if (v78) {
 					return 1;
 				}
-				u32 v78 = p64 == (-1ull);
-				u64 v79 = v78 ? 1ull : p64;
-				u64 v80 = (i64)v71 / (i64)v79;
-				u64 v81 = -v71;
-				u64 v82 = v78 ? v81 : v80;
-				if (v77) {
+				u32 v79 = p64 == (-1ull);
+				u64 v80 = v79 ? 1ull : p64;
+				u64 v81 = (i64)v72 / (i64)v80;
+				u64 v82 = -v72;
+				u64 v83 = v79 ? v82 : v81;
+				if (v78) {
 					return 1;
 				}
-				u64 v83 = (i64)v71 % (i64)v79;
-				u64 v84 = v83 * p72;
-				u64 v85 = 1ull - v76;
-				u64 v86 = v71 * p16;
-				u64 v87 = i0 - v86;
-				u64 v88 = v71 * p24;
-				u64 v89 = i1 - v88;
-				u64 v90 = v71 * p32;
-				u64 v91 = i2 - v90;
-				u64 v92 = i0 * p40;
-				u64 v93 = i1 * p48;
-				u64 v94 = v92 + v93;
-				u64 v95 = i2 * p56;
-				u64 v96 = v94 + v95;
-				u64 v97 = p80 - v96;
-				u64 v98 = v85 * v84;
-				u64 v99 = v97 - v98;
-				u32 v100 = (i64)p88 < (i64)v99;
-				u64 v101 = v100 ? p88 : v99;
-				x4 = v87;
-				x5 = v89;
-				x6 = v91;
-				x7 = v82;
-				x8 = v84;
-				x9 = v101;
-				x10 = v85;
-				for (u64 v102 = 0ull; (i64)v102 < (i64)p96; v102++) {
-					u32 v103 = (i64)p104 < (i64)p8;
-					if (v103) {
+				u64 v84 = (i64)v72 % (i64)v80;
+				u64 v85 = v84 * p72;
+				u64 v86 = 1ull - v77;
+				u64 v87 = v72 * p16;
+				u64 v88 = i0 - v87;
+				u64 v89 = v72 * p24;
+				u64 v90 = i1 - v89;
+				u64 v91 = v72 * p32;
+				u64 v92 = i2 - v91;
+				u64 v93 = i0 * p40;
+				u64 v94 = i1 * p48;
+				u64 v95 = v93 + v94;
+				u64 v96 = i2 * p56;
+				u64 v97 = v95 + v96;
+				u64 v98 = p80 - v97;
+				u64 v99 = v86 * v85;
+				u64 v100 = v98 - v99;
+				u32 v101 = (i64)p88 < (i64)v100;
+				u64 v102 = v101 ? p88 : v100;
+				x4 = v88;
+				x5 = v90;
+				x6 = v92;
+				x7 = v83;
+				x8 = v85;
+				x9 = v102;
+				x10 = v86;
+				for (u64 v103 = 0ull; (i64)v103 < (i64)p96; v103++) {
+					u32 v104 = (i64)p104 < (i64)p8;
+					if (v104) {
 						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 							enum { quick = 8 % W == 0 };
 							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v104 = row;
-							u64 v105 = column, v105s = 1;
-							u64 v106 = p0 & 7ull;
-							u64 v107 = 1ull << v106;
-							u32 v108 = (i64)v104 < (i64)v107;
-							if (v108) {
-								x11 = v104;
+							u64 v105 = row;
+							u64 v106 = column, v106s = 1;
+							u64 v107 = p0 & 7ull;
+							u64 v108 = 1ull << v107;
+							u32 v109 = (i64)v105 < (i64)v108;
+							if (v109) {
+								x11 = v105;
 								for (;;) {
-									u64 v109 = x11;
-									u32 v110 = (i64)v109 < (i64)256ull;
-									if (v110) {
+									u64 v110 = x11;
+									u32 v111 = (i64)v110 < (i64)256ull;
+									if (v111) {
 									}
 									else {
-										goto end111;
+										goto end112;
 									}
-									u64 v112 = v109 & 255ull;
-									u64 v113 = v112 * 8ull;
-									u64 v114 = v113 + v105, v114s = 0ull + v105s;
-									u64 v115 = v113 + 2392ull;
-									u64 v116 = v115 + v105, v116s = 0ull + v105s;
-									store_u64((char *)x29 + 8 * v114 + 0, 8 * v114s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
-									store_u64((char *)x29 + 8 * v116 + 0, 8 * v116s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
-									u64 v117 = v109 + v107;
-									x11 = v117;
+									u64 v113 = v110 & 255ull;
+									u64 v114 = v113 * 8ull;
+									u64 v115 = v114 + v106, v115s = 0ull + v106s;
+									u64 v116 = v114 + 2392ull;
+									u64 v117 = v116 + v106, v117s = 0ull + v106s;
+									store_u64((char *)x30 + 8 * v115 + 0, 8 * v115s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+									store_u64((char *)x30 + 8 * v117 + 0, 8 * v117s, m, quick, bitcast_u64(splat_f64((0x0p+00))));
+									u64 v118 = v110 + v108;
+									x11 = v118;
 								}
-								end111:;
+								end112:;
 							}
 						}
-						end118:;
+						end119:;
 					}
-					u32 v119 = (i64)p112 <= (i64)2ull;
-					u32 v120 = p120 == 0ull;
-					u32 v121 = v119 & v120;
-					u64 v122 = p128 + p144;
-					u32 v123 = v122 == 0ull;
-					u32 v124 = !v123;
-					u32 v125 = v121 & v124;
+					u32 v120 = (i64)p112 <= (i64)2ull;
+					u32 v121 = p120 == 0ull;
+					u32 v122 = v120 & v121;
+					u64 v123 = p128 + p144;
+					u32 v124 = v123 == 0ull;
+					u32 v125 = !v124;
+					u32 v126 = v122 & v125;
 					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 						enum { quick = 8 % W == 0 };
 						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-						u64 v126 = row;
-						u64 v127 = column, v127s = 1;
-						u64 v128 = p0 & 7ull;
-						u64 v129 = 1ull << v128;
-						u32 v130 = (i64)v126 < (i64)v129;
-						if (v130) {
-							u32 v131 = (i64)p160 < (i64)1ull;
-							u64 v132 = v131 ? p160 : 1ull;
-							u64 v133 = v132 + 1ull;
-							for (u64 v134 = 0ull; (i64)v134 < (i64)v133; v134++) {
-								u64 v135 = x9;
-								u32 v136 = v134 == 1ull;
-								u64 v137 = x8;
-								u64 v138 = p160 - v137;
-								u64 v139 = x10;
-								u64 v140 = 1ull - v139;
-								u64 v141 = v140 * v135;
-								u64 v142 = v139 + v141;
-								u64 v143 = v138 * v142;
-								u32 v144 = (i64)v135 < (i64)v143;
-								u64 v145 = v144 ? v135 : v143;
-								u64 v146 = p104 + 1ull;
-								u64 v147 = v136 ? p104 : 0ull;
-								u64 v148 = v136 ? v146 : p104;
-								u64 v149 = v136 ? v145 : v135;
-								u64 v150 = v149 + 7ull;
-								u64 v151 = (i64)v150 / (i64)8ull;
-								for (u64 v152 = 0ull; (i64)v152 < (i64)v151; v152++) {
-									u64 v153 = v152 * 8ull;
-									u64 v154 = v153 + v127, v154s = 0ull + v127s;
-									u64 v155 = v147 + v126;
-									vbool v156 = lt_i64(ramp(v154, v154s), splat_u64(v149));
-									vbool before157 = m, done157 = NONE;
-									m = before157 & v156;
+						u64 v127 = row;
+						u64 v128 = column, v128s = 1;
+						u64 v129 = p0 & 7ull;
+						u64 v130 = 1ull << v129;
+						u32 v131 = (i64)v127 < (i64)v130;
+						if (v131) {
+							u32 v132 = (i64)p160 < (i64)1ull;
+							u64 v133 = v132 ? p160 : 1ull;
+							u64 v134 = v133 + 1ull;
+							for (u64 v135 = 0ull; (i64)v135 < (i64)v134; v135++) {
+								u64 v136 = x9;
+								u32 v137 = v135 == 1ull;
+								u64 v138 = x8;
+								u64 v139 = p160 - v138;
+								u64 v140 = x10;
+								u64 v141 = 1ull - v140;
+								u64 v142 = v141 * v136;
+								u64 v143 = v140 + v142;
+								u64 v144 = v139 * v143;
+								u32 v145 = (i64)v136 < (i64)v144;
+								u64 v146 = v145 ? v136 : v144;
+								u64 v147 = p104 + 1ull;
+								u64 v148 = v137 ? p104 : 0ull;
+								u64 v149 = v137 ? v147 : p104;
+								u64 v150 = v137 ? v146 : v136;
+								u64 v151 = v150 + 7ull;
+								u64 v152 = (i64)v151 / (i64)8ull;
+								for (u64 v153 = 0ull; (i64)v153 < (i64)v152; v153++) {
+									u64 v154 = v153 * 8ull;
+									u64 v155 = v154 + v128, v155s = 0ull + v128s;
+									u64 v156 = v148 + v127;
+									vbool v157 = lt_i64(ramp(v155, v155s), splat_u64(v150));
+									vbool before158 = m, done158 = NONE;
+									m = before158 & v157;
 									if (any(m)) {
-										u64 v159 = v148 - v155;
-										u64 v160 = v159 + v129;
-										u64 v161 = v160 + (-1ull);
-										u64 v162 = (i64)v161 >> (i64)v128;
-										u64 v163 = x7;
-										u64 v164 = v163 * p168;
-										u64 v165 = p176 + v164;
-										u64 v166 = v154 * v139, v166s = v154s * v139;
-										u64 v167 = v137 + v166, v167s = 0ull + v166s;
-										u64 v168 = v167 * p184, v168s = v167s * p184;
-										u64 v169 = v165 + v168, v169s = 0ull + v168s;
-										u64 v170 = v155 * p192;
-										u64 v171 = v169 + v170, v171s = v169s + 0ull;
-										u64 v172 = v129 * p192;
-										u64 v173 = x4;
-										u64 v174 = v173 - p200;
-										u64 v175 = v154 * p40, v175s = v154s * p40;
-										u64 v176 = v174 + v175, v176s = 0ull + v175s;
-										u64 v177 = v171 * p16, v177s = v171s * p16;
-										u64 v178 = v176 + v177, v178s = v176s + v177s;
-										u64 v179 = x5;
-										u64 v180 = v179 - p208;
-										u64 v181 = v154 * p48, v181s = v154s * p48;
-										u64 v182 = v180 + v181, v182s = 0ull + v181s;
-										u64 v183 = v171 * p24, v183s = v171s * p24;
-										u64 v184 = v182 + v183, v184s = v182s + v183s;
-										u64 v185 = x6;
-										u64 v186 = v185 - p216;
-										u64 v187 = v154 * p56, v187s = v154s * p56;
-										u64 v188 = v186 + v187, v188s = 0ull + v187s;
-										u64 v189 = v171 * p32, v189s = v171s * p32;
-										u64 v190 = v188 + v189, v190s = v188s + v189s;
-										u64 v191 = v172 * p16;
-										u64 v192 = v172 * p24;
-										u64 v193 = v172 * p32;
-										if (v125) {
-											u64 v194 = v163 * p224;
-											u64 v195 = p240 + v194;
-											u64 v196 = v167 * p256, v196s = v167s * p256;
-											u64 v197 = v195 + v196, v197s = 0ull + v196s;
-											u64 v198 = v155 * p272;
-											u64 v199 = v197 + v198, v199s = v197s + 0ull;
-											u64 v200 = v129 * p272;
-											u32 v201 = p112 == 0ull;
-											if (v201) {
-												static const site walk203at = {7, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk203;
-												for (int turn = 0; turn < 2; turn++) {
-													const u64 v202 = 0ull + turn;
-													u64 v204 = v202 * v193;
-													u64 v205 = v190 + v204, v205s = v190s + 0ull;
-													walk203.index[turn][0] = v205, walk203.index[turn][1] = v205s;
-												}
-												const u64 walk203turns = walk203.turns = v162 - 0ull;
-												const int walk203gait = start_walk(&walk203, &walk203at, &check, views, m, i0, i1, i2);
-												char *const walk203start = walk203.start;
-												const u64 walk203stride = walk203.stride, walk203pace = walk203.pace;
-												static const site walk206at = {8, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk206;
-												for (int turn = 0; turn < 2; turn++) {
-													const u64 v202 = 0ull + turn;
-													u64 v207 = v202 * v200;
-													u64 v208 = v199 + v207, v208s = v199s + 0ull;
-													walk206.index[turn][0] = v208, walk206.index[turn][1] = v208s;
-												}
-												const u64 walk206turns = walk206.turns = v162 - 0ull;
-												const int walk206gait = start_walk(&walk206, &walk206at, &check, views, m, i0, i1, i2);
-												char *const walk206start = walk206.start;
-												const u64 walk206stride = walk206.stride, walk206pace = walk206.pace;
-												for (u64 v202 = 0ull; (i64)v202 < (i64)v162; v202++) {
-													u64 v204 = v202 * v193;
-													u64 v205 = v190 + v204, v205s = v190s + 0ull;
-													vu64 parts203[2];
-													if (!RARELY(walk203gait < NEAR)) {
-														if (walk203gait == FAR) look_ahead(walk203start + (v202 - 0ull) * walk203pace, walk203stride, walk203pace, (v202 - 0ull), walk203turns, (8 < W ? 8 : W)); take_spaced(walk203start + (v202 - 0ull) * walk203pace, walk203stride, (8 < W ? 8 : W), parts203);
-													}
-													else {
-														vu64 copy[2] = {0};
-														if (move_singly(&walk203, walk203gait, (v202 - 0ull), &walk203at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts203[0] = copy[0];
-														parts203[1] = copy[1];
-													}
-													vf64 v209 = bitcast_f64(parts203[0]);
-													vf64 v210 = bitcast_f64(parts203[1]);
-													u64 v207 = v202 * v200;
-													u64 v208 = v199 + v207, v208s = v199s + 0ull;
-													vu64 parts206[2];
-													if (!RARELY(walk206gait < NEAR)) {
-														if (walk206gait == FAR) look_ahead(walk206start + (v202 - 0ull) * walk206pace, walk206stride, walk206pace, (v202 - 0ull), walk206turns, (8 < W ? 8 : W)); take_spaced(walk206start + (v202 - 0ull) * walk206pace, walk206stride, (8 < W ? 8 : W), parts206);
-													}
-													else {
-														vu64 copy[2] = {0};
-														if (move_singly(&walk206, walk206gait, (v202 - 0ull), &walk206at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts206[0] = copy[0];
-														parts206[1] = copy[1];
-													}
-													vf64 v211 = bitcast_f64(parts206[0]);
-													vf64 v212 = bitcast_f64(parts206[1]);
-													u64 v213 = v202 * v129;
-													u64 v214 = v155 + v213;
-													u64 v215 = p288 & 7ull;
-													u64 v216 = 1ull << v215;
-													u64 v217 = v214 * v216;
-													u64 v218 = v217 + v152;
-													vf64 v219 = mul_f64(v209, v211);
-													vf64 v220 = mul_f64(v210, v212);
-													vf64 v221 = sub_f64(v219, v220);
-													vf64 v222 = mul_f64(v209, v212);
-													vf64 v223 = mul_f64(v210, v211);
-													vf64 v224 = add_f64(v222, v223);
-													u64 v225 = v218 & 255ull;
-													u64 v226 = v225 * 8ull;
-													u64 v227 = v226 + v127, v227s = 0ull + v127s;
-													u64 v228 = v226 + 2392ull;
-													u64 v229 = v228 + v127, v229s = 0ull + v127s;
-													store_u64((char *)x29 + 8 * v227 + 0, 8 * v227s, m, 0, bitcast_u64(v221));
-													store_u64((char *)x29 + 8 * v229 + 0, 8 * v229s, m, 0, bitcast_u64(v224));
-												}
-												end230:;
-											}
-											else {
-												u32 v231 = p112 == 1ull;
-												if (v231) {
-													static const site walk233at = {9, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk233;
+										u64 v160 = v149 - v156;
+										u64 v161 = v160 + v130;
+										u64 v162 = v161 + (-1ull);
+										u64 v163 = (i64)v162 >> (i64)v129;
+										u64 v164 = x7;
+										u64 v165 = v164 * p168;
+										u64 v166 = p176 + v165;
+										u64 v167 = v155 * v140, v167s = v155s * v140;
+										u64 v168 = v138 + v167, v168s = 0ull + v167s;
+										u64 v169 = v168 * p184, v169s = v168s * p184;
+										u64 v170 = v166 + v169, v170s = 0ull + v169s;
+										u64 v171 = v156 * p192;
+										u64 v172 = v170 + v171, v172s = v170s + 0ull;
+										u64 v173 = p200 * p192;
+										u64 v174 = x4;
+										u64 v175 = v174 - p208;
+										u64 v176 = v155 * p40, v176s = v155s * p40;
+										u64 v177 = v175 + v176, v177s = 0ull + v176s;
+										u64 v178 = v172 * p16, v178s = v172s * p16;
+										u64 v179 = v177 + v178, v179s = v177s + v178s;
+										u64 v180 = x5;
+										u64 v181 = v180 - p216;
+										u64 v182 = v155 * p48, v182s = v155s * p48;
+										u64 v183 = v181 + v182, v183s = 0ull + v182s;
+										u64 v184 = v172 * p24, v184s = v172s * p24;
+										u64 v185 = v183 + v184, v185s = v183s + v184s;
+										u64 v186 = x6;
+										u64 v187 = v186 - p224;
+										u64 v188 = v155 * p56, v188s = v155s * p56;
+										u64 v189 = v187 + v188, v189s = 0ull + v188s;
+										u64 v190 = v172 * p32, v190s = v172s * p32;
+										u64 v191 = v189 + v190, v191s = v189s + v190s;
+										u64 v192 = v173 * p16;
+										u64 v193 = v173 * p24;
+										u64 v194 = v173 * p32;
+										if (v126) {
+											u32 v195 = v140 == 0ull;
+											if (v195) {
+												u64 v196 = v164 * p232;
+												u64 v197 = p248 + v196;
+												u64 v198 = v138 * p264;
+												u64 v199 = v197 + v198;
+												u64 v200 = v156 * p280;
+												u64 v201 = v199 + v200;
+												u64 v202 = p200 * p280;
+												u32 v203 = p112 == 0ull;
+												if (v203) {
+													static const site walk205at = {7, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk205;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v232 = 0ull + turn;
-														u64 v234 = v232 * v192;
-														u64 v235 = v184 + v234, v235s = v184s + 0ull;
-														u64 v236 = v232 * v193;
-														u64 v237 = v190 + v236, v237s = v190s + 0ull;
-														walk233.index[turn][0] = v235, walk233.index[turn][1] = v235s;
-														walk233.index[turn][2] = v237, walk233.index[turn][3] = v237s;
+														const u64 v204 = 0ull + turn;
+														u64 v206 = v204 * v194;
+														u64 v207 = v191 + v206, v207s = v191s + 0ull;
+														walk205.index[turn][0] = v207, walk205.index[turn][1] = v207s;
 													}
-													const u64 walk233turns = walk233.turns = v162 - 0ull;
-													const int walk233gait = start_walk(&walk233, &walk233at, &check, views, m, i0, i1, i2);
-													char *const walk233start = walk233.start;
-													const u64 walk233stride = walk233.stride, walk233pace = walk233.pace;
-													static const site walk238at = {10, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk238;
-													for (int turn = 0; turn < 2; turn++) {
-														const u64 v232 = 0ull + turn;
-														u64 v239 = v232 * v200;
-														u64 v240 = v199 + v239, v240s = v199s + 0ull;
-														walk238.index[turn][0] = v240, walk238.index[turn][1] = v240s;
-													}
-													const u64 walk238turns = walk238.turns = v162 - 0ull;
-													const int walk238gait = start_walk(&walk238, &walk238at, &check, views, m, i0, i1, i2);
-													char *const walk238start = walk238.start;
-													const u64 walk238stride = walk238.stride, walk238pace = walk238.pace;
-													for (u64 v232 = 0ull; (i64)v232 < (i64)v162; v232++) {
-														u64 v234 = v232 * v192;
-														u64 v235 = v184 + v234, v235s = v184s + 0ull;
-														u64 v236 = v232 * v193;
-														u64 v237 = v190 + v236, v237s = v190s + 0ull;
-														vu64 parts233[2];
-														if (!RARELY(walk233gait < NEAR)) {
-															if (walk233gait == FAR) look_ahead(walk233start + (v232 - 0ull) * walk233pace, walk233stride, walk233pace, (v232 - 0ull), walk233turns, (8 < W ? 8 : W)); take_spaced(walk233start + (v232 - 0ull) * walk233pace, walk233stride, (8 < W ? 8 : W), parts233);
+													const u64 walk205turns = walk205.turns = v163 - 0ull;
+													const int walk205gait = start_walk(&walk205, &walk205at, &check, views, m, i0, i1, i2);
+													char *const walk205start = walk205.start;
+													const u64 walk205stride = walk205.stride, walk205pace = walk205.pace;
+													for (u64 v204 = 0ull; (i64)v204 < (i64)v163; v204++) {
+														u64 v206 = v204 * v194;
+														u64 v207 = v191 + v206, v207s = v191s + 0ull;
+														vu64 parts205[2];
+														if (!RARELY(walk205gait < NEAR)) {
+															if (walk205gait == FAR) look_ahead(walk205start + (v204 - 0ull) * walk205pace, walk205stride, walk205pace, (v204 - 0ull), walk205turns, (8 < W ? 8 : W)); take_spaced(walk205start + (v204 - 0ull) * walk205pace, walk205stride, (8 < W ? 8 : W), parts205);
 														}
 														else {
 															vu64 copy[2] = {0};
-															if (move_singly(&walk233, walk233gait, (v232 - 0ull), &walk233at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts233[0] = copy[0];
-															parts233[1] = copy[1];
+															if (move_singly(&walk205, walk205gait, (v204 - 0ull), &walk205at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts205[0] = copy[0];
+															parts205[1] = copy[1];
 														}
-														vf64 v241 = bitcast_f64(parts233[0]);
-														vf64 v242 = bitcast_f64(parts233[1]);
-														u64 v239 = v232 * v200;
-														u64 v240 = v199 + v239, v240s = v199s + 0ull;
-														vu64 parts238[2];
-														if (!RARELY(walk238gait < NEAR)) {
-															if (walk238gait == FAR) look_ahead(walk238start + (v232 - 0ull) * walk238pace, walk238stride, walk238pace, (v232 - 0ull), walk238turns, (8 < W ? 8 : W)); take_spaced(walk238start + (v232 - 0ull) * walk238pace, walk238stride, (8 < W ? 8 : W), parts238);
-														}
-														else {
-															vu64 copy[2] = {0};
-															if (move_singly(&walk238, walk238gait, (v232 - 0ull), &walk238at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts238[0] = copy[0];
-															parts238[1] = copy[1];
-														}
-														vf64 v243 = bitcast_f64(parts238[0]);
-														vf64 v244 = bitcast_f64(parts238[1]);
-														u64 v245 = v232 * v129;
-														u64 v246 = v155 + v245;
-														u64 v247 = p288 & 7ull;
-														u64 v248 = 1ull << v247;
-														u64 v249 = v246 * v248;
-														u64 v250 = v249 + v152;
-														vf64 v251 = mul_f64(v241, v243);
-														vf64 v252 = mul_f64(v242, v244);
-														vf64 v253 = sub_f64(v251, v252);
-														vf64 v254 = mul_f64(v241, v244);
-														vf64 v255 = mul_f64(v242, v243);
-														vf64 v256 = add_f64(v254, v255);
-														u64 v257 = v250 & 255ull;
-														u64 v258 = v257 * 8ull;
-														u64 v259 = v258 + v127, v259s = 0ull + v127s;
-														u64 v260 = v258 + 2392ull;
-														u64 v261 = v260 + v127, v261s = 0ull + v127s;
-														store_u64((char *)x29 + 8 * v259 + 0, 8 * v259s, m, 0, bitcast_u64(v253));
-														store_u64((char *)x29 + 8 * v261 + 0, 8 * v261s, m, 0, bitcast_u64(v256));
+														vf64 v208 = bitcast_f64(parts205[0]);
+														vf64 v209 = bitcast_f64(parts205[1]);
+														u64 v210 = v204 * v202;
+														u64 v211 = v201 + v210;
+														const int doubt212 = unproved12 && doubtful(&span12_0, splat_u64(v211), m);
+														if (RARELY(doubt212) && unproved12 & 0x100ull && strays(&check, 8, 12, 1, (const vu64[]){splat_u64(v211)}, m, i0, i1, i2, 0)) return -1;
+														f64 v213 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v211)) + 0);
+														f64 v214 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v211)) + 8);
+														u64 v215 = p296 & 7ull;
+														u64 v216 = 1ull << v215;
+														u64 v217 = v156 * v216;
+														u64 v218 = v217 + v153;
+														u64 v219 = v204 * p304;
+														u64 v220 = v218 + v219;
+														vf64 v221 = mul_f64(v209, splat_f64(v214));
+														vf64 v222 = neg_f64(v221);
+														vf64 v223 = fma_f64(v208, splat_f64(v213), v222);
+														vf64 v224 = mul_f64(v209, splat_f64(v213));
+														vf64 v225 = fma_f64(v208, splat_f64(v214), v224);
+														u64 v226 = v220 & 255ull;
+														u64 v227 = v226 * 8ull;
+														u64 v228 = v227 + v128, v228s = 0ull + v128s;
+														u64 v229 = v227 + 2392ull;
+														u64 v230 = v229 + v128, v230s = 0ull + v128s;
+														store_u64((char *)x30 + 8 * v228 + 0, 8 * v228s, m, 0, bitcast_u64(v223));
+														store_u64((char *)x30 + 8 * v230 + 0, 8 * v230s, m, 0, bitcast_u64(v225));
 													}
-													end262:;
+													end231:;
 												}
 												else {
-													u32 v263 = p112 == 2ull;
-													if (v263) {
-														static const site walk265at = {11, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk265;
+													u32 v232 = p112 == 1ull;
+													if (v232) {
+														static const site walk234at = {9, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk234;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v264 = 0ull + turn;
-															u64 v266 = v264 * v191;
-															u64 v267 = v178 + v266, v267s = v178s + 0ull;
-															u64 v268 = v264 * v192;
-															u64 v269 = v184 + v268, v269s = v184s + 0ull;
-															u64 v270 = v264 * v193;
-															u64 v271 = v190 + v270, v271s = v190s + 0ull;
-															walk265.index[turn][0] = v267, walk265.index[turn][1] = v267s;
-															walk265.index[turn][2] = v269, walk265.index[turn][3] = v269s;
-															walk265.index[turn][4] = v271, walk265.index[turn][5] = v271s;
+															const u64 v233 = 0ull + turn;
+															u64 v235 = v233 * v193;
+															u64 v236 = v185 + v235, v236s = v185s + 0ull;
+															u64 v237 = v233 * v194;
+															u64 v238 = v191 + v237, v238s = v191s + 0ull;
+															walk234.index[turn][0] = v236, walk234.index[turn][1] = v236s;
+															walk234.index[turn][2] = v238, walk234.index[turn][3] = v238s;
 														}
-														const u64 walk265turns = walk265.turns = v162 - 0ull;
-														const int walk265gait = start_walk(&walk265, &walk265at, &check, views, m, i0, i1, i2);
-														char *const walk265start = walk265.start;
-														const u64 walk265stride = walk265.stride, walk265pace = walk265.pace;
-														static const site walk272at = {12, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk272;
-														for (int turn = 0; turn < 2; turn++) {
-															const u64 v264 = 0ull + turn;
-															u64 v273 = v264 * v200;
-															u64 v274 = v199 + v273, v274s = v199s + 0ull;
-															walk272.index[turn][0] = v274, walk272.index[turn][1] = v274s;
-														}
-														const u64 walk272turns = walk272.turns = v162 - 0ull;
-														const int walk272gait = start_walk(&walk272, &walk272at, &check, views, m, i0, i1, i2);
-														char *const walk272start = walk272.start;
-														const u64 walk272stride = walk272.stride, walk272pace = walk272.pace;
-														for (u64 v264 = 0ull; (i64)v264 < (i64)v162; v264++) {
-															u64 v266 = v264 * v191;
-															u64 v267 = v178 + v266, v267s = v178s + 0ull;
-															u64 v268 = v264 * v192;
-															u64 v269 = v184 + v268, v269s = v184s + 0ull;
-															u64 v270 = v264 * v193;
-															u64 v271 = v190 + v270, v271s = v190s + 0ull;
-															vu64 parts265[2];
-															if (!RARELY(walk265gait < NEAR)) {
-																if (walk265gait == FAR) look_ahead(walk265start + (v264 - 0ull) * walk265pace, walk265stride, walk265pace, (v264 - 0ull), walk265turns, (8 < W ? 8 : W)); take_spaced(walk265start + (v264 - 0ull) * walk265pace, walk265stride, (8 < W ? 8 : W), parts265);
+														const u64 walk234turns = walk234.turns = v163 - 0ull;
+														const int walk234gait = start_walk(&walk234, &walk234at, &check, views, m, i0, i1, i2);
+														char *const walk234start = walk234.start;
+														const u64 walk234stride = walk234.stride, walk234pace = walk234.pace;
+														for (u64 v233 = 0ull; (i64)v233 < (i64)v163; v233++) {
+															u64 v235 = v233 * v193;
+															u64 v236 = v185 + v235, v236s = v185s + 0ull;
+															u64 v237 = v233 * v194;
+															u64 v238 = v191 + v237, v238s = v191s + 0ull;
+															vu64 parts234[2];
+															if (!RARELY(walk234gait < NEAR)) {
+																if (walk234gait == FAR) look_ahead(walk234start + (v233 - 0ull) * walk234pace, walk234stride, walk234pace, (v233 - 0ull), walk234turns, (8 < W ? 8 : W)); take_spaced(walk234start + (v233 - 0ull) * walk234pace, walk234stride, (8 < W ? 8 : W), parts234);
 															}
 															else {
 																vu64 copy[2] = {0};
-																if (move_singly(&walk265, walk265gait, (v264 - 0ull), &walk265at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts265[0] = copy[0];
-																parts265[1] = copy[1];
+																if (move_singly(&walk234, walk234gait, (v233 - 0ull), &walk234at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts234[0] = copy[0];
+																parts234[1] = copy[1];
 															}
-															vf64 v275 = bitcast_f64(parts265[0]);
-															vf64 v276 = bitcast_f64(parts265[1]);
-															u64 v273 = v264 * v200;
-															u64 v274 = v199 + v273, v274s = v199s + 0ull;
-															vu64 parts272[2];
-															if (!RARELY(walk272gait < NEAR)) {
-																if (walk272gait == FAR) look_ahead(walk272start + (v264 - 0ull) * walk272pace, walk272stride, walk272pace, (v264 - 0ull), walk272turns, (8 < W ? 8 : W)); take_spaced(walk272start + (v264 - 0ull) * walk272pace, walk272stride, (8 < W ? 8 : W), parts272);
+															vf64 v239 = bitcast_f64(parts234[0]);
+															vf64 v240 = bitcast_f64(parts234[1]);
+															u64 v241 = v233 * v202;
+															u64 v242 = v201 + v241;
+															const int doubt243 = unproved12 && doubtful(&span12_0, splat_u64(v242), m);
+															if (RARELY(doubt243) && unproved12 & 0x400ull && strays(&check, 10, 12, 1, (const vu64[]){splat_u64(v242)}, m, i0, i1, i2, 0)) return -1;
+															f64 v244 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v242)) + 0);
+															f64 v245 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v242)) + 8);
+															u64 v246 = p296 & 7ull;
+															u64 v247 = 1ull << v246;
+															u64 v248 = v156 * v247;
+															u64 v249 = v248 + v153;
+															u64 v250 = v233 * p304;
+															u64 v251 = v249 + v250;
+															vf64 v252 = mul_f64(v240, splat_f64(v245));
+															vf64 v253 = neg_f64(v252);
+															vf64 v254 = fma_f64(v239, splat_f64(v244), v253);
+															vf64 v255 = mul_f64(v240, splat_f64(v244));
+															vf64 v256 = fma_f64(v239, splat_f64(v245), v255);
+															u64 v257 = v251 & 255ull;
+															u64 v258 = v257 * 8ull;
+															u64 v259 = v258 + v128, v259s = 0ull + v128s;
+															u64 v260 = v258 + 2392ull;
+															u64 v261 = v260 + v128, v261s = 0ull + v128s;
+															store_u64((char *)x30 + 8 * v259 + 0, 8 * v259s, m, 0, bitcast_u64(v254));
+															store_u64((char *)x30 + 8 * v261 + 0, 8 * v261s, m, 0, bitcast_u64(v256));
+														}
+														end262:;
+													}
+													else {
+														u32 v263 = p112 == 2ull;
+														if (v263) {
+															static const site walk265at = {11, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk265;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v264 = 0ull + turn;
+																u64 v266 = v264 * v192;
+																u64 v267 = v179 + v266, v267s = v179s + 0ull;
+																u64 v268 = v264 * v193;
+																u64 v269 = v185 + v268, v269s = v185s + 0ull;
+																u64 v270 = v264 * v194;
+																u64 v271 = v191 + v270, v271s = v191s + 0ull;
+																walk265.index[turn][0] = v267, walk265.index[turn][1] = v267s;
+																walk265.index[turn][2] = v269, walk265.index[turn][3] = v269s;
+																walk265.index[turn][4] = v271, walk265.index[turn][5] = v271s;
+															}
+															const u64 walk265turns = walk265.turns = v163 - 0ull;
+															const int walk265gait = start_walk(&walk265, &walk265at, &check, views, m, i0, i1, i2);
+															char *const walk265start = walk265.start;
+															const u64 walk265stride = walk265.stride, walk265pace = walk265.pace;
+															for (u64 v264 = 0ull; (i64)v264 < (i64)v163; v264++) {
+																u64 v266 = v264 * v192;
+																u64 v267 = v179 + v266, v267s = v179s + 0ull;
+																u64 v268 = v264 * v193;
+																u64 v269 = v185 + v268, v269s = v185s + 0ull;
+																u64 v270 = v264 * v194;
+																u64 v271 = v191 + v270, v271s = v191s + 0ull;
+																vu64 parts265[2];
+																if (!RARELY(walk265gait < NEAR)) {
+																	if (walk265gait == FAR) look_ahead(walk265start + (v264 - 0ull) * walk265pace, walk265stride, walk265pace, (v264 - 0ull), walk265turns, (8 < W ? 8 : W)); take_spaced(walk265start + (v264 - 0ull) * walk265pace, walk265stride, (8 < W ? 8 : W), parts265);
+																}
+																else {
+																	vu64 copy[2] = {0};
+																	if (move_singly(&walk265, walk265gait, (v264 - 0ull), &walk265at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts265[0] = copy[0];
+																	parts265[1] = copy[1];
+																}
+																vf64 v272 = bitcast_f64(parts265[0]);
+																vf64 v273 = bitcast_f64(parts265[1]);
+																u64 v274 = v264 * v202;
+																u64 v275 = v201 + v274;
+																const int doubt276 = unproved12 && doubtful(&span12_0, splat_u64(v275), m);
+																if (RARELY(doubt276) && unproved12 & 0x1000ull && strays(&check, 12, 12, 1, (const vu64[]){splat_u64(v275)}, m, i0, i1, i2, 0)) return -1;
+																f64 v277 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v275)) + 0);
+																f64 v278 = AT(f64, f12.data + 16 * (offset(f12.axes[0], 1, v275)) + 8);
+																u64 v279 = p296 & 7ull;
+																u64 v280 = 1ull << v279;
+																u64 v281 = v156 * v280;
+																u64 v282 = v281 + v153;
+																u64 v283 = v264 * p304;
+																u64 v284 = v282 + v283;
+																vf64 v285 = mul_f64(v273, splat_f64(v278));
+																vf64 v286 = neg_f64(v285);
+																vf64 v287 = fma_f64(v272, splat_f64(v277), v286);
+																vf64 v288 = mul_f64(v273, splat_f64(v277));
+																vf64 v289 = fma_f64(v272, splat_f64(v278), v288);
+																u64 v290 = v284 & 255ull;
+																u64 v291 = v290 * 8ull;
+																u64 v292 = v291 + v128, v292s = 0ull + v128s;
+																u64 v293 = v291 + 2392ull;
+																u64 v294 = v293 + v128, v294s = 0ull + v128s;
+																store_u64((char *)x30 + 8 * v292 + 0, 8 * v292s, m, 0, bitcast_u64(v287));
+																store_u64((char *)x30 + 8 * v294 + 0, 8 * v294s, m, 0, bitcast_u64(v289));
+															}
+															end295:;
+														}
+													}
+												}
+											}
+											else {
+												u64 v296 = v164 * p232;
+												u64 v297 = p248 + v296;
+												u64 v298 = v168 * p264, v298s = v168s * p264;
+												u64 v299 = v297 + v298, v299s = 0ull + v298s;
+												u64 v300 = v156 * p280;
+												u64 v301 = v299 + v300, v301s = v299s + 0ull;
+												u64 v302 = p200 * p280;
+												u32 v303 = p112 == 0ull;
+												if (v303) {
+													static const site walk305at = {13, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk305;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v304 = 0ull + turn;
+														u64 v306 = v304 * v194;
+														u64 v307 = v191 + v306, v307s = v191s + 0ull;
+														walk305.index[turn][0] = v307, walk305.index[turn][1] = v307s;
+													}
+													const u64 walk305turns = walk305.turns = v163 - 0ull;
+													const int walk305gait = start_walk(&walk305, &walk305at, &check, views, m, i0, i1, i2);
+													char *const walk305start = walk305.start;
+													const u64 walk305stride = walk305.stride, walk305pace = walk305.pace;
+													static const site walk308at = {14, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk308;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v304 = 0ull + turn;
+														u64 v309 = v304 * v302;
+														u64 v310 = v301 + v309, v310s = v301s + 0ull;
+														walk308.index[turn][0] = v310, walk308.index[turn][1] = v310s;
+													}
+													const u64 walk308turns = walk308.turns = v163 - 0ull;
+													const int walk308gait = start_walk(&walk308, &walk308at, &check, views, m, i0, i1, i2);
+													char *const walk308start = walk308.start;
+													const u64 walk308stride = walk308.stride, walk308pace = walk308.pace;
+													for (u64 v304 = 0ull; (i64)v304 < (i64)v163; v304++) {
+														u64 v306 = v304 * v194;
+														u64 v307 = v191 + v306, v307s = v191s + 0ull;
+														vu64 parts305[2];
+														if (!RARELY(walk305gait < NEAR)) {
+															if (walk305gait == FAR) look_ahead(walk305start + (v304 - 0ull) * walk305pace, walk305stride, walk305pace, (v304 - 0ull), walk305turns, (8 < W ? 8 : W)); take_spaced(walk305start + (v304 - 0ull) * walk305pace, walk305stride, (8 < W ? 8 : W), parts305);
+														}
+														else {
+															vu64 copy[2] = {0};
+															if (move_singly(&walk305, walk305gait, (v304 - 0ull), &walk305at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts305[0] = copy[0];
+															parts305[1] = copy[1];
+														}
+														vf64 v311 = bitcast_f64(parts305[0]);
+														vf64 v312 = bitcast_f64(parts305[1]);
+														u64 v309 = v304 * v302;
+														u64 v310 = v301 + v309, v310s = v301s + 0ull;
+														vu64 parts308[2];
+														if (!RARELY(walk308gait < NEAR)) {
+															if (walk308gait == FAR) look_ahead(walk308start + (v304 - 0ull) * walk308pace, walk308stride, walk308pace, (v304 - 0ull), walk308turns, (8 < W ? 8 : W)); take_spaced(walk308start + (v304 - 0ull) * walk308pace, walk308stride, (8 < W ? 8 : W), parts308);
+														}
+														else {
+															vu64 copy[2] = {0};
+															if (move_singly(&walk308, walk308gait, (v304 - 0ull), &walk308at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts308[0] = copy[0];
+															parts308[1] = copy[1];
+														}
+														vf64 v313 = bitcast_f64(parts308[0]);
+														vf64 v314 = bitcast_f64(parts308[1]);
+														u64 v315 = p296 & 7ull;
+														u64 v316 = 1ull << v315;
+														u64 v317 = v156 * v316;
+														u64 v318 = v317 + v153;
+														u64 v319 = v304 * p304;
+														u64 v320 = v318 + v319;
+														vf64 v321 = mul_f64(v312, v314);
+														vf64 v322 = neg_f64(v321);
+														vf64 v323 = fma_f64(v311, v313, v322);
+														vf64 v324 = mul_f64(v312, v313);
+														vf64 v325 = fma_f64(v311, v314, v324);
+														u64 v326 = v320 & 255ull;
+														u64 v327 = v326 * 8ull;
+														u64 v328 = v327 + v128, v328s = 0ull + v128s;
+														u64 v329 = v327 + 2392ull;
+														u64 v330 = v329 + v128, v330s = 0ull + v128s;
+														store_u64((char *)x30 + 8 * v328 + 0, 8 * v328s, m, 0, bitcast_u64(v323));
+														store_u64((char *)x30 + 8 * v330 + 0, 8 * v330s, m, 0, bitcast_u64(v325));
+													}
+													end331:;
+												}
+												else {
+													u32 v332 = p112 == 1ull;
+													if (v332) {
+														static const site walk334at = {15, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk334;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v333 = 0ull + turn;
+															u64 v335 = v333 * v193;
+															u64 v336 = v185 + v335, v336s = v185s + 0ull;
+															u64 v337 = v333 * v194;
+															u64 v338 = v191 + v337, v338s = v191s + 0ull;
+															walk334.index[turn][0] = v336, walk334.index[turn][1] = v336s;
+															walk334.index[turn][2] = v338, walk334.index[turn][3] = v338s;
+														}
+														const u64 walk334turns = walk334.turns = v163 - 0ull;
+														const int walk334gait = start_walk(&walk334, &walk334at, &check, views, m, i0, i1, i2);
+														char *const walk334start = walk334.start;
+														const u64 walk334stride = walk334.stride, walk334pace = walk334.pace;
+														static const site walk339at = {16, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk339;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v333 = 0ull + turn;
+															u64 v340 = v333 * v302;
+															u64 v341 = v301 + v340, v341s = v301s + 0ull;
+															walk339.index[turn][0] = v341, walk339.index[turn][1] = v341s;
+														}
+														const u64 walk339turns = walk339.turns = v163 - 0ull;
+														const int walk339gait = start_walk(&walk339, &walk339at, &check, views, m, i0, i1, i2);
+														char *const walk339start = walk339.start;
+														const u64 walk339stride = walk339.stride, walk339pace = walk339.pace;
+														for (u64 v333 = 0ull; (i64)v333 < (i64)v163; v333++) {
+															u64 v335 = v333 * v193;
+															u64 v336 = v185 + v335, v336s = v185s + 0ull;
+															u64 v337 = v333 * v194;
+															u64 v338 = v191 + v337, v338s = v191s + 0ull;
+															vu64 parts334[2];
+															if (!RARELY(walk334gait < NEAR)) {
+																if (walk334gait == FAR) look_ahead(walk334start + (v333 - 0ull) * walk334pace, walk334stride, walk334pace, (v333 - 0ull), walk334turns, (8 < W ? 8 : W)); take_spaced(walk334start + (v333 - 0ull) * walk334pace, walk334stride, (8 < W ? 8 : W), parts334);
 															}
 															else {
 																vu64 copy[2] = {0};
-																if (move_singly(&walk272, walk272gait, (v264 - 0ull), &walk272at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts272[0] = copy[0];
-																parts272[1] = copy[1];
+																if (move_singly(&walk334, walk334gait, (v333 - 0ull), &walk334at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts334[0] = copy[0];
+																parts334[1] = copy[1];
 															}
-															vf64 v277 = bitcast_f64(parts272[0]);
-															vf64 v278 = bitcast_f64(parts272[1]);
-															u64 v279 = v264 * v129;
-															u64 v280 = v155 + v279;
-															u64 v281 = p288 & 7ull;
-															u64 v282 = 1ull << v281;
-															u64 v283 = v280 * v282;
-															u64 v284 = v283 + v152;
-															vf64 v285 = mul_f64(v275, v277);
-															vf64 v286 = mul_f64(v276, v278);
-															vf64 v287 = sub_f64(v285, v286);
-															vf64 v288 = mul_f64(v275, v278);
-															vf64 v289 = mul_f64(v276, v277);
-															vf64 v290 = add_f64(v288, v289);
-															u64 v291 = v284 & 255ull;
-															u64 v292 = v291 * 8ull;
-															u64 v293 = v292 + v127, v293s = 0ull + v127s;
-															u64 v294 = v292 + 2392ull;
-															u64 v295 = v294 + v127, v295s = 0ull + v127s;
-															store_u64((char *)x29 + 8 * v293 + 0, 8 * v293s, m, 0, bitcast_u64(v287));
-															store_u64((char *)x29 + 8 * v295 + 0, 8 * v295s, m, 0, bitcast_u64(v290));
+															vf64 v342 = bitcast_f64(parts334[0]);
+															vf64 v343 = bitcast_f64(parts334[1]);
+															u64 v340 = v333 * v302;
+															u64 v341 = v301 + v340, v341s = v301s + 0ull;
+															vu64 parts339[2];
+															if (!RARELY(walk339gait < NEAR)) {
+																if (walk339gait == FAR) look_ahead(walk339start + (v333 - 0ull) * walk339pace, walk339stride, walk339pace, (v333 - 0ull), walk339turns, (8 < W ? 8 : W)); take_spaced(walk339start + (v333 - 0ull) * walk339pace, walk339stride, (8 < W ? 8 : W), parts339);
+															}
+															else {
+																vu64 copy[2] = {0};
+																if (move_singly(&walk339, walk339gait, (v333 - 0ull), &walk339at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts339[0] = copy[0];
+																parts339[1] = copy[1];
+															}
+															vf64 v344 = bitcast_f64(parts339[0]);
+															vf64 v345 = bitcast_f64(parts339[1]);
+															u64 v346 = p296 & 7ull;
+															u64 v347 = 1ull << v346;
+															u64 v348 = v156 * v347;
+															u64 v349 = v348 + v153;
+															u64 v350 = v333 * p304;
+															u64 v351 = v349 + v350;
+															vf64 v352 = mul_f64(v343, v345);
+															vf64 v353 = neg_f64(v352);
+															vf64 v354 = fma_f64(v342, v344, v353);
+															vf64 v355 = mul_f64(v343, v344);
+															vf64 v356 = fma_f64(v342, v345, v355);
+															u64 v357 = v351 & 255ull;
+															u64 v358 = v357 * 8ull;
+															u64 v359 = v358 + v128, v359s = 0ull + v128s;
+															u64 v360 = v358 + 2392ull;
+															u64 v361 = v360 + v128, v361s = 0ull + v128s;
+															store_u64((char *)x30 + 8 * v359 + 0, 8 * v359s, m, 0, bitcast_u64(v354));
+															store_u64((char *)x30 + 8 * v361 + 0, 8 * v361s, m, 0, bitcast_u64(v356));
 														}
-														end296:;
+														end362:;
+													}
+													else {
+														u32 v363 = p112 == 2ull;
+														if (v363) {
+															static const site walk365at = {17, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk365;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v364 = 0ull + turn;
+																u64 v366 = v364 * v192;
+																u64 v367 = v179 + v366, v367s = v179s + 0ull;
+																u64 v368 = v364 * v193;
+																u64 v369 = v185 + v368, v369s = v185s + 0ull;
+																u64 v370 = v364 * v194;
+																u64 v371 = v191 + v370, v371s = v191s + 0ull;
+																walk365.index[turn][0] = v367, walk365.index[turn][1] = v367s;
+																walk365.index[turn][2] = v369, walk365.index[turn][3] = v369s;
+																walk365.index[turn][4] = v371, walk365.index[turn][5] = v371s;
+															}
+															const u64 walk365turns = walk365.turns = v163 - 0ull;
+															const int walk365gait = start_walk(&walk365, &walk365at, &check, views, m, i0, i1, i2);
+															char *const walk365start = walk365.start;
+															const u64 walk365stride = walk365.stride, walk365pace = walk365.pace;
+															static const site walk372at = {18, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk372;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v364 = 0ull + turn;
+																u64 v373 = v364 * v302;
+																u64 v374 = v301 + v373, v374s = v301s + 0ull;
+																walk372.index[turn][0] = v374, walk372.index[turn][1] = v374s;
+															}
+															const u64 walk372turns = walk372.turns = v163 - 0ull;
+															const int walk372gait = start_walk(&walk372, &walk372at, &check, views, m, i0, i1, i2);
+															char *const walk372start = walk372.start;
+															const u64 walk372stride = walk372.stride, walk372pace = walk372.pace;
+															for (u64 v364 = 0ull; (i64)v364 < (i64)v163; v364++) {
+																u64 v366 = v364 * v192;
+																u64 v367 = v179 + v366, v367s = v179s + 0ull;
+																u64 v368 = v364 * v193;
+																u64 v369 = v185 + v368, v369s = v185s + 0ull;
+																u64 v370 = v364 * v194;
+																u64 v371 = v191 + v370, v371s = v191s + 0ull;
+																vu64 parts365[2];
+																if (!RARELY(walk365gait < NEAR)) {
+																	if (walk365gait == FAR) look_ahead(walk365start + (v364 - 0ull) * walk365pace, walk365stride, walk365pace, (v364 - 0ull), walk365turns, (8 < W ? 8 : W)); take_spaced(walk365start + (v364 - 0ull) * walk365pace, walk365stride, (8 < W ? 8 : W), parts365);
+																}
+																else {
+																	vu64 copy[2] = {0};
+																	if (move_singly(&walk365, walk365gait, (v364 - 0ull), &walk365at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts365[0] = copy[0];
+																	parts365[1] = copy[1];
+																}
+																vf64 v375 = bitcast_f64(parts365[0]);
+																vf64 v376 = bitcast_f64(parts365[1]);
+																u64 v373 = v364 * v302;
+																u64 v374 = v301 + v373, v374s = v301s + 0ull;
+																vu64 parts372[2];
+																if (!RARELY(walk372gait < NEAR)) {
+																	if (walk372gait == FAR) look_ahead(walk372start + (v364 - 0ull) * walk372pace, walk372stride, walk372pace, (v364 - 0ull), walk372turns, (8 < W ? 8 : W)); take_spaced(walk372start + (v364 - 0ull) * walk372pace, walk372stride, (8 < W ? 8 : W), parts372);
+																}
+																else {
+																	vu64 copy[2] = {0};
+																	if (move_singly(&walk372, walk372gait, (v364 - 0ull), &walk372at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts372[0] = copy[0];
+																	parts372[1] = copy[1];
+																}
+																vf64 v377 = bitcast_f64(parts372[0]);
+																vf64 v378 = bitcast_f64(parts372[1]);
+																u64 v379 = p296 & 7ull;
+																u64 v380 = 1ull << v379;
+																u64 v381 = v156 * v380;
+																u64 v382 = v381 + v153;
+																u64 v383 = v364 * p304;
+																u64 v384 = v382 + v383;
+																vf64 v385 = mul_f64(v376, v378);
+																vf64 v386 = neg_f64(v385);
+																vf64 v387 = fma_f64(v375, v377, v386);
+																vf64 v388 = mul_f64(v376, v377);
+																vf64 v389 = fma_f64(v375, v378, v388);
+																u64 v390 = v384 & 255ull;
+																u64 v391 = v390 * 8ull;
+																u64 v392 = v391 + v128, v392s = 0ull + v128s;
+																u64 v393 = v391 + 2392ull;
+																u64 v394 = v393 + v128, v394s = 0ull + v128s;
+																store_u64((char *)x30 + 8 * v392 + 0, 8 * v392s, m, 0, bitcast_u64(v387));
+																store_u64((char *)x30 + 8 * v394 + 0, 8 * v394s, m, 0, bitcast_u64(v389));
+															}
+															end395:;
+														}
 													}
 												}
 											}
 										}
 										else {
-											u32 v297 = p112 == 0ull;
-											if (v297) {
-												static const site walk299at = {1, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk299;
+											u32 v396 = p112 == 0ull;
+											if (v396) {
+												static const site walk398at = {1, 0, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk398;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v298 = 0ull + turn;
-													u64 v300 = v298 * v193;
-													u64 v301 = v190 + v300, v301s = v190s + 0ull;
-													walk299.index[turn][0] = v301, walk299.index[turn][1] = v301s;
+													const u64 v397 = 0ull + turn;
+													u64 v399 = v397 * v194;
+													u64 v400 = v191 + v399, v400s = v191s + 0ull;
+													walk398.index[turn][0] = v400, walk398.index[turn][1] = v400s;
 												}
-												const u64 walk299turns = walk299.turns = v162 - 0ull;
-												const int walk299gait = start_walk(&walk299, &walk299at, &check, views, m, i0, i1, i2);
-												char *const walk299start = walk299.start;
-												const u64 walk299stride = walk299.stride, walk299pace = walk299.pace;
-												for (u64 v298 = 0ull; (i64)v298 < (i64)v162; v298++) {
-													u64 v300 = v298 * v193;
-													u64 v301 = v190 + v300, v301s = v190s + 0ull;
-													vu64 parts299[2];
-													if (!RARELY(walk299gait < NEAR)) {
-														if (walk299gait == FAR) look_ahead(walk299start + (v298 - 0ull) * walk299pace, walk299stride, walk299pace, (v298 - 0ull), walk299turns, (8 < W ? 8 : W)); take_spaced(walk299start + (v298 - 0ull) * walk299pace, walk299stride, (8 < W ? 8 : W), parts299);
+												const u64 walk398turns = walk398.turns = v163 - 0ull;
+												const int walk398gait = start_walk(&walk398, &walk398at, &check, views, m, i0, i1, i2);
+												char *const walk398start = walk398.start;
+												const u64 walk398stride = walk398.stride, walk398pace = walk398.pace;
+												for (u64 v397 = 0ull; (i64)v397 < (i64)v163; v397++) {
+													u64 v399 = v397 * v194;
+													u64 v400 = v191 + v399, v400s = v191s + 0ull;
+													vu64 parts398[2];
+													if (!RARELY(walk398gait < NEAR)) {
+														if (walk398gait == FAR) look_ahead(walk398start + (v397 - 0ull) * walk398pace, walk398stride, walk398pace, (v397 - 0ull), walk398turns, (8 < W ? 8 : W)); take_spaced(walk398start + (v397 - 0ull) * walk398pace, walk398stride, (8 < W ? 8 : W), parts398);
 													}
 													else {
 														vu64 copy[2] = {0};
-														if (move_singly(&walk299, walk299gait, (v298 - 0ull), &walk299at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts299[0] = copy[0];
-														parts299[1] = copy[1];
+														if (move_singly(&walk398, walk398gait, (v397 - 0ull), &walk398at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts398[0] = copy[0];
+														parts398[1] = copy[1];
 													}
-													vf64 v302 = bitcast_f64(parts299[0]);
-													vf64 v303 = bitcast_f64(parts299[1]);
-													u64 v304 = v298 * v129;
-													u64 v305 = v155 + v304;
-													u64 v306 = p288 & 7ull;
-													u64 v307 = 1ull << v306;
-													u64 v308 = v305 * v307;
-													u64 v309 = v308 + v152;
-													u64 v310 = p120 & 1ull;
-													u64 v311 = v310 * 2392ull;
-													u64 v312 = v309 & 255ull;
-													u64 v313 = v312 * 8ull;
-													u64 v314 = v311 + v313;
-													u64 v315 = v314 + v127, v315s = 0ull + v127s;
-													u64 v316 = p120 + 1ull;
-													u64 v317 = v316 & 1ull;
-													u64 v318 = v317 * 2392ull;
-													u64 v319 = v318 + v313;
-													u64 v320 = v319 + v127, v320s = 0ull + v127s;
-													store_u64((char *)x29 + 8 * v315 + 0, 8 * v315s, m, 0, bitcast_u64(v302));
-													store_u64((char *)x29 + 8 * v320 + 0, 8 * v320s, m, 0, bitcast_u64(v303));
+													vf64 v401 = bitcast_f64(parts398[0]);
+													vf64 v402 = bitcast_f64(parts398[1]);
+													u64 v403 = p296 & 7ull;
+													u64 v404 = 1ull << v403;
+													u64 v405 = v156 * v404;
+													u64 v406 = v405 + v153;
+													u64 v407 = v397 * p304;
+													u64 v408 = v406 + v407;
+													u64 v409 = p120 & 1ull;
+													u64 v410 = v409 * 2392ull;
+													u64 v411 = v408 & 255ull;
+													u64 v412 = v411 * 8ull;
+													u64 v413 = v410 + v412;
+													u64 v414 = v413 + v128, v414s = 0ull + v128s;
+													u64 v415 = p120 + 1ull;
+													u64 v416 = v415 & 1ull;
+													u64 v417 = v416 * 2392ull;
+													u64 v418 = v417 + v412;
+													u64 v419 = v418 + v128, v419s = 0ull + v128s;
+													store_u64((char *)x30 + 8 * v414 + 0, 8 * v414s, m, 0, bitcast_u64(v401));
+													store_u64((char *)x30 + 8 * v419 + 0, 8 * v419s, m, 0, bitcast_u64(v402));
 												}
-												end321:;
+												end420:;
 											}
 											else {
-												u32 v322 = p112 == 1ull;
-												if (v322) {
-													static const site walk324at = {2, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk324;
+												u32 v421 = p112 == 1ull;
+												if (v421) {
+													static const site walk423at = {2, 1, 2, 2, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk423;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v323 = 0ull + turn;
-														u64 v325 = v323 * v192;
-														u64 v326 = v184 + v325, v326s = v184s + 0ull;
-														u64 v327 = v323 * v193;
-														u64 v328 = v190 + v327, v328s = v190s + 0ull;
-														walk324.index[turn][0] = v326, walk324.index[turn][1] = v326s;
-														walk324.index[turn][2] = v328, walk324.index[turn][3] = v328s;
+														const u64 v422 = 0ull + turn;
+														u64 v424 = v422 * v193;
+														u64 v425 = v185 + v424, v425s = v185s + 0ull;
+														u64 v426 = v422 * v194;
+														u64 v427 = v191 + v426, v427s = v191s + 0ull;
+														walk423.index[turn][0] = v425, walk423.index[turn][1] = v425s;
+														walk423.index[turn][2] = v427, walk423.index[turn][3] = v427s;
 													}
-													const u64 walk324turns = walk324.turns = v162 - 0ull;
-													const int walk324gait = start_walk(&walk324, &walk324at, &check, views, m, i0, i1, i2);
-													char *const walk324start = walk324.start;
-													const u64 walk324stride = walk324.stride, walk324pace = walk324.pace;
-													for (u64 v323 = 0ull; (i64)v323 < (i64)v162; v323++) {
-														u64 v325 = v323 * v192;
-														u64 v326 = v184 + v325, v326s = v184s + 0ull;
-														u64 v327 = v323 * v193;
-														u64 v328 = v190 + v327, v328s = v190s + 0ull;
-														vu64 parts324[2];
-														if (!RARELY(walk324gait < NEAR)) {
-															if (walk324gait == FAR) look_ahead(walk324start + (v323 - 0ull) * walk324pace, walk324stride, walk324pace, (v323 - 0ull), walk324turns, (8 < W ? 8 : W)); take_spaced(walk324start + (v323 - 0ull) * walk324pace, walk324stride, (8 < W ? 8 : W), parts324);
+													const u64 walk423turns = walk423.turns = v163 - 0ull;
+													const int walk423gait = start_walk(&walk423, &walk423at, &check, views, m, i0, i1, i2);
+													char *const walk423start = walk423.start;
+													const u64 walk423stride = walk423.stride, walk423pace = walk423.pace;
+													for (u64 v422 = 0ull; (i64)v422 < (i64)v163; v422++) {
+														u64 v424 = v422 * v193;
+														u64 v425 = v185 + v424, v425s = v185s + 0ull;
+														u64 v426 = v422 * v194;
+														u64 v427 = v191 + v426, v427s = v191s + 0ull;
+														vu64 parts423[2];
+														if (!RARELY(walk423gait < NEAR)) {
+															if (walk423gait == FAR) look_ahead(walk423start + (v422 - 0ull) * walk423pace, walk423stride, walk423pace, (v422 - 0ull), walk423turns, (8 < W ? 8 : W)); take_spaced(walk423start + (v422 - 0ull) * walk423pace, walk423stride, (8 < W ? 8 : W), parts423);
 														}
 														else {
 															vu64 copy[2] = {0};
-															if (move_singly(&walk324, walk324gait, (v323 - 0ull), &walk324at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts324[0] = copy[0];
-															parts324[1] = copy[1];
+															if (move_singly(&walk423, walk423gait, (v422 - 0ull), &walk423at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts423[0] = copy[0];
+															parts423[1] = copy[1];
 														}
-														vf64 v329 = bitcast_f64(parts324[0]);
-														vf64 v330 = bitcast_f64(parts324[1]);
-														u64 v331 = v323 * v129;
-														u64 v332 = v155 + v331;
-														u64 v333 = p288 & 7ull;
-														u64 v334 = 1ull << v333;
-														u64 v335 = v332 * v334;
-														u64 v336 = v335 + v152;
-														u64 v337 = p120 & 1ull;
-														u64 v338 = v337 * 2392ull;
-														u64 v339 = v336 & 255ull;
-														u64 v340 = v339 * 8ull;
-														u64 v341 = v338 + v340;
-														u64 v342 = v341 + v127, v342s = 0ull + v127s;
-														u64 v343 = p120 + 1ull;
-														u64 v344 = v343 & 1ull;
-														u64 v345 = v344 * 2392ull;
-														u64 v346 = v345 + v340;
-														u64 v347 = v346 + v127, v347s = 0ull + v127s;
-														store_u64((char *)x29 + 8 * v342 + 0, 8 * v342s, m, 0, bitcast_u64(v329));
-														store_u64((char *)x29 + 8 * v347 + 0, 8 * v347s, m, 0, bitcast_u64(v330));
+														vf64 v428 = bitcast_f64(parts423[0]);
+														vf64 v429 = bitcast_f64(parts423[1]);
+														u64 v430 = p296 & 7ull;
+														u64 v431 = 1ull << v430;
+														u64 v432 = v156 * v431;
+														u64 v433 = v432 + v153;
+														u64 v434 = v422 * p304;
+														u64 v435 = v433 + v434;
+														u64 v436 = p120 & 1ull;
+														u64 v437 = v436 * 2392ull;
+														u64 v438 = v435 & 255ull;
+														u64 v439 = v438 * 8ull;
+														u64 v440 = v437 + v439;
+														u64 v441 = v440 + v128, v441s = 0ull + v128s;
+														u64 v442 = p120 + 1ull;
+														u64 v443 = v442 & 1ull;
+														u64 v444 = v443 * 2392ull;
+														u64 v445 = v444 + v439;
+														u64 v446 = v445 + v128, v446s = 0ull + v128s;
+														store_u64((char *)x30 + 8 * v441 + 0, 8 * v441s, m, 0, bitcast_u64(v428));
+														store_u64((char *)x30 + 8 * v446 + 0, 8 * v446s, m, 0, bitcast_u64(v429));
 													}
-													end348:;
+													end447:;
 												}
 												else {
-													u32 v349 = p112 == 2ull;
-													if (v349) {
-														static const site walk351at = {3, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk351;
+													u32 v448 = p112 == 2ull;
+													if (v448) {
+														static const site walk450at = {3, 2, 3, 2, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk450;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v350 = 0ull + turn;
-															u64 v352 = v350 * v191;
-															u64 v353 = v178 + v352, v353s = v178s + 0ull;
-															u64 v354 = v350 * v192;
-															u64 v355 = v184 + v354, v355s = v184s + 0ull;
-															u64 v356 = v350 * v193;
-															u64 v357 = v190 + v356, v357s = v190s + 0ull;
-															walk351.index[turn][0] = v353, walk351.index[turn][1] = v353s;
-															walk351.index[turn][2] = v355, walk351.index[turn][3] = v355s;
-															walk351.index[turn][4] = v357, walk351.index[turn][5] = v357s;
+															const u64 v449 = 0ull + turn;
+															u64 v451 = v449 * v192;
+															u64 v452 = v179 + v451, v452s = v179s + 0ull;
+															u64 v453 = v449 * v193;
+															u64 v454 = v185 + v453, v454s = v185s + 0ull;
+															u64 v455 = v449 * v194;
+															u64 v456 = v191 + v455, v456s = v191s + 0ull;
+															walk450.index[turn][0] = v452, walk450.index[turn][1] = v452s;
+															walk450.index[turn][2] = v454, walk450.index[turn][3] = v454s;
+															walk450.index[turn][4] = v456, walk450.index[turn][5] = v456s;
 														}
-														const u64 walk351turns = walk351.turns = v162 - 0ull;
-														const int walk351gait = start_walk(&walk351, &walk351at, &check, views, m, i0, i1, i2);
-														char *const walk351start = walk351.start;
-														const u64 walk351stride = walk351.stride, walk351pace = walk351.pace;
-														for (u64 v350 = 0ull; (i64)v350 < (i64)v162; v350++) {
-															u64 v352 = v350 * v191;
-															u64 v353 = v178 + v352, v353s = v178s + 0ull;
-															u64 v354 = v350 * v192;
-															u64 v355 = v184 + v354, v355s = v184s + 0ull;
-															u64 v356 = v350 * v193;
-															u64 v357 = v190 + v356, v357s = v190s + 0ull;
-															vu64 parts351[2];
-															if (!RARELY(walk351gait < NEAR)) {
-																if (walk351gait == FAR) look_ahead(walk351start + (v350 - 0ull) * walk351pace, walk351stride, walk351pace, (v350 - 0ull), walk351turns, (8 < W ? 8 : W)); take_spaced(walk351start + (v350 - 0ull) * walk351pace, walk351stride, (8 < W ? 8 : W), parts351);
+														const u64 walk450turns = walk450.turns = v163 - 0ull;
+														const int walk450gait = start_walk(&walk450, &walk450at, &check, views, m, i0, i1, i2);
+														char *const walk450start = walk450.start;
+														const u64 walk450stride = walk450.stride, walk450pace = walk450.pace;
+														for (u64 v449 = 0ull; (i64)v449 < (i64)v163; v449++) {
+															u64 v451 = v449 * v192;
+															u64 v452 = v179 + v451, v452s = v179s + 0ull;
+															u64 v453 = v449 * v193;
+															u64 v454 = v185 + v453, v454s = v185s + 0ull;
+															u64 v455 = v449 * v194;
+															u64 v456 = v191 + v455, v456s = v191s + 0ull;
+															vu64 parts450[2];
+															if (!RARELY(walk450gait < NEAR)) {
+																if (walk450gait == FAR) look_ahead(walk450start + (v449 - 0ull) * walk450pace, walk450stride, walk450pace, (v449 - 0ull), walk450turns, (8 < W ? 8 : W)); take_spaced(walk450start + (v449 - 0ull) * walk450pace, walk450stride, (8 < W ? 8 : W), parts450);
 															}
 															else {
 																vu64 copy[2] = {0};
-																if (move_singly(&walk351, walk351gait, (v350 - 0ull), &walk351at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts351[0] = copy[0];
-																parts351[1] = copy[1];
+																if (move_singly(&walk450, walk450gait, (v449 - 0ull), &walk450at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts450[0] = copy[0];
+																parts450[1] = copy[1];
 															}
-															vf64 v358 = bitcast_f64(parts351[0]);
-															vf64 v359 = bitcast_f64(parts351[1]);
-															u64 v360 = v350 * v129;
-															u64 v361 = v155 + v360;
-															u64 v362 = p288 & 7ull;
-															u64 v363 = 1ull << v362;
-															u64 v364 = v361 * v363;
-															u64 v365 = v364 + v152;
-															u64 v366 = p120 & 1ull;
-															u64 v367 = v366 * 2392ull;
-															u64 v368 = v365 & 255ull;
-															u64 v369 = v368 * 8ull;
-															u64 v370 = v367 + v369;
-															u64 v371 = v370 + v127, v371s = 0ull + v127s;
-															u64 v372 = p120 + 1ull;
-															u64 v373 = v372 & 1ull;
-															u64 v374 = v373 * 2392ull;
-															u64 v375 = v374 + v369;
-															u64 v376 = v375 + v127, v376s = 0ull + v127s;
-															store_u64((char *)x29 + 8 * v371 + 0, 8 * v371s, m, 0, bitcast_u64(v358));
-															store_u64((char *)x29 + 8 * v376 + 0, 8 * v376s, m, 0, bitcast_u64(v359));
+															vf64 v457 = bitcast_f64(parts450[0]);
+															vf64 v458 = bitcast_f64(parts450[1]);
+															u64 v459 = p296 & 7ull;
+															u64 v460 = 1ull << v459;
+															u64 v461 = v156 * v460;
+															u64 v462 = v461 + v153;
+															u64 v463 = v449 * p304;
+															u64 v464 = v462 + v463;
+															u64 v465 = p120 & 1ull;
+															u64 v466 = v465 * 2392ull;
+															u64 v467 = v464 & 255ull;
+															u64 v468 = v467 * 8ull;
+															u64 v469 = v466 + v468;
+															u64 v470 = v469 + v128, v470s = 0ull + v128s;
+															u64 v471 = p120 + 1ull;
+															u64 v472 = v471 & 1ull;
+															u64 v473 = v472 * 2392ull;
+															u64 v474 = v473 + v468;
+															u64 v475 = v474 + v128, v475s = 0ull + v128s;
+															store_u64((char *)x30 + 8 * v470 + 0, 8 * v470s, m, 0, bitcast_u64(v457));
+															store_u64((char *)x30 + 8 * v475 + 0, 8 * v475s, m, 0, bitcast_u64(v458));
 														}
-														end377:;
+														end476:;
 													}
 												}
 											}
-											u32 v378 = p112 == 3ull;
-											if (v378) {
-												static const site walk380at = {4, 3, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk380;
+											u32 v477 = p112 == 3ull;
+											if (v477) {
+												static const site walk479at = {4, 3, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk479;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v379 = 0ull + turn;
-													u64 v381 = v379 * v193;
-													u64 v382 = v190 + v381, v382s = v190s + 0ull;
-													walk380.index[turn][0] = v382, walk380.index[turn][1] = v382s;
+													const u64 v478 = 0ull + turn;
+													u64 v480 = v478 * v194;
+													u64 v481 = v191 + v480, v481s = v191s + 0ull;
+													walk479.index[turn][0] = v481, walk479.index[turn][1] = v481s;
 												}
-												const u64 walk380turns = walk380.turns = v162 - 0ull;
-												const int walk380gait = start_walk(&walk380, &walk380at, &check, views, m, i0, i1, i2);
-												char *const walk380start = walk380.start;
-												const u64 walk380stride = walk380.stride, walk380pace = walk380.pace;
-												for (u64 v379 = 0ull; (i64)v379 < (i64)v162; v379++) {
-													u64 v381 = v379 * v193;
-													u64 v382 = v190 + v381, v382s = v190s + 0ull;
-													vu64 parts380[1];
-													if (!RARELY(walk380gait < NEAR)) {
-														if (walk380gait == FAR) look_ahead(walk380start + (v379 - 0ull) * walk380pace, walk380stride, walk380pace, (v379 - 0ull), walk380turns, (8 < W ? 8 : W)); parts380[0] = load_u64(walk380start + (v379 - 0ull) * walk380pace, walk380stride, m, 0);
+												const u64 walk479turns = walk479.turns = v163 - 0ull;
+												const int walk479gait = start_walk(&walk479, &walk479at, &check, views, m, i0, i1, i2);
+												char *const walk479start = walk479.start;
+												const u64 walk479stride = walk479.stride, walk479pace = walk479.pace;
+												for (u64 v478 = 0ull; (i64)v478 < (i64)v163; v478++) {
+													u64 v480 = v478 * v194;
+													u64 v481 = v191 + v480, v481s = v191s + 0ull;
+													vu64 parts479[1];
+													if (!RARELY(walk479gait < NEAR)) {
+														if (walk479gait == FAR) look_ahead(walk479start + (v478 - 0ull) * walk479pace, walk479stride, walk479pace, (v478 - 0ull), walk479turns, (8 < W ? 8 : W)); parts479[0] = load_u64(walk479start + (v478 - 0ull) * walk479pace, walk479stride, m, 0);
 													}
 													else {
 														vu64 copy[1] = {0};
-														if (move_singly(&walk380, walk380gait, (v379 - 0ull), &walk380at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts380[0] = copy[0];
+														if (move_singly(&walk479, walk479gait, (v478 - 0ull), &walk479at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts479[0] = copy[0];
 													}
-													vf64 v383 = bitcast_f64(parts380[0]);
-													u64 v384 = v379 * v129;
-													u64 v385 = v155 + v384;
-													u64 v386 = p288 & 7ull;
-													u64 v387 = 1ull << v386;
-													u64 v388 = v385 * v387;
-													u64 v389 = v388 + v152;
-													u64 v390 = p120 & 1ull;
-													u64 v391 = v390 * 2392ull;
-													u64 v392 = v389 & 255ull;
-													u64 v393 = v392 * 8ull;
-													u64 v394 = v391 + v393;
-													u64 v395 = v394 + v127, v395s = 0ull + v127s;
-													u64 v396 = p120 + 1ull;
-													u64 v397 = v396 & 1ull;
-													u64 v398 = v397 * 2392ull;
-													u64 v399 = v398 + v393;
-													u64 v400 = v399 + v127, v400s = 0ull + v127s;
-													store_u64((char *)x29 + 8 * v395 + 0, 8 * v395s, m, 0, bitcast_u64(v383));
-													store_u64((char *)x29 + 8 * v400 + 0, 8 * v400s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+													vf64 v482 = bitcast_f64(parts479[0]);
+													u64 v483 = p296 & 7ull;
+													u64 v484 = 1ull << v483;
+													u64 v485 = v156 * v484;
+													u64 v486 = v485 + v153;
+													u64 v487 = v478 * p304;
+													u64 v488 = v486 + v487;
+													u64 v489 = p120 & 1ull;
+													u64 v490 = v489 * 2392ull;
+													u64 v491 = v488 & 255ull;
+													u64 v492 = v491 * 8ull;
+													u64 v493 = v490 + v492;
+													u64 v494 = v493 + v128, v494s = 0ull + v128s;
+													u64 v495 = p120 + 1ull;
+													u64 v496 = v495 & 1ull;
+													u64 v497 = v496 * 2392ull;
+													u64 v498 = v497 + v492;
+													u64 v499 = v498 + v128, v499s = 0ull + v128s;
+													store_u64((char *)x30 + 8 * v494 + 0, 8 * v494s, m, 0, bitcast_u64(v482));
+													store_u64((char *)x30 + 8 * v499 + 0, 8 * v499s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
 												}
-												end401:;
+												end500:;
 											}
 											else {
-												u32 v402 = p112 == 4ull;
-												if (v402) {
-													static const site walk404at = {5, 4, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk404;
+												u32 v501 = p112 == 4ull;
+												if (v501) {
+													static const site walk503at = {5, 4, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk503;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v403 = 0ull + turn;
-														u64 v405 = v403 * v192;
-														u64 v406 = v184 + v405, v406s = v184s + 0ull;
-														u64 v407 = v403 * v193;
-														u64 v408 = v190 + v407, v408s = v190s + 0ull;
-														walk404.index[turn][0] = v406, walk404.index[turn][1] = v406s;
-														walk404.index[turn][2] = v408, walk404.index[turn][3] = v408s;
+														const u64 v502 = 0ull + turn;
+														u64 v504 = v502 * v193;
+														u64 v505 = v185 + v504, v505s = v185s + 0ull;
+														u64 v506 = v502 * v194;
+														u64 v507 = v191 + v506, v507s = v191s + 0ull;
+														walk503.index[turn][0] = v505, walk503.index[turn][1] = v505s;
+														walk503.index[turn][2] = v507, walk503.index[turn][3] = v507s;
 													}
-													const u64 walk404turns = walk404.turns = v162 - 0ull;
-													const int walk404gait = start_walk(&walk404, &walk404at, &check, views, m, i0, i1, i2);
-													char *const walk404start = walk404.start;
-													const u64 walk404stride = walk404.stride, walk404pace = walk404.pace;
-													for (u64 v403 = 0ull; (i64)v403 < (i64)v162; v403++) {
-														u64 v405 = v403 * v192;
-														u64 v406 = v184 + v405, v406s = v184s + 0ull;
-														u64 v407 = v403 * v193;
-														u64 v408 = v190 + v407, v408s = v190s + 0ull;
-														vu64 parts404[1];
-														if (!RARELY(walk404gait < NEAR)) {
-															if (walk404gait == FAR) look_ahead(walk404start + (v403 - 0ull) * walk404pace, walk404stride, walk404pace, (v403 - 0ull), walk404turns, (8 < W ? 8 : W)); parts404[0] = load_u64(walk404start + (v403 - 0ull) * walk404pace, walk404stride, m, 0);
+													const u64 walk503turns = walk503.turns = v163 - 0ull;
+													const int walk503gait = start_walk(&walk503, &walk503at, &check, views, m, i0, i1, i2);
+													char *const walk503start = walk503.start;
+													const u64 walk503stride = walk503.stride, walk503pace = walk503.pace;
+													for (u64 v502 = 0ull; (i64)v502 < (i64)v163; v502++) {
+														u64 v504 = v502 * v193;
+														u64 v505 = v185 + v504, v505s = v185s + 0ull;
+														u64 v506 = v502 * v194;
+														u64 v507 = v191 + v506, v507s = v191s + 0ull;
+														vu64 parts503[1];
+														if (!RARELY(walk503gait < NEAR)) {
+															if (walk503gait == FAR) look_ahead(walk503start + (v502 - 0ull) * walk503pace, walk503stride, walk503pace, (v502 - 0ull), walk503turns, (8 < W ? 8 : W)); parts503[0] = load_u64(walk503start + (v502 - 0ull) * walk503pace, walk503stride, m, 0);
 														}
 														else {
 															vu64 copy[1] = {0};
-															if (move_singly(&walk404, walk404gait, (v403 - 0ull), &walk404at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts404[0] = copy[0];
+															if (move_singly(&walk503, walk503gait, (v502 - 0ull), &walk503at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts503[0] = copy[0];
 														}
-														vf64 v409 = bitcast_f64(parts404[0]);
-														u64 v410 = v403 * v129;
-														u64 v411 = v155 + v410;
-														u64 v412 = p288 & 7ull;
-														u64 v413 = 1ull << v412;
-														u64 v414 = v411 * v413;
-														u64 v415 = v414 + v152;
-														u64 v416 = p120 & 1ull;
-														u64 v417 = v416 * 2392ull;
-														u64 v418 = v415 & 255ull;
-														u64 v419 = v418 * 8ull;
-														u64 v420 = v417 + v419;
-														u64 v421 = v420 + v127, v421s = 0ull + v127s;
-														u64 v422 = p120 + 1ull;
-														u64 v423 = v422 & 1ull;
-														u64 v424 = v423 * 2392ull;
-														u64 v425 = v424 + v419;
-														u64 v426 = v425 + v127, v426s = 0ull + v127s;
-														store_u64((char *)x29 + 8 * v421 + 0, 8 * v421s, m, 0, bitcast_u64(v409));
-														store_u64((char *)x29 + 8 * v426 + 0, 8 * v426s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+														vf64 v508 = bitcast_f64(parts503[0]);
+														u64 v509 = p296 & 7ull;
+														u64 v510 = 1ull << v509;
+														u64 v511 = v156 * v510;
+														u64 v512 = v511 + v153;
+														u64 v513 = v502 * p304;
+														u64 v514 = v512 + v513;
+														u64 v515 = p120 & 1ull;
+														u64 v516 = v515 * 2392ull;
+														u64 v517 = v514 & 255ull;
+														u64 v518 = v517 * 8ull;
+														u64 v519 = v516 + v518;
+														u64 v520 = v519 + v128, v520s = 0ull + v128s;
+														u64 v521 = p120 + 1ull;
+														u64 v522 = v521 & 1ull;
+														u64 v523 = v522 * 2392ull;
+														u64 v524 = v523 + v518;
+														u64 v525 = v524 + v128, v525s = 0ull + v128s;
+														store_u64((char *)x30 + 8 * v520 + 0, 8 * v520s, m, 0, bitcast_u64(v508));
+														store_u64((char *)x30 + 8 * v525 + 0, 8 * v525s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
 													}
-													end427:;
+													end526:;
 												}
 												else {
-													u32 v428 = p112 == 5ull;
-													if (v428) {
-														static const site walk430at = {6, 5, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk430;
+													u32 v527 = p112 == 5ull;
+													if (v527) {
+														static const site walk529at = {6, 5, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk529;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v429 = 0ull + turn;
-															u64 v431 = v429 * v191;
-															u64 v432 = v178 + v431, v432s = v178s + 0ull;
-															u64 v433 = v429 * v192;
-															u64 v434 = v184 + v433, v434s = v184s + 0ull;
-															u64 v435 = v429 * v193;
-															u64 v436 = v190 + v435, v436s = v190s + 0ull;
-															walk430.index[turn][0] = v432, walk430.index[turn][1] = v432s;
-															walk430.index[turn][2] = v434, walk430.index[turn][3] = v434s;
-															walk430.index[turn][4] = v436, walk430.index[turn][5] = v436s;
+															const u64 v528 = 0ull + turn;
+															u64 v530 = v528 * v192;
+															u64 v531 = v179 + v530, v531s = v179s + 0ull;
+															u64 v532 = v528 * v193;
+															u64 v533 = v185 + v532, v533s = v185s + 0ull;
+															u64 v534 = v528 * v194;
+															u64 v535 = v191 + v534, v535s = v191s + 0ull;
+															walk529.index[turn][0] = v531, walk529.index[turn][1] = v531s;
+															walk529.index[turn][2] = v533, walk529.index[turn][3] = v533s;
+															walk529.index[turn][4] = v535, walk529.index[turn][5] = v535s;
 														}
-														const u64 walk430turns = walk430.turns = v162 - 0ull;
-														const int walk430gait = start_walk(&walk430, &walk430at, &check, views, m, i0, i1, i2);
-														char *const walk430start = walk430.start;
-														const u64 walk430stride = walk430.stride, walk430pace = walk430.pace;
-														for (u64 v429 = 0ull; (i64)v429 < (i64)v162; v429++) {
-															u64 v431 = v429 * v191;
-															u64 v432 = v178 + v431, v432s = v178s + 0ull;
-															u64 v433 = v429 * v192;
-															u64 v434 = v184 + v433, v434s = v184s + 0ull;
-															u64 v435 = v429 * v193;
-															u64 v436 = v190 + v435, v436s = v190s + 0ull;
-															vu64 parts430[1];
-															if (!RARELY(walk430gait < NEAR)) {
-																if (walk430gait == FAR) look_ahead(walk430start + (v429 - 0ull) * walk430pace, walk430stride, walk430pace, (v429 - 0ull), walk430turns, (8 < W ? 8 : W)); parts430[0] = load_u64(walk430start + (v429 - 0ull) * walk430pace, walk430stride, m, 0);
+														const u64 walk529turns = walk529.turns = v163 - 0ull;
+														const int walk529gait = start_walk(&walk529, &walk529at, &check, views, m, i0, i1, i2);
+														char *const walk529start = walk529.start;
+														const u64 walk529stride = walk529.stride, walk529pace = walk529.pace;
+														for (u64 v528 = 0ull; (i64)v528 < (i64)v163; v528++) {
+															u64 v530 = v528 * v192;
+															u64 v531 = v179 + v530, v531s = v179s + 0ull;
+															u64 v532 = v528 * v193;
+															u64 v533 = v185 + v532, v533s = v185s + 0ull;
+															u64 v534 = v528 * v194;
+															u64 v535 = v191 + v534, v535s = v191s + 0ull;
+															vu64 parts529[1];
+															if (!RARELY(walk529gait < NEAR)) {
+																if (walk529gait == FAR) look_ahead(walk529start + (v528 - 0ull) * walk529pace, walk529stride, walk529pace, (v528 - 0ull), walk529turns, (8 < W ? 8 : W)); parts529[0] = load_u64(walk529start + (v528 - 0ull) * walk529pace, walk529stride, m, 0);
 															}
 															else {
 																vu64 copy[1] = {0};
-																if (move_singly(&walk430, walk430gait, (v429 - 0ull), &walk430at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts430[0] = copy[0];
+																if (move_singly(&walk529, walk529gait, (v528 - 0ull), &walk529at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts529[0] = copy[0];
 															}
-															vf64 v437 = bitcast_f64(parts430[0]);
-															u64 v438 = v429 * v129;
-															u64 v439 = v155 + v438;
-															u64 v440 = p288 & 7ull;
-															u64 v441 = 1ull << v440;
-															u64 v442 = v439 * v441;
-															u64 v443 = v442 + v152;
-															u64 v444 = p120 & 1ull;
-															u64 v445 = v444 * 2392ull;
-															u64 v446 = v443 & 255ull;
-															u64 v447 = v446 * 8ull;
-															u64 v448 = v445 + v447;
-															u64 v449 = v448 + v127, v449s = 0ull + v127s;
-															u64 v450 = p120 + 1ull;
-															u64 v451 = v450 & 1ull;
-															u64 v452 = v451 * 2392ull;
-															u64 v453 = v452 + v447;
-															u64 v454 = v453 + v127, v454s = 0ull + v127s;
-															store_u64((char *)x29 + 8 * v449 + 0, 8 * v449s, m, 0, bitcast_u64(v437));
-															store_u64((char *)x29 + 8 * v454 + 0, 8 * v454s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
+															vf64 v536 = bitcast_f64(parts529[0]);
+															u64 v537 = p296 & 7ull;
+															u64 v538 = 1ull << v537;
+															u64 v539 = v156 * v538;
+															u64 v540 = v539 + v153;
+															u64 v541 = v528 * p304;
+															u64 v542 = v540 + v541;
+															u64 v543 = p120 & 1ull;
+															u64 v544 = v543 * 2392ull;
+															u64 v545 = v542 & 255ull;
+															u64 v546 = v545 * 8ull;
+															u64 v547 = v544 + v546;
+															u64 v548 = v547 + v128, v548s = 0ull + v128s;
+															u64 v549 = p120 + 1ull;
+															u64 v550 = v549 & 1ull;
+															u64 v551 = v550 * 2392ull;
+															u64 v552 = v551 + v546;
+															u64 v553 = v552 + v128, v553s = 0ull + v128s;
+															store_u64((char *)x30 + 8 * v548 + 0, 8 * v548s, m, 0, bitcast_u64(v536));
+															store_u64((char *)x30 + 8 * v553 + 0, 8 * v553s, m, 0, bitcast_u64(splat_f64((0x0p+00))));
 														}
-														end455:;
+														end554:;
 													}
 												}
 											}
 										}
 									}
-									end158:;
-									done157 = m;
-									m = before157 & ~v156;
-									m = before157;
+									end159:;
+									done158 = m;
+									m = before158 & ~v157;
+									m = before158;
 								}
-								end456:;
+								end555:;
 							}
-							end457:;
+							end556:;
 						}
 					}
-					end458:;
-					for (u64 v459 = 0ull; (i64)v459 < (i64)2ull; v459++) {
-						u64 v460 = AT(i64, params + 240 + 8 * v459);
-						u64 v461 = AT(i64, params + 224 + 8 * v459);
-						u64 v462 = AT(i64, params + 256 + 8 * v459);
-						u64 v463 = AT(i64, params + 272 + 8 * v459);
-						u64 v464 = AT(i64, params + 128 + 8 * v459);
-						u64 v465 = AT(i64, params + 144 + 8 * v459);
-						u64 v466 = v464 + v465;
-						u32 v467 = v466 == 0ull;
-						u32 v468 = !v467;
-						u32 v469 = v459 == 1ull;
-						u32 v470 = !v125;
-						u32 v471 = v469 | v470;
-						u32 v472 = v467 ? v468 : v471;
-						if (v472) {
+					end557:;
+					for (u64 v558 = 0ull; (i64)v558 < (i64)2ull; v558++) {
+						u64 v559 = AT(i64, params + 248 + 8 * v558);
+						u64 v560 = AT(i64, params + 232 + 8 * v558);
+						u64 v561 = AT(i64, params + 264 + 8 * v558);
+						u64 v562 = AT(i64, params + 280 + 8 * v558);
+						u64 v563 = AT(i64, params + 128 + 8 * v558);
+						u64 v564 = AT(i64, params + 144 + 8 * v558);
+						u64 v565 = v563 + v564;
+						u32 v566 = v565 == 0ull;
+						u32 v567 = !v566;
+						u32 v568 = v558 == 1ull;
+						u32 v569 = !v126;
+						u32 v570 = v568 | v569;
+						u32 v571 = v566 ? v567 : v570;
+						if (v571) {
 							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 								enum { quick = 8 % W == 0 };
 								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-								u64 v473 = row;
-								u64 v474 = column, v474s = 1;
-								u64 v475 = p0 & 7ull;
-								u64 v476 = 1ull << v475;
-								u32 v477 = (i64)v473 < (i64)v476;
-								if (v477) {
-									u32 v478 = (i64)v465 < (i64)1ull;
-									u64 v479 = v478 ? v465 : 1ull;
-									u64 v480 = v479 + 1ull;
-									for (u64 v481 = 0ull; (i64)v481 < (i64)v480; v481++) {
-										u64 v482 = x9;
-										u32 v483 = v481 == 1ull;
-										u64 v484 = x8;
-										u64 v485 = v465 - v484;
-										u64 v486 = x10;
-										u64 v487 = 1ull - v486;
-										u64 v488 = v487 * v482;
-										u64 v489 = v486 + v488;
-										u64 v490 = v485 * v489;
-										u32 v491 = (i64)v482 < (i64)v490;
-										u64 v492 = v491 ? v482 : v490;
-										u64 v493 = v464 + 1ull;
-										u64 v494 = v483 ? v464 : 0ull;
-										u64 v495 = v483 ? v493 : v464;
-										u64 v496 = v483 ? v492 : v482;
-										u64 v497 = v496 + 7ull;
-										u64 v498 = (i64)v497 / (i64)8ull;
-										for (u64 v499 = 0ull; (i64)v499 < (i64)v498; v499++) {
-											u64 v500 = v499 * 8ull;
-											u64 v501 = v500 + v474, v501s = 0ull + v474s;
-											u64 v502 = v494 + v473;
-											vbool v503 = lt_i64(ramp(v501, v501s), splat_u64(v496));
-											vbool before504 = m, done504 = NONE;
-											m = before504 & v503;
+								u64 v572 = row;
+								u64 v573 = column, v573s = 1;
+								u64 v574 = p0 & 7ull;
+								u64 v575 = 1ull << v574;
+								u32 v576 = (i64)v572 < (i64)v575;
+								if (v576) {
+									u32 v577 = (i64)v564 < (i64)1ull;
+									u64 v578 = v577 ? v564 : 1ull;
+									u64 v579 = v578 + 1ull;
+									for (u64 v580 = 0ull; (i64)v580 < (i64)v579; v580++) {
+										u64 v581 = x9;
+										u32 v582 = v580 == 1ull;
+										u64 v583 = x8;
+										u64 v584 = v564 - v583;
+										u64 v585 = x10;
+										u64 v586 = 1ull - v585;
+										u64 v587 = v586 * v581;
+										u64 v588 = v585 + v587;
+										u64 v589 = v584 * v588;
+										u32 v590 = (i64)v581 < (i64)v589;
+										u64 v591 = v590 ? v581 : v589;
+										u64 v592 = v563 + 1ull;
+										u64 v593 = v582 ? v563 : 0ull;
+										u64 v594 = v582 ? v592 : v563;
+										u64 v595 = v582 ? v591 : v581;
+										u64 v596 = v595 + 7ull;
+										u64 v597 = (i64)v596 / (i64)8ull;
+										for (u64 v598 = 0ull; (i64)v598 < (i64)v597; v598++) {
+											u64 v599 = v598 * 8ull;
+											u64 v600 = v599 + v573, v600s = 0ull + v573s;
+											u64 v601 = v593 + v572;
+											vbool v602 = lt_i64(ramp(v600, v600s), splat_u64(v595));
+											vbool before603 = m, done603 = NONE;
+											m = before603 & v602;
 											if (any(m)) {
-												u64 v506 = v495 - v502;
-												u64 v507 = v506 + v476;
-												u64 v508 = v507 + (-1ull);
-												u64 v509 = (i64)v508 >> (i64)v475;
-												u64 v510 = x7;
-												u64 v511 = v510 * v461;
-												u64 v512 = v460 + v511;
-												u64 v513 = v501 * v486, v513s = v501s * v486;
-												u64 v514 = v484 + v513, v514s = 0ull + v513s;
-												u64 v515 = v514 * v462, v515s = v514s * v462;
-												u64 v516 = v512 + v515, v516s = 0ull + v515s;
-												u64 v517 = v502 * v463;
-												u64 v518 = v516 + v517, v518s = v516s + 0ull;
-												u64 v519 = v476 * v463;
-												static const site walk521at = {13, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk521;
+												u64 v605 = v594 - v601;
+												u64 v606 = v605 + v575;
+												u64 v607 = v606 + (-1ull);
+												u64 v608 = (i64)v607 >> (i64)v574;
+												u64 v609 = x7;
+												u64 v610 = v609 * v560;
+												u64 v611 = v559 + v610;
+												u64 v612 = v600 * v585, v612s = v600s * v585;
+												u64 v613 = v583 + v612, v613s = 0ull + v612s;
+												u64 v614 = v613 * v561, v614s = v613s * v561;
+												u64 v615 = v611 + v614, v615s = 0ull + v614s;
+												u64 v616 = v601 * v562;
+												u64 v617 = v615 + v616, v617s = v615s + 0ull;
+												u64 v618 = p200 * v562;
+												static const site walk620at = {19, 12, 1, 2, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk620;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v520 = 0ull + turn;
-													u64 v522 = v520 * v519;
-													u64 v523 = v518 + v522, v523s = v518s + 0ull;
-													walk521.index[turn][0] = v523, walk521.index[turn][1] = v523s;
+													const u64 v619 = 0ull + turn;
+													u64 v621 = v619 * v618;
+													u64 v622 = v617 + v621, v622s = v617s + 0ull;
+													walk620.index[turn][0] = v622, walk620.index[turn][1] = v622s;
 												}
-												const u64 walk521turns = walk521.turns = v509 - 0ull;
-												const int walk521gait = start_walk(&walk521, &walk521at, &check, views, m, i0, i1, i2);
-												char *const walk521start = walk521.start;
-												const u64 walk521stride = walk521.stride, walk521pace = walk521.pace;
-												for (u64 v520 = 0ull; (i64)v520 < (i64)v509; v520++) {
-													u64 v522 = v520 * v519;
-													u64 v523 = v518 + v522, v523s = v518s + 0ull;
-													vu64 parts521[2];
-													if (!RARELY(walk521gait < NEAR)) {
-														if (walk521gait == FAR) look_ahead(walk521start + (v520 - 0ull) * walk521pace, walk521stride, walk521pace, (v520 - 0ull), walk521turns, (8 < W ? 8 : W)); take_spaced(walk521start + (v520 - 0ull) * walk521pace, walk521stride, (8 < W ? 8 : W), parts521);
+												const u64 walk620turns = walk620.turns = v608 - 0ull;
+												const int walk620gait = start_walk(&walk620, &walk620at, &check, views, m, i0, i1, i2);
+												char *const walk620start = walk620.start;
+												const u64 walk620stride = walk620.stride, walk620pace = walk620.pace;
+												for (u64 v619 = 0ull; (i64)v619 < (i64)v608; v619++) {
+													u64 v621 = v619 * v618;
+													u64 v622 = v617 + v621, v622s = v617s + 0ull;
+													vu64 parts620[2];
+													if (!RARELY(walk620gait < NEAR)) {
+														if (walk620gait == FAR) look_ahead(walk620start + (v619 - 0ull) * walk620pace, walk620stride, walk620pace, (v619 - 0ull), walk620turns, (8 < W ? 8 : W)); take_spaced(walk620start + (v619 - 0ull) * walk620pace, walk620stride, (8 < W ? 8 : W), parts620);
 													}
 													else {
 														vu64 copy[2] = {0};
-														if (move_singly(&walk521, walk521gait, (v520 - 0ull), &walk521at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts521[0] = copy[0];
-														parts521[1] = copy[1];
+														if (move_singly(&walk620, walk620gait, (v619 - 0ull), &walk620at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts620[0] = copy[0];
+														parts620[1] = copy[1];
 													}
-													vf64 v524 = bitcast_f64(parts521[0]);
-													vf64 v525 = bitcast_f64(parts521[1]);
-													u64 v526 = v520 * v476;
-													u64 v527 = v502 + v526;
-													x12 = v527;
-													if (v469) {
-														u64 v528 = v527 & 255ull;
-														u32 v529 = AT(u8, params + 296 + 1 * v528);
-														u64 v530 = (i64)v529;
-														x12 = v530;
+													vf64 v623 = bitcast_f64(parts620[0]);
+													vf64 v624 = bitcast_f64(parts620[1]);
+													x12 = 0ull;
+													if (v568) {
+														u64 v625 = v619 * p200;
+														u64 v626 = v601 + v625;
+														u64 v627 = v626 & 255ull;
+														u32 v628 = AT(u8, params + 312 + 1 * v627);
+														u64 v629 = (i64)v628;
+														u64 v630 = v629 + v598;
+														x12 = v630;
 													}
-													u64 v531 = x12;
-													u64 v532 = p288 & 7ull;
-													u64 v533 = 1ull << v532;
-													u64 v534 = v531 * v533;
-													u64 v535 = v534 + v499;
-													u64 v536 = v535 & 255ull;
-													u64 v537 = v536 * 8ull;
-													u64 v538 = v537 + v474, v538s = 0ull + v474s;
-													u64 v539 = v537 + 2392ull;
-													u64 v540 = v539 + v474, v540s = 0ull + v474s;
-													vf64 v541 = bitcast_f64(load_local_u64((char *)x29 + 8 * v538 + 0, 8 * v538s, m, 0));
-													vf64 v542 = bitcast_f64(load_local_u64((char *)x29 + 8 * v540 + 0, 8 * v540s, m, 0));
-													vf64 v543 = mul_f64(v541, v524);
-													vf64 v544 = mul_f64(v542, v525);
-													vf64 v545 = sub_f64(v543, v544);
-													vf64 v546 = mul_f64(v541, v525);
-													vf64 v547 = mul_f64(v542, v524);
-													vf64 v548 = add_f64(v546, v547);
-													store_u64((char *)x29 + 8 * v538 + 0, 8 * v538s, m, 0, bitcast_u64(v545));
-													store_u64((char *)x29 + 8 * v540 + 0, 8 * v540s, m, 0, bitcast_u64(v548));
+													else {
+														u64 v631 = p296 & 7ull;
+														u64 v632 = 1ull << v631;
+														u64 v633 = v601 * v632;
+														u64 v634 = v633 + v598;
+														u64 v635 = v619 * p304;
+														u64 v636 = v634 + v635;
+														x12 = v636;
+													}
+													u64 v637 = x12;
+													u64 v638 = v637 & 255ull;
+													u64 v639 = v638 * 8ull;
+													u64 v640 = v639 + v573, v640s = 0ull + v573s;
+													u64 v641 = v639 + 2392ull;
+													u64 v642 = v641 + v573, v642s = 0ull + v573s;
+													vf64 v643 = bitcast_f64(load_local_u64((char *)x30 + 8 * v640 + 0, 8 * v640s, m, 0));
+													vf64 v644 = bitcast_f64(load_local_u64((char *)x30 + 8 * v642 + 0, 8 * v642s, m, 0));
+													vf64 v645 = mul_f64(v644, v624);
+													vf64 v646 = neg_f64(v645);
+													vf64 v647 = fma_f64(v643, v623, v646);
+													vf64 v648 = mul_f64(v644, v623);
+													vf64 v649 = fma_f64(v643, v624, v648);
+													store_u64((char *)x30 + 8 * v640 + 0, 8 * v640s, m, 0, bitcast_u64(v647));
+													store_u64((char *)x30 + 8 * v642 + 0, 8 * v642s, m, 0, bitcast_u64(v649));
 												}
-												end549:;
+												end650:;
 											}
-											end505:;
-											done504 = m;
-											m = before504 & ~v503;
-											m = before504;
+											end604:;
+											done603 = m;
+											m = before603 & ~v602;
+											m = before603;
 										}
-										end550:;
+										end651:;
 									}
-									end551:;
+									end652:;
 								}
 							}
-							end552:;
+							end653:;
 						}
-						u64 v553 = 1ull - v459;
-						u64 v554 = p552 * v553;
-						for (u64 v555 = 0ull; (i64)v555 < (i64)v554; v555++) {
+						u64 v654 = 1ull - v558;
+						u64 v655 = p568 * v654;
+						for (u64 v656 = 0ull; (i64)v656 < (i64)v655; v656++) {
 							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 								enum { quick = 8 % W == 0 };
 								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-								u64 v556 = row;
-								u64 v557 = column, v557s = 1;
-								u64 v558 = p0 & 7ull;
-								u64 v559 = 1ull << v558;
-								u32 v560 = (i64)v556 < (i64)v559;
-								if (v560) {
-									u64 v561 = (u64)(i64)v555;
-									u32 v562 = 5ull <= v561;
-									if (v562) {
+								u64 v657 = row;
+								u64 v658 = column, v658s = 1;
+								u64 v659 = p0 & 7ull;
+								u64 v660 = 1ull << v659;
+								u32 v661 = (i64)v657 < (i64)v660;
+								if (v661) {
+									u64 v662 = (u64)(i64)v656;
+									u32 v663 = 5ull <= v662;
+									if (v663) {
 										return 2;
 									}
-									u32 v563 = AT(i32, params + 560 + 4 * v555);
-									u32 v564 = AT(i32, params + 580 + 4 * v555);
-									u32 v565 = AT(i32, params + 600 + 4 * v555);
-									u32 v566 = AT(i32, params + 620 + 4 * v555);
-									u32 v567 = AT(i32, params + 640 + 4 * v555);
-									u32 v568 = AT(i32, params + 660 + 4 * v555);
-									u32 v569 = AT(i32, params + 680 + 4 * v555);
-									u32 v570 = AT(i32, params + 700 + 4 * v555);
-									u32 v571 = v563 == 4u;
-									if (v571) {
-										x13 = v556;
+									u32 v664 = AT(i32, params + 576 + 4 * v656);
+									u32 v665 = AT(i32, params + 596 + 4 * v656);
+									u32 v666 = AT(i32, params + 616 + 4 * v656);
+									u32 v667 = AT(i32, params + 636 + 4 * v656);
+									u32 v668 = AT(i32, params + 656 + 4 * v656);
+									u32 v669 = AT(i32, params + 676 + 4 * v656);
+									u32 v670 = AT(i32, params + 696 + 4 * v656);
+									u32 v671 = AT(i32, params + 716 + 4 * v656);
+									u32 v672 = v664 == 8u;
+									if (v672) {
+										x13 = v657;
 										for (;;) {
-											u64 v572 = x13;
-											u64 v573 = (i64)(i32)v565;
-											u32 v574 = (i64)v572 < (i64)v573;
-											if (v574) {
+											u64 v673 = x13;
+											u64 v674 = (i64)(i32)v666;
+											u32 v675 = (i64)v673 < (i64)v674;
+											if (v675) {
 											}
 											else {
-												goto end575;
+												goto end676;
 											}
-											u64 v576 = (i64)(i32)v566;
-											u64 v577 = (i64)(i32)v567;
-											u64 v578 = v572 * v577;
-											u64 v579 = v576 + v578;
-											u64 v580 = (i64)(i32)v564;
-											u64 v581 = (i64)(i32)v568;
-											u64 v582 = v579 * v581;
-											u64 v583 = (i64)v582 >> (i64)16ull;
-											u64 v584 = v583 * v580;
-											u64 v585 = v579 - v584;
-											u64 v586 = (i64)(i32)v563;
-											u64 v587 = v584 * v586;
-											u64 v588 = v587 + v585;
-											u64 v589 = p288 & 7ull;
-											u64 v590 = (i64)v585 >> (i64)v589;
-											u64 v591 = (i64)(i32)v569;
-											u64 v592 = v590 * v591;
-											u64 v593 = v588 & 255ull;
-											u64 v594 = v593 * 8ull;
-											u64 v595 = v594 + v557, v595s = 0ull + v557s;
-											vf64 v596 = bitcast_f64(load_local_u64((char *)x29 + 8 * v595 + 0, 8 * v595s, m, quick));
-											u64 v597 = v580 * 2ull;
-											u64 v598 = v588 + v597;
-											u64 v599 = v598 & 255ull;
-											u64 v600 = v599 * 8ull;
-											u64 v601 = v600 + v557, v601s = 0ull + v557s;
-											vf64 v602 = bitcast_f64(load_local_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick));
-											vf64 v603 = add_f64(v596, v602);
-											vf64 v604 = sub_f64(v596, v602);
-											u64 v605 = v588 + v580;
-											u64 v606 = v605 & 255ull;
-											u64 v607 = v606 * 8ull;
-											u64 v608 = v607 + v557, v608s = 0ull + v557s;
-											vf64 v609 = bitcast_f64(load_local_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick));
-											u64 v610 = v580 * 3ull;
-											u64 v611 = v588 + v610;
-											u64 v612 = v611 & 255ull;
-											u64 v613 = v612 * 8ull;
-											u64 v614 = v613 + v557, v614s = 0ull + v557s;
-											vf64 v615 = bitcast_f64(load_local_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick));
-											vf64 v616 = add_f64(v609, v615);
-											vf64 v617 = sub_f64(v609, v615);
-											vf64 v618 = add_f64(v603, v616);
-											store_u64((char *)x29 + 8 * v595 + 0, 8 * v595s, m, quick, bitcast_u64(v618));
-											vf64 v619 = sub_f64(v603, v616);
-											u64 v620 = v594 + 2392ull;
-											u64 v621 = v620 + v557, v621s = 0ull + v557s;
-											vf64 v622 = bitcast_f64(load_local_u64((char *)x29 + 8 * v621 + 0, 8 * v621s, m, quick));
-											u64 v623 = v600 + 2392ull;
-											u64 v624 = v623 + v557, v624s = 0ull + v557s;
-											vf64 v625 = bitcast_f64(load_local_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick));
-											vf64 v626 = add_f64(v622, v625);
-											vf64 v627 = sub_f64(v622, v625);
-											u64 v628 = v607 + 2392ull;
-											u64 v629 = v628 + v557, v629s = 0ull + v557s;
-											vf64 v630 = bitcast_f64(load_local_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick));
-											u64 v631 = v613 + 2392ull;
-											u64 v632 = v631 + v557, v632s = 0ull + v557s;
-											vf64 v633 = bitcast_f64(load_local_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick));
-											vf64 v634 = add_f64(v630, v633);
-											vf64 v635 = sub_f64(v630, v633);
-											vf64 v636 = add_f64(v626, v634);
-											store_u64((char *)x29 + 8 * v621 + 0, 8 * v621s, m, quick, bitcast_u64(v636));
-											vf64 v637 = sub_f64(v626, v634);
-											u32 v638 = v592 == 0ull;
-											if (v638) {
-												store_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick, bitcast_u64(v619));
-												store_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick, bitcast_u64(v637));
-												vf64 v639 = add_f64(v604, v635);
-												vf64 v640 = sub_f64(v627, v617);
-												store_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick, bitcast_u64(v639));
-												store_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick, bitcast_u64(v640));
-												vf64 v641 = sub_f64(v604, v635);
-												vf64 v642 = add_f64(v627, v617);
-												store_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick, bitcast_u64(v641));
-												store_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick, bitcast_u64(v642));
+											u64 v677 = (i64)(i32)v667;
+											u64 v678 = (i64)(i32)v668;
+											u64 v679 = v673 * v678;
+											u64 v680 = v677 + v679;
+											u64 v681 = (i64)(i32)v665;
+											u64 v682 = (i64)(i32)v669;
+											u64 v683 = v680 * v682;
+											u64 v684 = (i64)v683 >> (i64)16ull;
+											u64 v685 = v684 * v681;
+											u64 v686 = v680 - v685;
+											u64 v687 = (i64)(i32)v664;
+											u64 v688 = v685 * v687;
+											u64 v689 = v688 + v686;
+											u64 v690 = p296 & 7ull;
+											u64 v691 = (i64)v686 >> (i64)v690;
+											u64 v692 = (i64)(i32)v670;
+											u64 v693 = v691 * v692;
+											u64 v694 = v689 & 255ull;
+											u64 v695 = v694 * 8ull;
+											u64 v696 = v695 + v658, v696s = 0ull + v658s;
+											u64 v697 = v681 * 4ull;
+											u64 v698 = v689 + v697;
+											u64 v699 = v698 & 255ull;
+											u64 v700 = v699 * 8ull;
+											u64 v701 = v700 + v658, v701s = 0ull + v658s;
+											vf64 v702 = bitcast_f64(load_local_u64((char *)x30 + 8 * v696 + 0, 8 * v696s, m, quick));
+											vf64 v703 = bitcast_f64(load_local_u64((char *)x30 + 8 * v701 + 0, 8 * v701s, m, quick));
+											vf64 v704 = add_f64(v702, v703);
+											vf64 v705 = sub_f64(v702, v703);
+											u64 v706 = v681 * 2ull;
+											u64 v707 = v689 + v706;
+											u64 v708 = v707 & 255ull;
+											u64 v709 = v708 * 8ull;
+											u64 v710 = v709 + v658, v710s = 0ull + v658s;
+											u64 v711 = v681 * 6ull;
+											u64 v712 = v689 + v711;
+											u64 v713 = v712 & 255ull;
+											u64 v714 = v713 * 8ull;
+											u64 v715 = v714 + v658, v715s = 0ull + v658s;
+											vf64 v716 = bitcast_f64(load_local_u64((char *)x30 + 8 * v710 + 0, 8 * v710s, m, quick));
+											vf64 v717 = bitcast_f64(load_local_u64((char *)x30 + 8 * v715 + 0, 8 * v715s, m, quick));
+											vf64 v718 = add_f64(v716, v717);
+											vf64 v719 = sub_f64(v716, v717);
+											vf64 v720 = add_f64(v704, v718);
+											vf64 v721 = sub_f64(v704, v718);
+											u64 v722 = v689 + v681;
+											u64 v723 = v722 & 255ull;
+											u64 v724 = v723 * 8ull;
+											u64 v725 = v724 + v658, v725s = 0ull + v658s;
+											u64 v726 = v681 * 5ull;
+											u64 v727 = v689 + v726;
+											u64 v728 = v727 & 255ull;
+											u64 v729 = v728 * 8ull;
+											u64 v730 = v729 + v658, v730s = 0ull + v658s;
+											vf64 v731 = bitcast_f64(load_local_u64((char *)x30 + 8 * v725 + 0, 8 * v725s, m, quick));
+											vf64 v732 = bitcast_f64(load_local_u64((char *)x30 + 8 * v730 + 0, 8 * v730s, m, quick));
+											vf64 v733 = add_f64(v731, v732);
+											vf64 v734 = sub_f64(v731, v732);
+											u64 v735 = v681 * 3ull;
+											u64 v736 = v689 + v735;
+											u64 v737 = v736 & 255ull;
+											u64 v738 = v737 * 8ull;
+											u64 v739 = v738 + v658, v739s = 0ull + v658s;
+											u64 v740 = v681 * 7ull;
+											u64 v741 = v689 + v740;
+											u64 v742 = v741 & 255ull;
+											u64 v743 = v742 * 8ull;
+											u64 v744 = v743 + v658, v744s = 0ull + v658s;
+											vf64 v745 = bitcast_f64(load_local_u64((char *)x30 + 8 * v739 + 0, 8 * v739s, m, quick));
+											vf64 v746 = bitcast_f64(load_local_u64((char *)x30 + 8 * v744 + 0, 8 * v744s, m, quick));
+											vf64 v747 = add_f64(v745, v746);
+											vf64 v748 = sub_f64(v745, v746);
+											vf64 v749 = add_f64(v733, v747);
+											vf64 v750 = sub_f64(v733, v747);
+											vf64 v751 = add_f64(v720, v749);
+											store_u64((char *)x30 + 8 * v696 + 0, 8 * v696s, m, quick, bitcast_u64(v751));
+											vf64 v752 = sub_f64(v720, v749);
+											vf64 v753 = add_f64(v734, v748);
+											vf64 v754 = sub_f64(v734, v748);
+											u64 v755 = v695 + 2392ull;
+											u64 v756 = v755 + v658, v756s = 0ull + v658s;
+											u64 v757 = v700 + 2392ull;
+											u64 v758 = v757 + v658, v758s = 0ull + v658s;
+											vf64 v759 = bitcast_f64(load_local_u64((char *)x30 + 8 * v756 + 0, 8 * v756s, m, quick));
+											vf64 v760 = bitcast_f64(load_local_u64((char *)x30 + 8 * v758 + 0, 8 * v758s, m, quick));
+											vf64 v761 = add_f64(v759, v760);
+											vf64 v762 = sub_f64(v759, v760);
+											u64 v763 = v709 + 2392ull;
+											u64 v764 = v763 + v658, v764s = 0ull + v658s;
+											u64 v765 = v714 + 2392ull;
+											u64 v766 = v765 + v658, v766s = 0ull + v658s;
+											vf64 v767 = bitcast_f64(load_local_u64((char *)x30 + 8 * v764 + 0, 8 * v764s, m, quick));
+											vf64 v768 = bitcast_f64(load_local_u64((char *)x30 + 8 * v766 + 0, 8 * v766s, m, quick));
+											vf64 v769 = add_f64(v767, v768);
+											vf64 v770 = sub_f64(v767, v768);
+											vf64 v771 = add_f64(v761, v769);
+											vf64 v772 = sub_f64(v761, v769);
+											u64 v773 = v724 + 2392ull;
+											u64 v774 = v773 + v658, v774s = 0ull + v658s;
+											u64 v775 = v729 + 2392ull;
+											u64 v776 = v775 + v658, v776s = 0ull + v658s;
+											vf64 v777 = bitcast_f64(load_local_u64((char *)x30 + 8 * v774 + 0, 8 * v774s, m, quick));
+											vf64 v778 = bitcast_f64(load_local_u64((char *)x30 + 8 * v776 + 0, 8 * v776s, m, quick));
+											vf64 v779 = add_f64(v777, v778);
+											vf64 v780 = sub_f64(v777, v778);
+											u64 v781 = v738 + 2392ull;
+											u64 v782 = v781 + v658, v782s = 0ull + v658s;
+											u64 v783 = v743 + 2392ull;
+											u64 v784 = v783 + v658, v784s = 0ull + v658s;
+											vf64 v785 = bitcast_f64(load_local_u64((char *)x30 + 8 * v782 + 0, 8 * v782s, m, quick));
+											vf64 v786 = bitcast_f64(load_local_u64((char *)x30 + 8 * v784 + 0, 8 * v784s, m, quick));
+											vf64 v787 = add_f64(v785, v786);
+											vf64 v788 = sub_f64(v785, v786);
+											vf64 v789 = add_f64(v779, v787);
+											vf64 v790 = sub_f64(v779, v787);
+											vf64 v791 = add_f64(v771, v789);
+											store_u64((char *)x30 + 8 * v756 + 0, 8 * v756s, m, quick, bitcast_u64(v791));
+											vf64 v792 = sub_f64(v771, v789);
+											vf64 v793 = add_f64(v780, v788);
+											vf64 v794 = sub_f64(v780, v788);
+											u32 v795 = v693 == 0ull;
+											if (v795) {
+												vf64 v796 = add_f64(v705, v770);
+												vf64 v797 = sub_f64(v762, v719);
+												vf64 v798 = add_f64(v754, v793);
+												vf64 v799 = sub_f64(v794, v753);
+												vf64 v800 = fma_f64(v798, splat_f64((0x1.6a09e667f3bcdp-01)), v796);
+												vf64 v801 = fma_f64(v799, splat_f64((0x1.6a09e667f3bcdp-01)), v797);
+												store_u64((char *)x30 + 8 * v725 + 0, 8 * v725s, m, quick, bitcast_u64(v800));
+												store_u64((char *)x30 + 8 * v774 + 0, 8 * v774s, m, quick, bitcast_u64(v801));
+												vf64 v802 = fma_f64(v798, splat_f64((-0x1.6a09e667f3bcdp-01)), v796);
+												vf64 v803 = fma_f64(v799, splat_f64((-0x1.6a09e667f3bcdp-01)), v797);
+												store_u64((char *)x30 + 8 * v730 + 0, 8 * v730s, m, quick, bitcast_u64(v802));
+												store_u64((char *)x30 + 8 * v776 + 0, 8 * v776s, m, quick, bitcast_u64(v803));
+												vf64 v804 = sub_f64(v705, v770);
+												vf64 v805 = add_f64(v762, v719);
+												vf64 v806 = sub_f64(v754, v793);
+												vf64 v807 = add_f64(v794, v753);
+												vf64 v808 = fma_f64(v806, splat_f64((-0x1.6a09e667f3bcdp-01)), v804);
+												vf64 v809 = fma_f64(v807, splat_f64((-0x1.6a09e667f3bcdp-01)), v805);
+												store_u64((char *)x30 + 8 * v739 + 0, 8 * v739s, m, quick, bitcast_u64(v808));
+												store_u64((char *)x30 + 8 * v782 + 0, 8 * v782s, m, quick, bitcast_u64(v809));
+												vf64 v810 = fma_f64(v806, splat_f64((0x1.6a09e667f3bcdp-01)), v804);
+												vf64 v811 = fma_f64(v807, splat_f64((0x1.6a09e667f3bcdp-01)), v805);
+												store_u64((char *)x30 + 8 * v744 + 0, 8 * v744s, m, quick, bitcast_u64(v810));
+												store_u64((char *)x30 + 8 * v784 + 0, 8 * v784s, m, quick, bitcast_u64(v811));
+												store_u64((char *)x30 + 8 * v701 + 0, 8 * v701s, m, quick, bitcast_u64(v752));
+												store_u64((char *)x30 + 8 * v758 + 0, 8 * v758s, m, quick, bitcast_u64(v792));
+												vf64 v812 = add_f64(v721, v790);
+												vf64 v813 = sub_f64(v772, v750);
+												store_u64((char *)x30 + 8 * v710 + 0, 8 * v710s, m, quick, bitcast_u64(v812));
+												store_u64((char *)x30 + 8 * v764 + 0, 8 * v764s, m, quick, bitcast_u64(v813));
+												vf64 v814 = sub_f64(v721, v790);
+												vf64 v815 = add_f64(v772, v750);
+												store_u64((char *)x30 + 8 * v715 + 0, 8 * v715s, m, quick, bitcast_u64(v814));
+												store_u64((char *)x30 + 8 * v766 + 0, 8 * v766s, m, quick, bitcast_u64(v815));
 											}
 											else {
-												u64 v643 = v592 * 2ull;
-												u64 v644 = v643 & 255ull;
-												u64 v645 = v644 + 2048ull;
-												u64 v646 = v644 + 4440ull;
-												f64 v647 = AT(f64, (char *)x29 + 8 * v645);
-												f64 v648 = AT(f64, (char *)x29 + 8 * v646);
-												vf64 v649 = mul_f64(v619, splat_f64(v647));
-												vf64 v650 = mul_f64(v637, splat_f64(v648));
-												vf64 v651 = sub_f64(v649, v650);
-												vf64 v652 = mul_f64(v619, splat_f64(v648));
-												vf64 v653 = mul_f64(v637, splat_f64(v647));
-												vf64 v654 = add_f64(v652, v653);
-												store_u64((char *)x29 + 8 * v601 + 0, 8 * v601s, m, quick, bitcast_u64(v651));
-												store_u64((char *)x29 + 8 * v624 + 0, 8 * v624s, m, quick, bitcast_u64(v654));
-												vf64 v655 = add_f64(v604, v635);
-												vf64 v656 = sub_f64(v627, v617);
-												u64 v657 = v592 & 255ull;
-												u64 v658 = v657 + 2048ull;
-												u64 v659 = v657 + 4440ull;
-												f64 v660 = AT(f64, (char *)x29 + 8 * v658);
-												f64 v661 = AT(f64, (char *)x29 + 8 * v659);
-												vf64 v662 = mul_f64(v655, splat_f64(v660));
-												vf64 v663 = mul_f64(v656, splat_f64(v661));
-												vf64 v664 = sub_f64(v662, v663);
-												vf64 v665 = mul_f64(v655, splat_f64(v661));
-												vf64 v666 = mul_f64(v656, splat_f64(v660));
-												vf64 v667 = add_f64(v665, v666);
-												store_u64((char *)x29 + 8 * v608 + 0, 8 * v608s, m, quick, bitcast_u64(v664));
-												store_u64((char *)x29 + 8 * v629 + 0, 8 * v629s, m, quick, bitcast_u64(v667));
-												vf64 v668 = sub_f64(v604, v635);
-												vf64 v669 = add_f64(v627, v617);
-												u64 v670 = v592 * 3ull;
-												u64 v671 = v670 & 255ull;
-												u64 v672 = v671 + 2048ull;
-												u64 v673 = v671 + 4440ull;
-												f64 v674 = AT(f64, (char *)x29 + 8 * v672);
-												f64 v675 = AT(f64, (char *)x29 + 8 * v673);
-												vf64 v676 = mul_f64(v668, splat_f64(v674));
-												vf64 v677 = mul_f64(v669, splat_f64(v675));
-												vf64 v678 = sub_f64(v676, v677);
-												vf64 v679 = mul_f64(v668, splat_f64(v675));
-												vf64 v680 = mul_f64(v669, splat_f64(v674));
-												vf64 v681 = add_f64(v679, v680);
-												store_u64((char *)x29 + 8 * v614 + 0, 8 * v614s, m, quick, bitcast_u64(v678));
-												store_u64((char *)x29 + 8 * v632 + 0, 8 * v632s, m, quick, bitcast_u64(v681));
+												vf64 v816 = add_f64(v705, v770);
+												vf64 v817 = sub_f64(v762, v719);
+												vf64 v818 = add_f64(v754, v793);
+												vf64 v819 = sub_f64(v794, v753);
+												vf64 v820 = fma_f64(v818, splat_f64((0x1.6a09e667f3bcdp-01)), v816);
+												vf64 v821 = fma_f64(v819, splat_f64((0x1.6a09e667f3bcdp-01)), v817);
+												u64 v822 = v693 & 255ull;
+												u64 v823 = v822 + 2048ull;
+												u64 v824 = v822 + 4440ull;
+												f64 v825 = AT(f64, (char *)x30 + 8 * v823);
+												f64 v826 = AT(f64, (char *)x30 + 8 * v824);
+												vf64 v827 = mul_f64(v821, splat_f64(v826));
+												vf64 v828 = neg_f64(v827);
+												vf64 v829 = fma_f64(v820, splat_f64(v825), v828);
+												vf64 v830 = mul_f64(v821, splat_f64(v825));
+												vf64 v831 = fma_f64(v820, splat_f64(v826), v830);
+												store_u64((char *)x30 + 8 * v725 + 0, 8 * v725s, m, quick, bitcast_u64(v829));
+												store_u64((char *)x30 + 8 * v774 + 0, 8 * v774s, m, quick, bitcast_u64(v831));
+												vf64 v832 = fma_f64(v818, splat_f64((-0x1.6a09e667f3bcdp-01)), v816);
+												vf64 v833 = fma_f64(v819, splat_f64((-0x1.6a09e667f3bcdp-01)), v817);
+												u64 v834 = v693 * 5ull;
+												u64 v835 = v834 & 255ull;
+												u64 v836 = v835 + 2048ull;
+												u64 v837 = v835 + 4440ull;
+												f64 v838 = AT(f64, (char *)x30 + 8 * v836);
+												f64 v839 = AT(f64, (char *)x30 + 8 * v837);
+												vf64 v840 = mul_f64(v833, splat_f64(v839));
+												vf64 v841 = neg_f64(v840);
+												vf64 v842 = fma_f64(v832, splat_f64(v838), v841);
+												vf64 v843 = mul_f64(v833, splat_f64(v838));
+												vf64 v844 = fma_f64(v832, splat_f64(v839), v843);
+												store_u64((char *)x30 + 8 * v730 + 0, 8 * v730s, m, quick, bitcast_u64(v842));
+												store_u64((char *)x30 + 8 * v776 + 0, 8 * v776s, m, quick, bitcast_u64(v844));
+												vf64 v845 = sub_f64(v705, v770);
+												vf64 v846 = add_f64(v762, v719);
+												vf64 v847 = sub_f64(v754, v793);
+												vf64 v848 = add_f64(v794, v753);
+												vf64 v849 = fma_f64(v847, splat_f64((-0x1.6a09e667f3bcdp-01)), v845);
+												vf64 v850 = fma_f64(v848, splat_f64((-0x1.6a09e667f3bcdp-01)), v846);
+												u64 v851 = v693 * 3ull;
+												u64 v852 = v851 & 255ull;
+												u64 v853 = v852 + 2048ull;
+												u64 v854 = v852 + 4440ull;
+												f64 v855 = AT(f64, (char *)x30 + 8 * v853);
+												f64 v856 = AT(f64, (char *)x30 + 8 * v854);
+												vf64 v857 = mul_f64(v850, splat_f64(v856));
+												vf64 v858 = neg_f64(v857);
+												vf64 v859 = fma_f64(v849, splat_f64(v855), v858);
+												vf64 v860 = mul_f64(v850, splat_f64(v855));
+												vf64 v861 = fma_f64(v849, splat_f64(v856), v860);
+												store_u64((char *)x30 + 8 * v739 + 0, 8 * v739s, m, quick, bitcast_u64(v859));
+												store_u64((char *)x30 + 8 * v782 + 0, 8 * v782s, m, quick, bitcast_u64(v861));
+												vf64 v862 = fma_f64(v847, splat_f64((0x1.6a09e667f3bcdp-01)), v845);
+												vf64 v863 = fma_f64(v848, splat_f64((0x1.6a09e667f3bcdp-01)), v846);
+												u64 v864 = v693 * 7ull;
+												u64 v865 = v864 & 255ull;
+												u64 v866 = v865 + 2048ull;
+												u64 v867 = v865 + 4440ull;
+												f64 v868 = AT(f64, (char *)x30 + 8 * v866);
+												f64 v869 = AT(f64, (char *)x30 + 8 * v867);
+												vf64 v870 = mul_f64(v863, splat_f64(v869));
+												vf64 v871 = neg_f64(v870);
+												vf64 v872 = fma_f64(v862, splat_f64(v868), v871);
+												vf64 v873 = mul_f64(v863, splat_f64(v868));
+												vf64 v874 = fma_f64(v862, splat_f64(v869), v873);
+												store_u64((char *)x30 + 8 * v744 + 0, 8 * v744s, m, quick, bitcast_u64(v872));
+												store_u64((char *)x30 + 8 * v784 + 0, 8 * v784s, m, quick, bitcast_u64(v874));
+												u64 v875 = v693 * 4ull;
+												u64 v876 = v875 & 255ull;
+												u64 v877 = v876 + 2048ull;
+												u64 v878 = v876 + 4440ull;
+												f64 v879 = AT(f64, (char *)x30 + 8 * v877);
+												f64 v880 = AT(f64, (char *)x30 + 8 * v878);
+												vf64 v881 = mul_f64(v792, splat_f64(v880));
+												vf64 v882 = neg_f64(v881);
+												vf64 v883 = fma_f64(v752, splat_f64(v879), v882);
+												vf64 v884 = mul_f64(v792, splat_f64(v879));
+												vf64 v885 = fma_f64(v752, splat_f64(v880), v884);
+												store_u64((char *)x30 + 8 * v701 + 0, 8 * v701s, m, quick, bitcast_u64(v883));
+												store_u64((char *)x30 + 8 * v758 + 0, 8 * v758s, m, quick, bitcast_u64(v885));
+												vf64 v886 = add_f64(v721, v790);
+												vf64 v887 = sub_f64(v772, v750);
+												u64 v888 = v693 * 2ull;
+												u64 v889 = v888 & 255ull;
+												u64 v890 = v889 + 2048ull;
+												u64 v891 = v889 + 4440ull;
+												f64 v892 = AT(f64, (char *)x30 + 8 * v890);
+												f64 v893 = AT(f64, (char *)x30 + 8 * v891);
+												vf64 v894 = mul_f64(v887, splat_f64(v893));
+												vf64 v895 = neg_f64(v894);
+												vf64 v896 = fma_f64(v886, splat_f64(v892), v895);
+												vf64 v897 = mul_f64(v887, splat_f64(v892));
+												vf64 v898 = fma_f64(v886, splat_f64(v893), v897);
+												store_u64((char *)x30 + 8 * v710 + 0, 8 * v710s, m, quick, bitcast_u64(v896));
+												store_u64((char *)x30 + 8 * v764 + 0, 8 * v764s, m, quick, bitcast_u64(v898));
+												vf64 v899 = sub_f64(v721, v790);
+												vf64 v900 = add_f64(v772, v750);
+												u64 v901 = v693 * 6ull;
+												u64 v902 = v901 & 255ull;
+												u64 v903 = v902 + 2048ull;
+												u64 v904 = v902 + 4440ull;
+												f64 v905 = AT(f64, (char *)x30 + 8 * v903);
+												f64 v906 = AT(f64, (char *)x30 + 8 * v904);
+												vf64 v907 = mul_f64(v900, splat_f64(v906));
+												vf64 v908 = neg_f64(v907);
+												vf64 v909 = fma_f64(v899, splat_f64(v905), v908);
+												vf64 v910 = mul_f64(v900, splat_f64(v905));
+												vf64 v911 = fma_f64(v899, splat_f64(v906), v910);
+												store_u64((char *)x30 + 8 * v715 + 0, 8 * v715s, m, quick, bitcast_u64(v909));
+												store_u64((char *)x30 + 8 * v766 + 0, 8 * v766s, m, quick, bitcast_u64(v911));
 											}
-											u64 v682 = v572 + v559;
-											x13 = v682;
+											u64 v912 = v673 + v660;
+											x13 = v912;
 										}
-										end575:;
+										end676:;
 									}
 									else {
-										u32 v683 = v563 == 2u;
-										if (v683) {
-											x14 = v556;
+										u32 v913 = v664 == 4u;
+										if (v913) {
+											x14 = v657;
 											for (;;) {
-												u64 v684 = x14;
-												u64 v685 = (i64)(i32)v565;
-												u32 v686 = (i64)v684 < (i64)v685;
-												if (v686) {
+												u64 v914 = x14;
+												u64 v915 = (i64)(i32)v666;
+												u32 v916 = (i64)v914 < (i64)v915;
+												if (v916) {
 												}
 												else {
-													goto end687;
+													goto end917;
 												}
-												u64 v688 = (i64)(i32)v566;
-												u64 v689 = (i64)(i32)v567;
-												u64 v690 = v684 * v689;
-												u64 v691 = v688 + v690;
-												u64 v692 = (i64)(i32)v564;
-												u64 v693 = (i64)(i32)v568;
-												u64 v694 = v691 * v693;
-												u64 v695 = (i64)v694 >> (i64)16ull;
-												u64 v696 = v695 * v692;
-												u64 v697 = v691 - v696;
-												u64 v698 = (i64)(i32)v563;
-												u64 v699 = v696 * v698;
-												u64 v700 = v699 + v697;
-												u64 v701 = p288 & 7ull;
-												u64 v702 = (i64)v697 >> (i64)v701;
-												u64 v703 = (i64)(i32)v569;
-												u64 v704 = v702 * v703;
-												u64 v705 = v700 & 255ull;
-												u64 v706 = v705 * 8ull;
-												u64 v707 = v706 + v557, v707s = 0ull + v557s;
-												u64 v708 = v706 + 2392ull;
-												u64 v709 = v708 + v557, v709s = 0ull + v557s;
-												vf64 v710 = bitcast_f64(load_local_u64((char *)x29 + 8 * v707 + 0, 8 * v707s, m, quick));
-												vf64 v711 = bitcast_f64(load_local_u64((char *)x29 + 8 * v709 + 0, 8 * v709s, m, quick));
-												u64 v712 = v700 + v692;
-												u64 v713 = v712 & 255ull;
-												u64 v714 = v713 * 8ull;
-												u64 v715 = v714 + v557, v715s = 0ull + v557s;
-												u64 v716 = v714 + 2392ull;
-												u64 v717 = v716 + v557, v717s = 0ull + v557s;
-												vf64 v718 = bitcast_f64(load_local_u64((char *)x29 + 8 * v715 + 0, 8 * v715s, m, quick));
-												vf64 v719 = bitcast_f64(load_local_u64((char *)x29 + 8 * v717 + 0, 8 * v717s, m, quick));
-												vf64 v720 = add_f64(v710, v718);
-												vf64 v721 = add_f64(v711, v719);
-												store_u64((char *)x29 + 8 * v707 + 0, 8 * v707s, m, quick, bitcast_u64(v720));
-												store_u64((char *)x29 + 8 * v709 + 0, 8 * v709s, m, quick, bitcast_u64(v721));
-												vf64 v722 = sub_f64(v710, v718);
-												vf64 v723 = sub_f64(v711, v719);
-												u64 v724 = v704 & 255ull;
-												u64 v725 = v724 + 2048ull;
-												u64 v726 = v724 + 4440ull;
-												f64 v727 = AT(f64, (char *)x29 + 8 * v725);
-												f64 v728 = AT(f64, (char *)x29 + 8 * v726);
-												vf64 v729 = mul_f64(v722, splat_f64(v727));
-												vf64 v730 = mul_f64(v723, splat_f64(v728));
-												vf64 v731 = sub_f64(v729, v730);
-												vf64 v732 = mul_f64(v722, splat_f64(v728));
-												vf64 v733 = mul_f64(v723, splat_f64(v727));
-												vf64 v734 = add_f64(v732, v733);
-												store_u64((char *)x29 + 8 * v715 + 0, 8 * v715s, m, quick, bitcast_u64(v731));
-												store_u64((char *)x29 + 8 * v717 + 0, 8 * v717s, m, quick, bitcast_u64(v734));
-												u64 v735 = v684 + v559;
-												x14 = v735;
+												u64 v918 = (i64)(i32)v667;
+												u64 v919 = (i64)(i32)v668;
+												u64 v920 = v914 * v919;
+												u64 v921 = v918 + v920;
+												u64 v922 = (i64)(i32)v665;
+												u64 v923 = (i64)(i32)v669;
+												u64 v924 = v921 * v923;
+												u64 v925 = (i64)v924 >> (i64)16ull;
+												u64 v926 = v925 * v922;
+												u64 v927 = v921 - v926;
+												u64 v928 = (i64)(i32)v664;
+												u64 v929 = v926 * v928;
+												u64 v930 = v929 + v927;
+												u64 v931 = p296 & 7ull;
+												u64 v932 = (i64)v927 >> (i64)v931;
+												u64 v933 = (i64)(i32)v670;
+												u64 v934 = v932 * v933;
+												u64 v935 = v930 & 255ull;
+												u64 v936 = v935 * 8ull;
+												u64 v937 = v936 + v658, v937s = 0ull + v658s;
+												vf64 v938 = bitcast_f64(load_local_u64((char *)x30 + 8 * v937 + 0, 8 * v937s, m, quick));
+												u64 v939 = v922 * 2ull;
+												u64 v940 = v930 + v939;
+												u64 v941 = v940 & 255ull;
+												u64 v942 = v941 * 8ull;
+												u64 v943 = v942 + v658, v943s = 0ull + v658s;
+												vf64 v944 = bitcast_f64(load_local_u64((char *)x30 + 8 * v943 + 0, 8 * v943s, m, quick));
+												vf64 v945 = add_f64(v938, v944);
+												vf64 v946 = sub_f64(v938, v944);
+												u64 v947 = v930 + v922;
+												u64 v948 = v947 & 255ull;
+												u64 v949 = v948 * 8ull;
+												u64 v950 = v949 + v658, v950s = 0ull + v658s;
+												vf64 v951 = bitcast_f64(load_local_u64((char *)x30 + 8 * v950 + 0, 8 * v950s, m, quick));
+												u64 v952 = v922 * 3ull;
+												u64 v953 = v930 + v952;
+												u64 v954 = v953 & 255ull;
+												u64 v955 = v954 * 8ull;
+												u64 v956 = v955 + v658, v956s = 0ull + v658s;
+												vf64 v957 = bitcast_f64(load_local_u64((char *)x30 + 8 * v956 + 0, 8 * v956s, m, quick));
+												vf64 v958 = add_f64(v951, v957);
+												vf64 v959 = sub_f64(v951, v957);
+												vf64 v960 = add_f64(v945, v958);
+												store_u64((char *)x30 + 8 * v937 + 0, 8 * v937s, m, quick, bitcast_u64(v960));
+												vf64 v961 = sub_f64(v945, v958);
+												u64 v962 = v936 + 2392ull;
+												u64 v963 = v962 + v658, v963s = 0ull + v658s;
+												vf64 v964 = bitcast_f64(load_local_u64((char *)x30 + 8 * v963 + 0, 8 * v963s, m, quick));
+												u64 v965 = v942 + 2392ull;
+												u64 v966 = v965 + v658, v966s = 0ull + v658s;
+												vf64 v967 = bitcast_f64(load_local_u64((char *)x30 + 8 * v966 + 0, 8 * v966s, m, quick));
+												vf64 v968 = add_f64(v964, v967);
+												vf64 v969 = sub_f64(v964, v967);
+												u64 v970 = v949 + 2392ull;
+												u64 v971 = v970 + v658, v971s = 0ull + v658s;
+												vf64 v972 = bitcast_f64(load_local_u64((char *)x30 + 8 * v971 + 0, 8 * v971s, m, quick));
+												u64 v973 = v955 + 2392ull;
+												u64 v974 = v973 + v658, v974s = 0ull + v658s;
+												vf64 v975 = bitcast_f64(load_local_u64((char *)x30 + 8 * v974 + 0, 8 * v974s, m, quick));
+												vf64 v976 = add_f64(v972, v975);
+												vf64 v977 = sub_f64(v972, v975);
+												vf64 v978 = add_f64(v968, v976);
+												store_u64((char *)x30 + 8 * v963 + 0, 8 * v963s, m, quick, bitcast_u64(v978));
+												vf64 v979 = sub_f64(v968, v976);
+												u32 v980 = v934 == 0ull;
+												if (v980) {
+													store_u64((char *)x30 + 8 * v943 + 0, 8 * v943s, m, quick, bitcast_u64(v961));
+													store_u64((char *)x30 + 8 * v966 + 0, 8 * v966s, m, quick, bitcast_u64(v979));
+													vf64 v981 = add_f64(v946, v977);
+													vf64 v982 = sub_f64(v969, v959);
+													store_u64((char *)x30 + 8 * v950 + 0, 8 * v950s, m, quick, bitcast_u64(v981));
+													store_u64((char *)x30 + 8 * v971 + 0, 8 * v971s, m, quick, bitcast_u64(v982));
+													vf64 v983 = sub_f64(v946, v977);
+													vf64 v984 = add_f64(v969, v959);
+													store_u64((char *)x30 + 8 * v956 + 0, 8 * v956s, m, quick, bitcast_u64(v983));
+													store_u64((char *)x30 + 8 * v974 + 0, 8 * v974s, m, quick, bitcast_u64(v984));
+												}
+												else {
+													u64 v985 = v934 * 2ull;
+													u64 v986 = v985 & 255ull;
+													u64 v987 = v986 + 2048ull;
+													u64 v988 = v986 + 4440ull;
+													f64 v989 = AT(f64, (char *)x30 + 8 * v987);
+													f64 v990 = AT(f64, (char *)x30 + 8 * v988);
+													vf64 v991 = mul_f64(v979, splat_f64(v990));
+													vf64 v992 = neg_f64(v991);
+													vf64 v993 = fma_f64(v961, splat_f64(v989), v992);
+													vf64 v994 = mul_f64(v979, splat_f64(v989));
+													vf64 v995 = fma_f64(v961, splat_f64(v990), v994);
+													store_u64((char *)x30 + 8 * v943 + 0, 8 * v943s, m, quick, bitcast_u64(v993));
+													store_u64((char *)x30 + 8 * v966 + 0, 8 * v966s, m, quick, bitcast_u64(v995));
+													vf64 v996 = add_f64(v946, v977);
+													vf64 v997 = sub_f64(v969, v959);
+													u64 v998 = v934 & 255ull;
+													u64 v999 = v998 + 2048ull;
+													u64 v1000 = v998 + 4440ull;
+													f64 v1001 = AT(f64, (char *)x30 + 8 * v999);
+													f64 v1002 = AT(f64, (char *)x30 + 8 * v1000);
+													vf64 v1003 = mul_f64(v997, splat_f64(v1002));
+													vf64 v1004 = neg_f64(v1003);
+													vf64 v1005 = fma_f64(v996, splat_f64(v1001), v1004);
+													vf64 v1006 = mul_f64(v997, splat_f64(v1001));
+													vf64 v1007 = fma_f64(v996, splat_f64(v1002), v1006);
+													store_u64((char *)x30 + 8 * v950 + 0, 8 * v950s, m, quick, bitcast_u64(v1005));
+													store_u64((char *)x30 + 8 * v971 + 0, 8 * v971s, m, quick, bitcast_u64(v1007));
+													vf64 v1008 = sub_f64(v946, v977);
+													vf64 v1009 = add_f64(v969, v959);
+													u64 v1010 = v934 * 3ull;
+													u64 v1011 = v1010 & 255ull;
+													u64 v1012 = v1011 + 2048ull;
+													u64 v1013 = v1011 + 4440ull;
+													f64 v1014 = AT(f64, (char *)x30 + 8 * v1012);
+													f64 v1015 = AT(f64, (char *)x30 + 8 * v1013);
+													vf64 v1016 = mul_f64(v1009, splat_f64(v1015));
+													vf64 v1017 = neg_f64(v1016);
+													vf64 v1018 = fma_f64(v1008, splat_f64(v1014), v1017);
+													vf64 v1019 = mul_f64(v1009, splat_f64(v1014));
+													vf64 v1020 = fma_f64(v1008, splat_f64(v1015), v1019);
+													store_u64((char *)x30 + 8 * v956 + 0, 8 * v956s, m, quick, bitcast_u64(v1018));
+													store_u64((char *)x30 + 8 * v974 + 0, 8 * v974s, m, quick, bitcast_u64(v1020));
+												}
+												u64 v1021 = v914 + v660;
+												x14 = v1021;
 											}
-											end687:;
+											end917:;
 										}
 										else {
-											u32 v736 = v563 == 3u;
-											if (v736) {
-												x15 = v556;
+											u32 v1022 = v664 == 2u;
+											if (v1022) {
+												x15 = v657;
 												for (;;) {
-													u64 v737 = x15;
-													u64 v738 = (i64)(i32)v565;
-													u32 v739 = (i64)v737 < (i64)v738;
-													if (v739) {
+													u64 v1023 = x15;
+													u64 v1024 = (i64)(i32)v666;
+													u32 v1025 = (i64)v1023 < (i64)v1024;
+													if (v1025) {
 													}
 													else {
-														goto end740;
+														goto end1026;
 													}
-													u64 v741 = (i64)(i32)v566;
-													u64 v742 = (i64)(i32)v567;
-													u64 v743 = v737 * v742;
-													u64 v744 = v741 + v743;
-													u64 v745 = (i64)(i32)v564;
-													u64 v746 = (i64)(i32)v568;
-													u64 v747 = v744 * v746;
-													u64 v748 = (i64)v747 >> (i64)16ull;
-													u64 v749 = v748 * v745;
-													u64 v750 = v744 - v749;
-													u64 v751 = (i64)(i32)v563;
-													u64 v752 = v749 * v751;
-													u64 v753 = v752 + v750;
-													u64 v754 = p288 & 7ull;
-													u64 v755 = (i64)v750 >> (i64)v754;
-													u64 v756 = (i64)(i32)v569;
-													u64 v757 = v755 * v756;
-													u64 v758 = v753 & 255ull;
-													u64 v759 = v758 * 8ull;
-													u64 v760 = v759 + v557, v760s = 0ull + v557s;
-													u64 v761 = v759 + 2392ull;
-													u64 v762 = v761 + v557, v762s = 0ull + v557s;
-													vf64 v763 = bitcast_f64(load_local_u64((char *)x29 + 8 * v760 + 0, 8 * v760s, m, quick));
-													vf64 v764 = bitcast_f64(load_local_u64((char *)x29 + 8 * v762 + 0, 8 * v762s, m, quick));
-													u64 v765 = v753 + v745;
-													u64 v766 = v765 & 255ull;
-													u64 v767 = v766 * 8ull;
-													u64 v768 = v767 + v557, v768s = 0ull + v557s;
-													u64 v769 = v767 + 2392ull;
-													u64 v770 = v769 + v557, v770s = 0ull + v557s;
-													vf64 v771 = bitcast_f64(load_local_u64((char *)x29 + 8 * v768 + 0, 8 * v768s, m, quick));
-													vf64 v772 = bitcast_f64(load_local_u64((char *)x29 + 8 * v770 + 0, 8 * v770s, m, quick));
-													u64 v773 = v745 * 2ull;
-													u64 v774 = v753 + v773;
-													u64 v775 = v774 & 255ull;
-													u64 v776 = v775 * 8ull;
-													u64 v777 = v776 + v557, v777s = 0ull + v557s;
-													u64 v778 = v776 + 2392ull;
-													u64 v779 = v778 + v557, v779s = 0ull + v557s;
-													vf64 v780 = bitcast_f64(load_local_u64((char *)x29 + 8 * v777 + 0, 8 * v777s, m, quick));
-													vf64 v781 = bitcast_f64(load_local_u64((char *)x29 + 8 * v779 + 0, 8 * v779s, m, quick));
-													vf64 v782 = add_f64(v771, v780);
-													vf64 v783 = add_f64(v772, v781);
-													vf64 v784 = sub_f64(v771, v780);
-													vf64 v785 = sub_f64(v772, v781);
-													vf64 v786 = add_f64(v763, v782);
-													vf64 v787 = add_f64(v764, v783);
-													store_u64((char *)x29 + 8 * v760 + 0, 8 * v760s, m, quick, bitcast_u64(v786));
-													store_u64((char *)x29 + 8 * v762 + 0, 8 * v762s, m, quick, bitcast_u64(v787));
-													u32 v788 = v570 & 255u;
-													u32 v789 = v788 + 2048u;
-													u64 v790 = (i64)(i32)v789;
-													u32 v791 = v788 + 4440u;
-													u64 v792 = (i64)(i32)v791;
-													f64 v793 = AT(f64, (char *)x29 + 8 * v790);
-													f64 v794 = AT(f64, (char *)x29 + 8 * v792);
-													vf64 v795 = mul_f64(v782, splat_f64(v793));
-													vf64 v796 = mul_f64(v783, splat_f64(v793));
-													vf64 v797 = add_f64(v763, v795);
-													vf64 v798 = add_f64(v764, v796);
-													vf64 v799 = mul_f64(v784, splat_f64(v794));
-													vf64 v800 = mul_f64(v785, splat_f64(v794));
-													u64 v801 = v757 & 255ull;
-													u64 v802 = v801 + 2048ull;
-													u64 v803 = v801 + 4440ull;
-													f64 v804 = AT(f64, (char *)x29 + 8 * v802);
-													f64 v805 = AT(f64, (char *)x29 + 8 * v803);
-													vf64 v806 = sub_f64(v797, v800);
-													vf64 v807 = add_f64(v798, v799);
-													vf64 v808 = mul_f64(v806, splat_f64(v804));
-													vf64 v809 = mul_f64(v807, splat_f64(v805));
-													vf64 v810 = sub_f64(v808, v809);
-													vf64 v811 = mul_f64(v806, splat_f64(v805));
-													vf64 v812 = mul_f64(v807, splat_f64(v804));
-													vf64 v813 = add_f64(v811, v812);
-													store_u64((char *)x29 + 8 * v768 + 0, 8 * v768s, m, quick, bitcast_u64(v810));
-													store_u64((char *)x29 + 8 * v770 + 0, 8 * v770s, m, quick, bitcast_u64(v813));
-													u64 v814 = v757 * 2ull;
-													u64 v815 = v814 & 255ull;
-													u64 v816 = v815 + 2048ull;
-													u64 v817 = v815 + 4440ull;
-													f64 v818 = AT(f64, (char *)x29 + 8 * v816);
-													f64 v819 = AT(f64, (char *)x29 + 8 * v817);
-													vf64 v820 = add_f64(v797, v800);
-													vf64 v821 = sub_f64(v798, v799);
-													vf64 v822 = mul_f64(v820, splat_f64(v818));
-													vf64 v823 = mul_f64(v821, splat_f64(v819));
-													vf64 v824 = sub_f64(v822, v823);
-													vf64 v825 = mul_f64(v820, splat_f64(v819));
-													vf64 v826 = mul_f64(v821, splat_f64(v818));
-													vf64 v827 = add_f64(v825, v826);
-													store_u64((char *)x29 + 8 * v777 + 0, 8 * v777s, m, quick, bitcast_u64(v824));
-													store_u64((char *)x29 + 8 * v779 + 0, 8 * v779s, m, quick, bitcast_u64(v827));
-													u64 v828 = v737 + v559;
-													x15 = v828;
+													u64 v1027 = (i64)(i32)v667;
+													u64 v1028 = (i64)(i32)v668;
+													u64 v1029 = v1023 * v1028;
+													u64 v1030 = v1027 + v1029;
+													u64 v1031 = (i64)(i32)v665;
+													u64 v1032 = (i64)(i32)v669;
+													u64 v1033 = v1030 * v1032;
+													u64 v1034 = (i64)v1033 >> (i64)16ull;
+													u64 v1035 = v1034 * v1031;
+													u64 v1036 = v1030 - v1035;
+													u64 v1037 = (i64)(i32)v664;
+													u64 v1038 = v1035 * v1037;
+													u64 v1039 = v1038 + v1036;
+													u64 v1040 = p296 & 7ull;
+													u64 v1041 = (i64)v1036 >> (i64)v1040;
+													u64 v1042 = (i64)(i32)v670;
+													u64 v1043 = v1041 * v1042;
+													u64 v1044 = v1039 & 255ull;
+													u64 v1045 = v1044 * 8ull;
+													u64 v1046 = v1045 + v658, v1046s = 0ull + v658s;
+													u64 v1047 = v1045 + 2392ull;
+													u64 v1048 = v1047 + v658, v1048s = 0ull + v658s;
+													vf64 v1049 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1046 + 0, 8 * v1046s, m, quick));
+													vf64 v1050 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1048 + 0, 8 * v1048s, m, quick));
+													u64 v1051 = v1039 + v1031;
+													u64 v1052 = v1051 & 255ull;
+													u64 v1053 = v1052 * 8ull;
+													u64 v1054 = v1053 + v658, v1054s = 0ull + v658s;
+													u64 v1055 = v1053 + 2392ull;
+													u64 v1056 = v1055 + v658, v1056s = 0ull + v658s;
+													vf64 v1057 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1054 + 0, 8 * v1054s, m, quick));
+													vf64 v1058 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1056 + 0, 8 * v1056s, m, quick));
+													vf64 v1059 = add_f64(v1049, v1057);
+													vf64 v1060 = add_f64(v1050, v1058);
+													store_u64((char *)x30 + 8 * v1046 + 0, 8 * v1046s, m, quick, bitcast_u64(v1059));
+													store_u64((char *)x30 + 8 * v1048 + 0, 8 * v1048s, m, quick, bitcast_u64(v1060));
+													vf64 v1061 = sub_f64(v1049, v1057);
+													vf64 v1062 = sub_f64(v1050, v1058);
+													u64 v1063 = v1043 & 255ull;
+													u64 v1064 = v1063 + 2048ull;
+													u64 v1065 = v1063 + 4440ull;
+													f64 v1066 = AT(f64, (char *)x30 + 8 * v1064);
+													f64 v1067 = AT(f64, (char *)x30 + 8 * v1065);
+													vf64 v1068 = mul_f64(v1062, splat_f64(v1067));
+													vf64 v1069 = neg_f64(v1068);
+													vf64 v1070 = fma_f64(v1061, splat_f64(v1066), v1069);
+													vf64 v1071 = mul_f64(v1062, splat_f64(v1066));
+													vf64 v1072 = fma_f64(v1061, splat_f64(v1067), v1071);
+													store_u64((char *)x30 + 8 * v1054 + 0, 8 * v1054s, m, quick, bitcast_u64(v1070));
+													store_u64((char *)x30 + 8 * v1056 + 0, 8 * v1056s, m, quick, bitcast_u64(v1072));
+													u64 v1073 = v1023 + v660;
+													x15 = v1073;
 												}
-												end740:;
+												end1026:;
 											}
 											else {
-												u32 v829 = v563 == 5u;
-												if (v829) {
-													x16 = v556;
+												u32 v1074 = v664 == 3u;
+												if (v1074) {
+													x16 = v657;
 													for (;;) {
-														u64 v830 = x16;
-														u64 v831 = (i64)(i32)v565;
-														u32 v832 = (i64)v830 < (i64)v831;
-														if (v832) {
+														u64 v1075 = x16;
+														u64 v1076 = (i64)(i32)v666;
+														u32 v1077 = (i64)v1075 < (i64)v1076;
+														if (v1077) {
 														}
 														else {
-															goto end833;
+															goto end1078;
 														}
-														u64 v834 = (i64)(i32)v566;
-														u64 v835 = (i64)(i32)v567;
-														u64 v836 = v830 * v835;
-														u64 v837 = v834 + v836;
-														u64 v838 = (i64)(i32)v564;
-														u64 v839 = (i64)(i32)v568;
-														u64 v840 = v837 * v839;
-														u64 v841 = (i64)v840 >> (i64)16ull;
-														u64 v842 = v841 * v838;
-														u64 v843 = v837 - v842;
-														u64 v844 = (i64)(i32)v563;
-														u64 v845 = v842 * v844;
-														u64 v846 = v845 + v843;
-														u64 v847 = p288 & 7ull;
-														u64 v848 = (i64)v843 >> (i64)v847;
-														u64 v849 = (i64)(i32)v569;
-														u64 v850 = v848 * v849;
-														u64 v851 = (i64)(i32)v570;
-														u64 v852 = v846 & 255ull;
-														u64 v853 = v852 * 8ull;
-														u64 v854 = v853 + v557, v854s = 0ull + v557s;
-														u64 v855 = v853 + 2392ull;
-														u64 v856 = v855 + v557, v856s = 0ull + v557s;
-														vf64 v857 = bitcast_f64(load_local_u64((char *)x29 + 8 * v854 + 0, 8 * v854s, m, quick));
-														vf64 v858 = bitcast_f64(load_local_u64((char *)x29 + 8 * v856 + 0, 8 * v856s, m, quick));
-														u64 v859 = v846 + v838;
-														u64 v860 = v859 & 255ull;
-														u64 v861 = v860 * 8ull;
-														u64 v862 = v861 + v557, v862s = 0ull + v557s;
-														u64 v863 = v861 + 2392ull;
-														u64 v864 = v863 + v557, v864s = 0ull + v557s;
-														vf64 v865 = bitcast_f64(load_local_u64((char *)x29 + 8 * v862 + 0, 8 * v862s, m, quick));
-														vf64 v866 = bitcast_f64(load_local_u64((char *)x29 + 8 * v864 + 0, 8 * v864s, m, quick));
-														u64 v867 = v838 * 4ull;
-														u64 v868 = v846 + v867;
-														u64 v869 = v868 & 255ull;
-														u64 v870 = v869 * 8ull;
-														u64 v871 = v870 + v557, v871s = 0ull + v557s;
-														u64 v872 = v870 + 2392ull;
-														u64 v873 = v872 + v557, v873s = 0ull + v557s;
-														vf64 v874 = bitcast_f64(load_local_u64((char *)x29 + 8 * v871 + 0, 8 * v871s, m, quick));
-														vf64 v875 = bitcast_f64(load_local_u64((char *)x29 + 8 * v873 + 0, 8 * v873s, m, quick));
-														vf64 v876 = add_f64(v865, v874);
-														vf64 v877 = add_f64(v866, v875);
-														vf64 v878 = sub_f64(v865, v874);
-														vf64 v879 = sub_f64(v866, v875);
-														vf64 v880 = add_f64(v857, v876);
-														vf64 v881 = add_f64(v858, v877);
-														u64 v882 = v838 * 2ull;
-														u64 v883 = v846 + v882;
-														u64 v884 = v883 & 255ull;
-														u64 v885 = v884 * 8ull;
-														u64 v886 = v885 + v557, v886s = 0ull + v557s;
-														u64 v887 = v885 + 2392ull;
-														u64 v888 = v887 + v557, v888s = 0ull + v557s;
-														vf64 v889 = bitcast_f64(load_local_u64((char *)x29 + 8 * v886 + 0, 8 * v886s, m, quick));
-														vf64 v890 = bitcast_f64(load_local_u64((char *)x29 + 8 * v888 + 0, 8 * v888s, m, quick));
-														u64 v891 = v838 * 3ull;
-														u64 v892 = v846 + v891;
-														u64 v893 = v892 & 255ull;
-														u64 v894 = v893 * 8ull;
-														u64 v895 = v894 + v557, v895s = 0ull + v557s;
-														u64 v896 = v894 + 2392ull;
-														u64 v897 = v896 + v557, v897s = 0ull + v557s;
-														vf64 v898 = bitcast_f64(load_local_u64((char *)x29 + 8 * v895 + 0, 8 * v895s, m, quick));
-														vf64 v899 = bitcast_f64(load_local_u64((char *)x29 + 8 * v897 + 0, 8 * v897s, m, quick));
-														vf64 v900 = add_f64(v889, v898);
-														vf64 v901 = add_f64(v890, v899);
-														vf64 v902 = sub_f64(v889, v898);
-														vf64 v903 = sub_f64(v890, v899);
-														vf64 v904 = add_f64(v880, v900);
-														vf64 v905 = add_f64(v881, v901);
-														store_u64((char *)x29 + 8 * v854 + 0, 8 * v854s, m, quick, bitcast_u64(v904));
-														store_u64((char *)x29 + 8 * v856 + 0, 8 * v856s, m, quick, bitcast_u64(v905));
-														u32 v906 = v570 & 255u;
-														u32 v907 = v906 + 2048u;
-														u64 v908 = (i64)(i32)v907;
-														u32 v909 = v906 + 4440u;
-														u64 v910 = (i64)(i32)v909;
-														f64 v911 = AT(f64, (char *)x29 + 8 * v908);
-														f64 v912 = AT(f64, (char *)x29 + 8 * v910);
-														vf64 v913 = mul_f64(v876, splat_f64(v911));
-														vf64 v914 = mul_f64(v877, splat_f64(v911));
-														vf64 v915 = add_f64(v857, v913);
-														vf64 v916 = add_f64(v858, v914);
-														vf64 v917 = mul_f64(v878, splat_f64(v912));
-														vf64 v918 = mul_f64(v879, splat_f64(v912));
-														u64 v919 = v851 * 2ull;
-														u64 v920 = v919 & 255ull;
-														u64 v921 = v920 + 2048ull;
-														u64 v922 = v920 + 4440ull;
-														f64 v923 = AT(f64, (char *)x29 + 8 * v921);
-														f64 v924 = AT(f64, (char *)x29 + 8 * v922);
-														vf64 v925 = mul_f64(v900, splat_f64(v923));
-														vf64 v926 = mul_f64(v901, splat_f64(v923));
-														vf64 v927 = add_f64(v915, v925);
-														vf64 v928 = add_f64(v916, v926);
-														vf64 v929 = mul_f64(v902, splat_f64(v924));
-														vf64 v930 = mul_f64(v903, splat_f64(v924));
-														vf64 v931 = add_f64(v917, v929);
-														vf64 v932 = add_f64(v918, v930);
-														u64 v933 = v850 & 255ull;
-														u64 v934 = v933 + 2048ull;
-														u64 v935 = v933 + 4440ull;
-														f64 v936 = AT(f64, (char *)x29 + 8 * v934);
-														f64 v937 = AT(f64, (char *)x29 + 8 * v935);
-														vf64 v938 = sub_f64(v927, v932);
-														vf64 v939 = add_f64(v928, v931);
-														vf64 v940 = mul_f64(v938, splat_f64(v936));
-														vf64 v941 = mul_f64(v939, splat_f64(v937));
-														vf64 v942 = sub_f64(v940, v941);
-														vf64 v943 = mul_f64(v938, splat_f64(v937));
-														vf64 v944 = mul_f64(v939, splat_f64(v936));
-														vf64 v945 = add_f64(v943, v944);
-														store_u64((char *)x29 + 8 * v862 + 0, 8 * v862s, m, quick, bitcast_u64(v942));
-														store_u64((char *)x29 + 8 * v864 + 0, 8 * v864s, m, quick, bitcast_u64(v945));
-														u64 v946 = v850 * 4ull;
-														u64 v947 = v946 & 255ull;
-														u64 v948 = v947 + 2048ull;
-														u64 v949 = v947 + 4440ull;
-														f64 v950 = AT(f64, (char *)x29 + 8 * v948);
-														f64 v951 = AT(f64, (char *)x29 + 8 * v949);
-														vf64 v952 = add_f64(v927, v932);
-														vf64 v953 = sub_f64(v928, v931);
-														vf64 v954 = mul_f64(v952, splat_f64(v950));
-														vf64 v955 = mul_f64(v953, splat_f64(v951));
-														vf64 v956 = sub_f64(v954, v955);
-														vf64 v957 = mul_f64(v952, splat_f64(v951));
-														vf64 v958 = mul_f64(v953, splat_f64(v950));
-														vf64 v959 = add_f64(v957, v958);
-														store_u64((char *)x29 + 8 * v871 + 0, 8 * v871s, m, quick, bitcast_u64(v956));
-														store_u64((char *)x29 + 8 * v873 + 0, 8 * v873s, m, quick, bitcast_u64(v959));
-														f64 v960 = AT(f64, (char *)x29 + 8 * v921);
-														f64 v961 = AT(f64, (char *)x29 + 8 * v922);
-														vf64 v962 = mul_f64(v876, splat_f64(v960));
-														vf64 v963 = mul_f64(v877, splat_f64(v960));
-														vf64 v964 = add_f64(v857, v962);
-														vf64 v965 = add_f64(v858, v963);
-														vf64 v966 = mul_f64(v878, splat_f64(v961));
-														vf64 v967 = mul_f64(v879, splat_f64(v961));
-														u64 v968 = v851 * 4ull;
-														u64 v969 = v968 & 255ull;
-														u64 v970 = v969 + 2048ull;
-														u64 v971 = v969 + 4440ull;
-														f64 v972 = AT(f64, (char *)x29 + 8 * v970);
-														f64 v973 = AT(f64, (char *)x29 + 8 * v971);
-														vf64 v974 = mul_f64(v900, splat_f64(v972));
-														vf64 v975 = mul_f64(v901, splat_f64(v972));
-														vf64 v976 = add_f64(v964, v974);
-														vf64 v977 = add_f64(v965, v975);
-														vf64 v978 = mul_f64(v902, splat_f64(v973));
-														vf64 v979 = mul_f64(v903, splat_f64(v973));
-														vf64 v980 = add_f64(v966, v978);
-														vf64 v981 = add_f64(v967, v979);
-														u64 v982 = v850 * 2ull;
-														u64 v983 = v982 & 255ull;
-														u64 v984 = v983 + 2048ull;
-														u64 v985 = v983 + 4440ull;
-														f64 v986 = AT(f64, (char *)x29 + 8 * v984);
-														f64 v987 = AT(f64, (char *)x29 + 8 * v985);
-														vf64 v988 = sub_f64(v976, v981);
-														vf64 v989 = add_f64(v977, v980);
-														vf64 v990 = mul_f64(v988, splat_f64(v986));
-														vf64 v991 = mul_f64(v989, splat_f64(v987));
-														vf64 v992 = sub_f64(v990, v991);
-														vf64 v993 = mul_f64(v988, splat_f64(v987));
-														vf64 v994 = mul_f64(v989, splat_f64(v986));
-														vf64 v995 = add_f64(v993, v994);
-														store_u64((char *)x29 + 8 * v886 + 0, 8 * v886s, m, quick, bitcast_u64(v992));
-														store_u64((char *)x29 + 8 * v888 + 0, 8 * v888s, m, quick, bitcast_u64(v995));
-														u64 v996 = v850 * 3ull;
-														u64 v997 = v996 & 255ull;
-														u64 v998 = v997 + 2048ull;
-														u64 v999 = v997 + 4440ull;
-														f64 v1000 = AT(f64, (char *)x29 + 8 * v998);
-														f64 v1001 = AT(f64, (char *)x29 + 8 * v999);
-														vf64 v1002 = add_f64(v976, v981);
-														vf64 v1003 = sub_f64(v977, v980);
-														vf64 v1004 = mul_f64(v1002, splat_f64(v1000));
-														vf64 v1005 = mul_f64(v1003, splat_f64(v1001));
-														vf64 v1006 = sub_f64(v1004, v1005);
-														vf64 v1007 = mul_f64(v1002, splat_f64(v1001));
-														vf64 v1008 = mul_f64(v1003, splat_f64(v1000));
-														vf64 v1009 = add_f64(v1007, v1008);
-														store_u64((char *)x29 + 8 * v895 + 0, 8 * v895s, m, quick, bitcast_u64(v1006));
-														store_u64((char *)x29 + 8 * v897 + 0, 8 * v897s, m, quick, bitcast_u64(v1009));
-														u64 v1010 = v830 + v559;
-														x16 = v1010;
+														u64 v1079 = (i64)(i32)v667;
+														u64 v1080 = (i64)(i32)v668;
+														u64 v1081 = v1075 * v1080;
+														u64 v1082 = v1079 + v1081;
+														u64 v1083 = (i64)(i32)v665;
+														u64 v1084 = (i64)(i32)v669;
+														u64 v1085 = v1082 * v1084;
+														u64 v1086 = (i64)v1085 >> (i64)16ull;
+														u64 v1087 = v1086 * v1083;
+														u64 v1088 = v1082 - v1087;
+														u64 v1089 = (i64)(i32)v664;
+														u64 v1090 = v1087 * v1089;
+														u64 v1091 = v1090 + v1088;
+														u64 v1092 = p296 & 7ull;
+														u64 v1093 = (i64)v1088 >> (i64)v1092;
+														u64 v1094 = (i64)(i32)v670;
+														u64 v1095 = v1093 * v1094;
+														u64 v1096 = v1091 & 255ull;
+														u64 v1097 = v1096 * 8ull;
+														u64 v1098 = v1097 + v658, v1098s = 0ull + v658s;
+														u64 v1099 = v1097 + 2392ull;
+														u64 v1100 = v1099 + v658, v1100s = 0ull + v658s;
+														vf64 v1101 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1098 + 0, 8 * v1098s, m, quick));
+														vf64 v1102 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1100 + 0, 8 * v1100s, m, quick));
+														u64 v1103 = v1091 + v1083;
+														u64 v1104 = v1103 & 255ull;
+														u64 v1105 = v1104 * 8ull;
+														u64 v1106 = v1105 + v658, v1106s = 0ull + v658s;
+														u64 v1107 = v1105 + 2392ull;
+														u64 v1108 = v1107 + v658, v1108s = 0ull + v658s;
+														vf64 v1109 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1106 + 0, 8 * v1106s, m, quick));
+														vf64 v1110 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1108 + 0, 8 * v1108s, m, quick));
+														u64 v1111 = v1083 * 2ull;
+														u64 v1112 = v1091 + v1111;
+														u64 v1113 = v1112 & 255ull;
+														u64 v1114 = v1113 * 8ull;
+														u64 v1115 = v1114 + v658, v1115s = 0ull + v658s;
+														u64 v1116 = v1114 + 2392ull;
+														u64 v1117 = v1116 + v658, v1117s = 0ull + v658s;
+														vf64 v1118 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1115 + 0, 8 * v1115s, m, quick));
+														vf64 v1119 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1117 + 0, 8 * v1117s, m, quick));
+														vf64 v1120 = add_f64(v1109, v1118);
+														vf64 v1121 = add_f64(v1110, v1119);
+														vf64 v1122 = sub_f64(v1109, v1118);
+														vf64 v1123 = sub_f64(v1110, v1119);
+														vf64 v1124 = add_f64(v1101, v1120);
+														vf64 v1125 = add_f64(v1102, v1121);
+														store_u64((char *)x30 + 8 * v1098 + 0, 8 * v1098s, m, quick, bitcast_u64(v1124));
+														store_u64((char *)x30 + 8 * v1100 + 0, 8 * v1100s, m, quick, bitcast_u64(v1125));
+														u32 v1126 = v671 & 255u;
+														u32 v1127 = v1126 + 2048u;
+														u64 v1128 = (i64)(i32)v1127;
+														u32 v1129 = v1126 + 4440u;
+														u64 v1130 = (i64)(i32)v1129;
+														f64 v1131 = AT(f64, (char *)x30 + 8 * v1128);
+														f64 v1132 = AT(f64, (char *)x30 + 8 * v1130);
+														vf64 v1133 = fma_f64(v1120, splat_f64(v1131), v1101);
+														vf64 v1134 = fma_f64(v1121, splat_f64(v1131), v1102);
+														vf64 v1135 = mul_f64(v1122, splat_f64(v1132));
+														vf64 v1136 = mul_f64(v1123, splat_f64(v1132));
+														vf64 v1137 = sub_f64(v1133, v1136);
+														vf64 v1138 = add_f64(v1134, v1135);
+														u64 v1139 = v1095 & 255ull;
+														u64 v1140 = v1139 + 2048ull;
+														u64 v1141 = v1139 + 4440ull;
+														f64 v1142 = AT(f64, (char *)x30 + 8 * v1140);
+														f64 v1143 = AT(f64, (char *)x30 + 8 * v1141);
+														vf64 v1144 = mul_f64(v1138, splat_f64(v1143));
+														vf64 v1145 = neg_f64(v1144);
+														vf64 v1146 = fma_f64(v1137, splat_f64(v1142), v1145);
+														vf64 v1147 = mul_f64(v1138, splat_f64(v1142));
+														vf64 v1148 = fma_f64(v1137, splat_f64(v1143), v1147);
+														store_u64((char *)x30 + 8 * v1106 + 0, 8 * v1106s, m, quick, bitcast_u64(v1146));
+														store_u64((char *)x30 + 8 * v1108 + 0, 8 * v1108s, m, quick, bitcast_u64(v1148));
+														vf64 v1149 = add_f64(v1133, v1136);
+														vf64 v1150 = sub_f64(v1134, v1135);
+														u64 v1151 = v1095 * 2ull;
+														u64 v1152 = v1151 & 255ull;
+														u64 v1153 = v1152 + 2048ull;
+														u64 v1154 = v1152 + 4440ull;
+														f64 v1155 = AT(f64, (char *)x30 + 8 * v1153);
+														f64 v1156 = AT(f64, (char *)x30 + 8 * v1154);
+														vf64 v1157 = mul_f64(v1150, splat_f64(v1156));
+														vf64 v1158 = neg_f64(v1157);
+														vf64 v1159 = fma_f64(v1149, splat_f64(v1155), v1158);
+														vf64 v1160 = mul_f64(v1150, splat_f64(v1155));
+														vf64 v1161 = fma_f64(v1149, splat_f64(v1156), v1160);
+														store_u64((char *)x30 + 8 * v1115 + 0, 8 * v1115s, m, quick, bitcast_u64(v1159));
+														store_u64((char *)x30 + 8 * v1117 + 0, 8 * v1117s, m, quick, bitcast_u64(v1161));
+														u64 v1162 = v1075 + v660;
+														x16 = v1162;
 													}
-													end833:;
+													end1078:;
 												}
 												else {
-													u64 v1011 = (i64)(i32)v563;
-													x17[0ull] = splat_f64((0x0p+00));
-													x17[1ull] = splat_f64((0x0p+00));
-													x17[2ull] = splat_f64((0x0p+00));
-													x17[3ull] = splat_f64((0x0p+00));
-													x17[4ull] = splat_f64((0x0p+00));
-													x17[5ull] = splat_f64((0x0p+00));
-													x17[6ull] = splat_f64((0x0p+00));
-													x17[7ull] = splat_f64((0x0p+00));
-													x17[8ull] = splat_f64((0x0p+00));
-													x17[9ull] = splat_f64((0x0p+00));
-													x17[10ull] = splat_f64((0x0p+00));
-													x17[11ull] = splat_f64((0x0p+00));
-													x17[12ull] = splat_f64((0x0p+00));
-													x17[13ull] = splat_f64((0x0p+00));
-													x17[14ull] = splat_f64((0x0p+00));
-													x18[0ull] = splat_f64((0x0p+00));
-													x18[1ull] = splat_f64((0x0p+00));
-													x18[2ull] = splat_f64((0x0p+00));
-													x18[3ull] = splat_f64((0x0p+00));
-													x18[4ull] = splat_f64((0x0p+00));
-													x18[5ull] = splat_f64((0x0p+00));
-													x18[6ull] = splat_f64((0x0p+00));
-													x18[7ull] = splat_f64((0x0p+00));
-													x18[8ull] = splat_f64((0x0p+00));
-													x18[9ull] = splat_f64((0x0p+00));
-													x18[10ull] = splat_f64((0x0p+00));
-													x18[11ull] = splat_f64((0x0p+00));
-													x18[12ull] = splat_f64((0x0p+00));
-													x18[13ull] = splat_f64((0x0p+00));
-													x18[14ull] = splat_f64((0x0p+00));
-													x19[0ull] = splat_f64((0x0p+00));
-													x19[1ull] = splat_f64((0x0p+00));
-													x19[2ull] = splat_f64((0x0p+00));
-													x19[3ull] = splat_f64((0x0p+00));
-													x19[4ull] = splat_f64((0x0p+00));
-													x19[5ull] = splat_f64((0x0p+00));
-													x19[6ull] = splat_f64((0x0p+00));
-													x19[7ull] = splat_f64((0x0p+00));
-													x19[8ull] = splat_f64((0x0p+00));
-													x19[9ull] = splat_f64((0x0p+00));
-													x19[10ull] = splat_f64((0x0p+00));
-													x19[11ull] = splat_f64((0x0p+00));
-													x19[12ull] = splat_f64((0x0p+00));
-													x19[13ull] = splat_f64((0x0p+00));
-													x19[14ull] = splat_f64((0x0p+00));
-													x20[0ull] = splat_f64((0x0p+00));
-													x20[1ull] = splat_f64((0x0p+00));
-													x20[2ull] = splat_f64((0x0p+00));
-													x20[3ull] = splat_f64((0x0p+00));
-													x20[4ull] = splat_f64((0x0p+00));
-													x20[5ull] = splat_f64((0x0p+00));
-													x20[6ull] = splat_f64((0x0p+00));
-													x20[7ull] = splat_f64((0x0p+00));
-													x20[8ull] = splat_f64((0x0p+00));
-													x20[9ull] = splat_f64((0x0p+00));
-													x20[10ull] = splat_f64((0x0p+00));
-													x20[11ull] = splat_f64((0x0p+00));
-													x20[12ull] = splat_f64((0x0p+00));
-													x20[13ull] = splat_f64((0x0p+00));
-													x20[14ull] = splat_f64((0x0p+00));
-													x21 = v556;
-													for (;;) {
-														u64 v1012 = x21;
-														u64 v1013 = (i64)(i32)v565;
-														u32 v1014 = (i64)v1012 < (i64)v1013;
-														if (v1014) {
-														}
-														else {
-															goto end1015;
-														}
-														u64 v1016 = (i64)(i32)v566;
-														u64 v1017 = (i64)(i32)v567;
-														u64 v1018 = v1012 * v1017;
-														u64 v1019 = v1016 + v1018;
-														u64 v1020 = (i64)(i32)v564;
-														u64 v1021 = (i64)(i32)v568;
-														u64 v1022 = v1019 * v1021;
-														u64 v1023 = (i64)v1022 >> (i64)16ull;
-														u64 v1024 = v1023 * v1020;
-														u64 v1025 = v1019 - v1024;
-														u64 v1026 = v1024 * v1011;
-														u64 v1027 = v1026 + v1025;
-														u64 v1028 = p288 & 7ull;
-														u64 v1029 = (i64)v1025 >> (i64)v1028;
-														u64 v1030 = (i64)(i32)v569;
-														u64 v1031 = v1029 * v1030;
-														u64 v1032 = (i64)(i32)v570;
-														u64 v1033 = v1027 & 255ull;
-														u64 v1034 = v1033 * 8ull;
-														u64 v1035 = v1034 + v557, v1035s = 0ull + v557s;
-														u64 v1036 = v1034 + 2392ull;
-														u64 v1037 = v1036 + v557, v1037s = 0ull + v557s;
-														vf64 v1038 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1035 + 0, 8 * v1035s, m, quick));
-														vf64 v1039 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1037 + 0, 8 * v1037s, m, quick));
-														x22 = v1038;
-														x23 = v1039;
-														u32 v1040 = (i32)v563 / (i32)2u;
-														u64 v1041 = (i64)(i32)v1040;
-														for (u64 v1042 = 0ull; (i64)v1042 < (i64)v1041; v1042++) {
-															u64 v1043 = v1042 + 1ull;
-															u64 v1044 = v1043 * v1020;
-															u64 v1045 = v1027 + v1044;
-															u64 v1046 = v1045 & 255ull;
-															u64 v1047 = v1046 * 8ull;
-															u64 v1048 = v1047 + v557, v1048s = 0ull + v557s;
-															u64 v1049 = v1047 + 2392ull;
-															u64 v1050 = v1049 + v557, v1050s = 0ull + v557s;
-															vf64 v1051 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1048 + 0, 8 * v1048s, m, quick));
-															vf64 v1052 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1050 + 0, 8 * v1050s, m, quick));
-															u64 v1053 = v1011 + (-1ull);
-															u64 v1054 = v1053 - v1042;
-															u64 v1055 = v1054 * v1020;
-															u64 v1056 = v1027 + v1055;
-															u64 v1057 = v1056 & 255ull;
-															u64 v1058 = v1057 * 8ull;
-															u64 v1059 = v1058 + v557, v1059s = 0ull + v557s;
-															u64 v1060 = v1058 + 2392ull;
-															u64 v1061 = v1060 + v557, v1061s = 0ull + v557s;
-															vf64 v1062 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1059 + 0, 8 * v1059s, m, quick));
-															vf64 v1063 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1061 + 0, 8 * v1061s, m, quick));
-															vf64 v1064 = add_f64(v1051, v1062);
-															vf64 v1065 = add_f64(v1052, v1063);
-															vf64 v1066 = sub_f64(v1051, v1062);
-															vf64 v1067 = sub_f64(v1052, v1063);
-															u64 v1068 = (u64)(i64)v1042;
-															u32 v1069 = 15ull <= v1068;
-															if (v1069) {
-																return 3;
+													u32 v1163 = v664 == 5u;
+													if (v1163) {
+														x17 = v657;
+														for (;;) {
+															u64 v1164 = x17;
+															u64 v1165 = (i64)(i32)v666;
+															u32 v1166 = (i64)v1164 < (i64)v1165;
+															if (v1166) {
 															}
-															if (v1069) {
-																return 3;
+															else {
+																goto end1167;
 															}
-															x17[v1042] = v1064;
-															x18[v1042] = v1065;
-															x19[v1042] = v1066;
-															x20[v1042] = v1067;
-															vf64 v1070 = x22;
-															vf64 v1071 = x23;
-															if (v1069) {
-																return 4;
-															}
-															vf64 v1072 = x17[v1042];
-															vf64 v1073 = x18[v1042];
-															vf64 v1074 = add_f64(v1070, v1072);
-															vf64 v1075 = add_f64(v1071, v1073);
-															x22 = v1074;
-															x23 = v1075;
+															u64 v1168 = (i64)(i32)v667;
+															u64 v1169 = (i64)(i32)v668;
+															u64 v1170 = v1164 * v1169;
+															u64 v1171 = v1168 + v1170;
+															u64 v1172 = (i64)(i32)v665;
+															u64 v1173 = (i64)(i32)v669;
+															u64 v1174 = v1171 * v1173;
+															u64 v1175 = (i64)v1174 >> (i64)16ull;
+															u64 v1176 = v1175 * v1172;
+															u64 v1177 = v1171 - v1176;
+															u64 v1178 = (i64)(i32)v664;
+															u64 v1179 = v1176 * v1178;
+															u64 v1180 = v1179 + v1177;
+															u64 v1181 = p296 & 7ull;
+															u64 v1182 = (i64)v1177 >> (i64)v1181;
+															u64 v1183 = (i64)(i32)v670;
+															u64 v1184 = v1182 * v1183;
+															u64 v1185 = (i64)(i32)v671;
+															u64 v1186 = v1180 & 255ull;
+															u64 v1187 = v1186 * 8ull;
+															u64 v1188 = v1187 + v658, v1188s = 0ull + v658s;
+															u64 v1189 = v1187 + 2392ull;
+															u64 v1190 = v1189 + v658, v1190s = 0ull + v658s;
+															vf64 v1191 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1188 + 0, 8 * v1188s, m, quick));
+															vf64 v1192 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1190 + 0, 8 * v1190s, m, quick));
+															u64 v1193 = v1180 + v1172;
+															u64 v1194 = v1193 & 255ull;
+															u64 v1195 = v1194 * 8ull;
+															u64 v1196 = v1195 + v658, v1196s = 0ull + v658s;
+															u64 v1197 = v1195 + 2392ull;
+															u64 v1198 = v1197 + v658, v1198s = 0ull + v658s;
+															vf64 v1199 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1196 + 0, 8 * v1196s, m, quick));
+															vf64 v1200 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1198 + 0, 8 * v1198s, m, quick));
+															u64 v1201 = v1172 * 4ull;
+															u64 v1202 = v1180 + v1201;
+															u64 v1203 = v1202 & 255ull;
+															u64 v1204 = v1203 * 8ull;
+															u64 v1205 = v1204 + v658, v1205s = 0ull + v658s;
+															u64 v1206 = v1204 + 2392ull;
+															u64 v1207 = v1206 + v658, v1207s = 0ull + v658s;
+															vf64 v1208 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1205 + 0, 8 * v1205s, m, quick));
+															vf64 v1209 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1207 + 0, 8 * v1207s, m, quick));
+															vf64 v1210 = add_f64(v1199, v1208);
+															vf64 v1211 = add_f64(v1200, v1209);
+															vf64 v1212 = sub_f64(v1199, v1208);
+															vf64 v1213 = sub_f64(v1200, v1209);
+															vf64 v1214 = add_f64(v1191, v1210);
+															vf64 v1215 = add_f64(v1192, v1211);
+															u64 v1216 = v1172 * 2ull;
+															u64 v1217 = v1180 + v1216;
+															u64 v1218 = v1217 & 255ull;
+															u64 v1219 = v1218 * 8ull;
+															u64 v1220 = v1219 + v658, v1220s = 0ull + v658s;
+															u64 v1221 = v1219 + 2392ull;
+															u64 v1222 = v1221 + v658, v1222s = 0ull + v658s;
+															vf64 v1223 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1220 + 0, 8 * v1220s, m, quick));
+															vf64 v1224 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1222 + 0, 8 * v1222s, m, quick));
+															u64 v1225 = v1172 * 3ull;
+															u64 v1226 = v1180 + v1225;
+															u64 v1227 = v1226 & 255ull;
+															u64 v1228 = v1227 * 8ull;
+															u64 v1229 = v1228 + v658, v1229s = 0ull + v658s;
+															u64 v1230 = v1228 + 2392ull;
+															u64 v1231 = v1230 + v658, v1231s = 0ull + v658s;
+															vf64 v1232 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1229 + 0, 8 * v1229s, m, quick));
+															vf64 v1233 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1231 + 0, 8 * v1231s, m, quick));
+															vf64 v1234 = add_f64(v1223, v1232);
+															vf64 v1235 = add_f64(v1224, v1233);
+															vf64 v1236 = sub_f64(v1223, v1232);
+															vf64 v1237 = sub_f64(v1224, v1233);
+															vf64 v1238 = add_f64(v1214, v1234);
+															vf64 v1239 = add_f64(v1215, v1235);
+															store_u64((char *)x30 + 8 * v1188 + 0, 8 * v1188s, m, quick, bitcast_u64(v1238));
+															store_u64((char *)x30 + 8 * v1190 + 0, 8 * v1190s, m, quick, bitcast_u64(v1239));
+															u32 v1240 = v671 & 255u;
+															u32 v1241 = v1240 + 2048u;
+															u64 v1242 = (i64)(i32)v1241;
+															u32 v1243 = v1240 + 4440u;
+															u64 v1244 = (i64)(i32)v1243;
+															f64 v1245 = AT(f64, (char *)x30 + 8 * v1242);
+															f64 v1246 = AT(f64, (char *)x30 + 8 * v1244);
+															vf64 v1247 = fma_f64(v1210, splat_f64(v1245), v1191);
+															vf64 v1248 = fma_f64(v1211, splat_f64(v1245), v1192);
+															vf64 v1249 = mul_f64(v1212, splat_f64(v1246));
+															vf64 v1250 = mul_f64(v1213, splat_f64(v1246));
+															u64 v1251 = v1185 * 2ull;
+															u64 v1252 = v1251 & 255ull;
+															u64 v1253 = v1252 + 2048ull;
+															u64 v1254 = v1252 + 4440ull;
+															f64 v1255 = AT(f64, (char *)x30 + 8 * v1253);
+															f64 v1256 = AT(f64, (char *)x30 + 8 * v1254);
+															vf64 v1257 = fma_f64(v1234, splat_f64(v1255), v1247);
+															vf64 v1258 = fma_f64(v1235, splat_f64(v1255), v1248);
+															vf64 v1259 = fma_f64(v1236, splat_f64(v1256), v1249);
+															vf64 v1260 = fma_f64(v1237, splat_f64(v1256), v1250);
+															vf64 v1261 = sub_f64(v1257, v1260);
+															vf64 v1262 = add_f64(v1258, v1259);
+															u64 v1263 = v1184 & 255ull;
+															u64 v1264 = v1263 + 2048ull;
+															u64 v1265 = v1263 + 4440ull;
+															f64 v1266 = AT(f64, (char *)x30 + 8 * v1264);
+															f64 v1267 = AT(f64, (char *)x30 + 8 * v1265);
+															vf64 v1268 = mul_f64(v1262, splat_f64(v1267));
+															vf64 v1269 = neg_f64(v1268);
+															vf64 v1270 = fma_f64(v1261, splat_f64(v1266), v1269);
+															vf64 v1271 = mul_f64(v1262, splat_f64(v1266));
+															vf64 v1272 = fma_f64(v1261, splat_f64(v1267), v1271);
+															store_u64((char *)x30 + 8 * v1196 + 0, 8 * v1196s, m, quick, bitcast_u64(v1270));
+															store_u64((char *)x30 + 8 * v1198 + 0, 8 * v1198s, m, quick, bitcast_u64(v1272));
+															vf64 v1273 = add_f64(v1257, v1260);
+															vf64 v1274 = sub_f64(v1258, v1259);
+															u64 v1275 = v1184 * 4ull;
+															u64 v1276 = v1275 & 255ull;
+															u64 v1277 = v1276 + 2048ull;
+															u64 v1278 = v1276 + 4440ull;
+															f64 v1279 = AT(f64, (char *)x30 + 8 * v1277);
+															f64 v1280 = AT(f64, (char *)x30 + 8 * v1278);
+															vf64 v1281 = mul_f64(v1274, splat_f64(v1280));
+															vf64 v1282 = neg_f64(v1281);
+															vf64 v1283 = fma_f64(v1273, splat_f64(v1279), v1282);
+															vf64 v1284 = mul_f64(v1274, splat_f64(v1279));
+															vf64 v1285 = fma_f64(v1273, splat_f64(v1280), v1284);
+															store_u64((char *)x30 + 8 * v1205 + 0, 8 * v1205s, m, quick, bitcast_u64(v1283));
+															store_u64((char *)x30 + 8 * v1207 + 0, 8 * v1207s, m, quick, bitcast_u64(v1285));
+															f64 v1286 = AT(f64, (char *)x30 + 8 * v1253);
+															f64 v1287 = AT(f64, (char *)x30 + 8 * v1254);
+															vf64 v1288 = fma_f64(v1210, splat_f64(v1286), v1191);
+															vf64 v1289 = fma_f64(v1211, splat_f64(v1286), v1192);
+															vf64 v1290 = mul_f64(v1212, splat_f64(v1287));
+															vf64 v1291 = mul_f64(v1213, splat_f64(v1287));
+															u64 v1292 = v1185 * 4ull;
+															u64 v1293 = v1292 & 255ull;
+															u64 v1294 = v1293 + 2048ull;
+															u64 v1295 = v1293 + 4440ull;
+															f64 v1296 = AT(f64, (char *)x30 + 8 * v1294);
+															f64 v1297 = AT(f64, (char *)x30 + 8 * v1295);
+															vf64 v1298 = fma_f64(v1234, splat_f64(v1296), v1288);
+															vf64 v1299 = fma_f64(v1235, splat_f64(v1296), v1289);
+															vf64 v1300 = fma_f64(v1236, splat_f64(v1297), v1290);
+															vf64 v1301 = fma_f64(v1237, splat_f64(v1297), v1291);
+															vf64 v1302 = sub_f64(v1298, v1301);
+															vf64 v1303 = add_f64(v1299, v1300);
+															u64 v1304 = v1184 * 2ull;
+															u64 v1305 = v1304 & 255ull;
+															u64 v1306 = v1305 + 2048ull;
+															u64 v1307 = v1305 + 4440ull;
+															f64 v1308 = AT(f64, (char *)x30 + 8 * v1306);
+															f64 v1309 = AT(f64, (char *)x30 + 8 * v1307);
+															vf64 v1310 = mul_f64(v1303, splat_f64(v1309));
+															vf64 v1311 = neg_f64(v1310);
+															vf64 v1312 = fma_f64(v1302, splat_f64(v1308), v1311);
+															vf64 v1313 = mul_f64(v1303, splat_f64(v1308));
+															vf64 v1314 = fma_f64(v1302, splat_f64(v1309), v1313);
+															store_u64((char *)x30 + 8 * v1220 + 0, 8 * v1220s, m, quick, bitcast_u64(v1312));
+															store_u64((char *)x30 + 8 * v1222 + 0, 8 * v1222s, m, quick, bitcast_u64(v1314));
+															vf64 v1315 = add_f64(v1298, v1301);
+															vf64 v1316 = sub_f64(v1299, v1300);
+															u64 v1317 = v1184 * 3ull;
+															u64 v1318 = v1317 & 255ull;
+															u64 v1319 = v1318 + 2048ull;
+															u64 v1320 = v1318 + 4440ull;
+															f64 v1321 = AT(f64, (char *)x30 + 8 * v1319);
+															f64 v1322 = AT(f64, (char *)x30 + 8 * v1320);
+															vf64 v1323 = mul_f64(v1316, splat_f64(v1322));
+															vf64 v1324 = neg_f64(v1323);
+															vf64 v1325 = fma_f64(v1315, splat_f64(v1321), v1324);
+															vf64 v1326 = mul_f64(v1316, splat_f64(v1321));
+															vf64 v1327 = fma_f64(v1315, splat_f64(v1322), v1326);
+															store_u64((char *)x30 + 8 * v1229 + 0, 8 * v1229s, m, quick, bitcast_u64(v1325));
+															store_u64((char *)x30 + 8 * v1231 + 0, 8 * v1231s, m, quick, bitcast_u64(v1327));
+															u64 v1328 = v1164 + v660;
+															x17 = v1328;
 														}
-														end1076:;
-														vf64 v1077 = x22;
-														vf64 v1078 = x23;
-														store_u64((char *)x29 + 8 * v1035 + 0, 8 * v1035s, m, quick, bitcast_u64(v1077));
-														store_u64((char *)x29 + 8 * v1037 + 0, 8 * v1037s, m, quick, bitcast_u64(v1078));
-														for (u64 v1079 = 0ull; (i64)v1079 < (i64)v1041; v1079++) {
-															u64 v1080 = v1079 + 1ull;
-															x24 = v1080;
-															u64 v1081 = v1080 * v1032;
-															u64 v1082 = v1081 & 255ull;
-															u64 v1083 = v1082 + 2048ull;
-															u64 v1084 = v1082 + 4440ull;
-															f64 v1085 = AT(f64, (char *)x29 + 8 * v1083);
-															f64 v1086 = AT(f64, (char *)x29 + 8 * v1084);
-															vf64 v1087 = x17[0ull];
-															vf64 v1088 = x18[0ull];
-															vf64 v1089 = mul_f64(v1087, splat_f64(v1085));
-															vf64 v1090 = mul_f64(v1088, splat_f64(v1085));
-															vf64 v1091 = add_f64(v1038, v1089);
-															vf64 v1092 = add_f64(v1039, v1090);
-															vf64 v1093 = x19[0ull];
-															vf64 v1094 = x20[0ull];
-															vf64 v1095 = mul_f64(v1093, splat_f64(v1086));
-															vf64 v1096 = mul_f64(v1094, splat_f64(v1086));
-															x25 = v1091;
-															x26 = v1092;
-															x27 = v1095;
-															x28 = v1096;
-															for (u64 v1097 = 1ull; (i64)v1097 < (i64)v1041; v1097++) {
-																u64 v1098 = x24;
-																u64 v1099 = v1098 + v1080;
-																x24 = v1099;
-																u32 v1100 = (i64)v1011 <= (i64)v1099;
-																u64 v1101 = v1099 - v1011;
-																u64 v1102 = v1100 ? v1101 : v1099;
-																x24 = v1102;
-																u64 v1103 = v1102 * v1032;
-																u64 v1104 = v1103 & 255ull;
-																u64 v1105 = v1104 + 2048ull;
-																u64 v1106 = v1104 + 4440ull;
-																f64 v1107 = AT(f64, (char *)x29 + 8 * v1105);
-																f64 v1108 = AT(f64, (char *)x29 + 8 * v1106);
-																u64 v1109 = (u64)(i64)v1097;
-																u32 v1110 = 15ull <= v1109;
-																if (v1110) {
-																	return 5;
-																}
-																vf64 v1111 = x17[v1097];
-																vf64 v1112 = x18[v1097];
-																vf64 v1113 = mul_f64(v1111, splat_f64(v1107));
-																vf64 v1114 = mul_f64(v1112, splat_f64(v1107));
-																vf64 v1115 = x25;
-																vf64 v1116 = x26;
-																vf64 v1117 = add_f64(v1115, v1113);
-																vf64 v1118 = add_f64(v1116, v1114);
-																if (v1110) {
-																	return 5;
-																}
-																vf64 v1119 = x19[v1097];
-																vf64 v1120 = x20[v1097];
-																vf64 v1121 = mul_f64(v1119, splat_f64(v1108));
-																vf64 v1122 = mul_f64(v1120, splat_f64(v1108));
-																vf64 v1123 = x27;
-																vf64 v1124 = x28;
-																vf64 v1125 = add_f64(v1123, v1121);
-																vf64 v1126 = add_f64(v1124, v1122);
-																x25 = v1117;
-																x26 = v1118;
-																x27 = v1125;
-																x28 = v1126;
-															}
-															end1127:;
-															u64 v1128 = v1080 * v1031;
-															u64 v1129 = v1128 & 255ull;
-															u64 v1130 = v1129 + 2048ull;
-															u64 v1131 = v1129 + 4440ull;
-															f64 v1132 = AT(f64, (char *)x29 + 8 * v1130);
-															f64 v1133 = AT(f64, (char *)x29 + 8 * v1131);
-															vf64 v1134 = x25;
-															vf64 v1135 = x28;
-															vf64 v1136 = sub_f64(v1134, v1135);
-															vf64 v1137 = x26;
-															vf64 v1138 = x27;
-															vf64 v1139 = add_f64(v1137, v1138);
-															vf64 v1140 = mul_f64(v1136, splat_f64(v1132));
-															vf64 v1141 = mul_f64(v1139, splat_f64(v1133));
-															vf64 v1142 = sub_f64(v1140, v1141);
-															vf64 v1143 = mul_f64(v1136, splat_f64(v1133));
-															vf64 v1144 = mul_f64(v1139, splat_f64(v1132));
-															vf64 v1145 = add_f64(v1143, v1144);
-															u64 v1146 = v1080 * v1020;
-															u64 v1147 = v1027 + v1146;
-															u64 v1148 = v1147 & 255ull;
-															u64 v1149 = v1148 * 8ull;
-															u64 v1150 = v1149 + v557, v1150s = 0ull + v557s;
-															u64 v1151 = v1149 + 2392ull;
-															u64 v1152 = v1151 + v557, v1152s = 0ull + v557s;
-															store_u64((char *)x29 + 8 * v1150 + 0, 8 * v1150s, m, quick, bitcast_u64(v1142));
-															store_u64((char *)x29 + 8 * v1152 + 0, 8 * v1152s, m, quick, bitcast_u64(v1145));
-															u64 v1153 = v1011 + (-1ull);
-															u64 v1154 = v1153 - v1079;
-															u64 v1155 = v1154 * v1031;
-															u64 v1156 = v1155 & 255ull;
-															u64 v1157 = v1156 + 2048ull;
-															u64 v1158 = v1156 + 4440ull;
-															f64 v1159 = AT(f64, (char *)x29 + 8 * v1157);
-															f64 v1160 = AT(f64, (char *)x29 + 8 * v1158);
-															vf64 v1161 = add_f64(v1134, v1135);
-															vf64 v1162 = sub_f64(v1137, v1138);
-															vf64 v1163 = mul_f64(v1161, splat_f64(v1159));
-															vf64 v1164 = mul_f64(v1162, splat_f64(v1160));
-															vf64 v1165 = sub_f64(v1163, v1164);
-															vf64 v1166 = mul_f64(v1161, splat_f64(v1160));
-															vf64 v1167 = mul_f64(v1162, splat_f64(v1159));
-															vf64 v1168 = add_f64(v1166, v1167);
-															u64 v1169 = v1154 * v1020;
-															u64 v1170 = v1027 + v1169;
-															u64 v1171 = v1170 & 255ull;
-															u64 v1172 = v1171 * 8ull;
-															u64 v1173 = v1172 + v557, v1173s = 0ull + v557s;
-															u64 v1174 = v1172 + 2392ull;
-															u64 v1175 = v1174 + v557, v1175s = 0ull + v557s;
-															store_u64((char *)x29 + 8 * v1173 + 0, 8 * v1173s, m, quick, bitcast_u64(v1165));
-															store_u64((char *)x29 + 8 * v1175 + 0, 8 * v1175s, m, quick, bitcast_u64(v1168));
-														}
-														end1176:;
-														u64 v1177 = v1012 + v559;
-														x21 = v1177;
+														end1167:;
 													}
-													end1015:;
+													else {
+														u64 v1329 = (i64)(i32)v664;
+														x18[0ull] = splat_f64((0x0p+00));
+														x18[1ull] = splat_f64((0x0p+00));
+														x18[2ull] = splat_f64((0x0p+00));
+														x18[3ull] = splat_f64((0x0p+00));
+														x18[4ull] = splat_f64((0x0p+00));
+														x18[5ull] = splat_f64((0x0p+00));
+														x18[6ull] = splat_f64((0x0p+00));
+														x18[7ull] = splat_f64((0x0p+00));
+														x18[8ull] = splat_f64((0x0p+00));
+														x18[9ull] = splat_f64((0x0p+00));
+														x18[10ull] = splat_f64((0x0p+00));
+														x18[11ull] = splat_f64((0x0p+00));
+														x18[12ull] = splat_f64((0x0p+00));
+														x18[13ull] = splat_f64((0x0p+00));
+														x18[14ull] = splat_f64((0x0p+00));
+														x19[0ull] = splat_f64((0x0p+00));
+														x19[1ull] = splat_f64((0x0p+00));
+														x19[2ull] = splat_f64((0x0p+00));
+														x19[3ull] = splat_f64((0x0p+00));
+														x19[4ull] = splat_f64((0x0p+00));
+														x19[5ull] = splat_f64((0x0p+00));
+														x19[6ull] = splat_f64((0x0p+00));
+														x19[7ull] = splat_f64((0x0p+00));
+														x19[8ull] = splat_f64((0x0p+00));
+														x19[9ull] = splat_f64((0x0p+00));
+														x19[10ull] = splat_f64((0x0p+00));
+														x19[11ull] = splat_f64((0x0p+00));
+														x19[12ull] = splat_f64((0x0p+00));
+														x19[13ull] = splat_f64((0x0p+00));
+														x19[14ull] = splat_f64((0x0p+00));
+														x20[0ull] = splat_f64((0x0p+00));
+														x20[1ull] = splat_f64((0x0p+00));
+														x20[2ull] = splat_f64((0x0p+00));
+														x20[3ull] = splat_f64((0x0p+00));
+														x20[4ull] = splat_f64((0x0p+00));
+														x20[5ull] = splat_f64((0x0p+00));
+														x20[6ull] = splat_f64((0x0p+00));
+														x20[7ull] = splat_f64((0x0p+00));
+														x20[8ull] = splat_f64((0x0p+00));
+														x20[9ull] = splat_f64((0x0p+00));
+														x20[10ull] = splat_f64((0x0p+00));
+														x20[11ull] = splat_f64((0x0p+00));
+														x20[12ull] = splat_f64((0x0p+00));
+														x20[13ull] = splat_f64((0x0p+00));
+														x20[14ull] = splat_f64((0x0p+00));
+														x21[0ull] = splat_f64((0x0p+00));
+														x21[1ull] = splat_f64((0x0p+00));
+														x21[2ull] = splat_f64((0x0p+00));
+														x21[3ull] = splat_f64((0x0p+00));
+														x21[4ull] = splat_f64((0x0p+00));
+														x21[5ull] = splat_f64((0x0p+00));
+														x21[6ull] = splat_f64((0x0p+00));
+														x21[7ull] = splat_f64((0x0p+00));
+														x21[8ull] = splat_f64((0x0p+00));
+														x21[9ull] = splat_f64((0x0p+00));
+														x21[10ull] = splat_f64((0x0p+00));
+														x21[11ull] = splat_f64((0x0p+00));
+														x21[12ull] = splat_f64((0x0p+00));
+														x21[13ull] = splat_f64((0x0p+00));
+														x21[14ull] = splat_f64((0x0p+00));
+														x22 = v657;
+														for (;;) {
+															u64 v1330 = x22;
+															u64 v1331 = (i64)(i32)v666;
+															u32 v1332 = (i64)v1330 < (i64)v1331;
+															if (v1332) {
+															}
+															else {
+																goto end1333;
+															}
+															u64 v1334 = (i64)(i32)v667;
+															u64 v1335 = (i64)(i32)v668;
+															u64 v1336 = v1330 * v1335;
+															u64 v1337 = v1334 + v1336;
+															u64 v1338 = (i64)(i32)v665;
+															u64 v1339 = (i64)(i32)v669;
+															u64 v1340 = v1337 * v1339;
+															u64 v1341 = (i64)v1340 >> (i64)16ull;
+															u64 v1342 = v1341 * v1338;
+															u64 v1343 = v1337 - v1342;
+															u64 v1344 = v1342 * v1329;
+															u64 v1345 = v1344 + v1343;
+															u64 v1346 = p296 & 7ull;
+															u64 v1347 = (i64)v1343 >> (i64)v1346;
+															u64 v1348 = (i64)(i32)v670;
+															u64 v1349 = v1347 * v1348;
+															u64 v1350 = (i64)(i32)v671;
+															u64 v1351 = v1345 & 255ull;
+															u64 v1352 = v1351 * 8ull;
+															u64 v1353 = v1352 + v658, v1353s = 0ull + v658s;
+															u64 v1354 = v1352 + 2392ull;
+															u64 v1355 = v1354 + v658, v1355s = 0ull + v658s;
+															vf64 v1356 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1353 + 0, 8 * v1353s, m, quick));
+															vf64 v1357 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1355 + 0, 8 * v1355s, m, quick));
+															x23 = v1356;
+															x24 = v1357;
+															u32 v1358 = (i32)v664 / (i32)2u;
+															u64 v1359 = (i64)(i32)v1358;
+															for (u64 v1360 = 0ull; (i64)v1360 < (i64)v1359; v1360++) {
+																u64 v1361 = v1360 + 1ull;
+																u64 v1362 = v1361 * v1338;
+																u64 v1363 = v1345 + v1362;
+																u64 v1364 = v1363 & 255ull;
+																u64 v1365 = v1364 * 8ull;
+																u64 v1366 = v1365 + v658, v1366s = 0ull + v658s;
+																u64 v1367 = v1365 + 2392ull;
+																u64 v1368 = v1367 + v658, v1368s = 0ull + v658s;
+																vf64 v1369 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1366 + 0, 8 * v1366s, m, quick));
+																vf64 v1370 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1368 + 0, 8 * v1368s, m, quick));
+																u64 v1371 = v1329 + (-1ull);
+																u64 v1372 = v1371 - v1360;
+																u64 v1373 = v1372 * v1338;
+																u64 v1374 = v1345 + v1373;
+																u64 v1375 = v1374 & 255ull;
+																u64 v1376 = v1375 * 8ull;
+																u64 v1377 = v1376 + v658, v1377s = 0ull + v658s;
+																u64 v1378 = v1376 + 2392ull;
+																u64 v1379 = v1378 + v658, v1379s = 0ull + v658s;
+																vf64 v1380 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1377 + 0, 8 * v1377s, m, quick));
+																vf64 v1381 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1379 + 0, 8 * v1379s, m, quick));
+																vf64 v1382 = add_f64(v1369, v1380);
+																vf64 v1383 = add_f64(v1370, v1381);
+																vf64 v1384 = sub_f64(v1369, v1380);
+																vf64 v1385 = sub_f64(v1370, v1381);
+																u64 v1386 = (u64)(i64)v1360;
+																u32 v1387 = 15ull <= v1386;
+																if (v1387) {
+																	return 3;
+																}
+																if (v1387) {
+																	return 3;
+																}
+																x18[v1360] = v1382;
+																x19[v1360] = v1383;
+																x20[v1360] = v1384;
+																x21[v1360] = v1385;
+																vf64 v1388 = x23;
+																vf64 v1389 = x24;
+																if (v1387) {
+																	return 4;
+																}
+																vf64 v1390 = x18[v1360];
+																vf64 v1391 = x19[v1360];
+																vf64 v1392 = add_f64(v1388, v1390);
+																vf64 v1393 = add_f64(v1389, v1391);
+																x23 = v1392;
+																x24 = v1393;
+															}
+															end1394:;
+															vf64 v1395 = x23;
+															vf64 v1396 = x24;
+															store_u64((char *)x30 + 8 * v1353 + 0, 8 * v1353s, m, quick, bitcast_u64(v1395));
+															store_u64((char *)x30 + 8 * v1355 + 0, 8 * v1355s, m, quick, bitcast_u64(v1396));
+															for (u64 v1397 = 0ull; (i64)v1397 < (i64)v1359; v1397++) {
+																u64 v1398 = v1397 + 1ull;
+																x25 = v1398;
+																u64 v1399 = v1398 * v1350;
+																u64 v1400 = v1399 & 255ull;
+																u64 v1401 = v1400 + 2048ull;
+																u64 v1402 = v1400 + 4440ull;
+																f64 v1403 = AT(f64, (char *)x30 + 8 * v1401);
+																f64 v1404 = AT(f64, (char *)x30 + 8 * v1402);
+																vf64 v1405 = x18[0ull];
+																vf64 v1406 = x19[0ull];
+																vf64 v1407 = fma_f64(v1405, splat_f64(v1403), v1356);
+																vf64 v1408 = fma_f64(v1406, splat_f64(v1403), v1357);
+																vf64 v1409 = x20[0ull];
+																vf64 v1410 = x21[0ull];
+																vf64 v1411 = mul_f64(v1409, splat_f64(v1404));
+																vf64 v1412 = mul_f64(v1410, splat_f64(v1404));
+																x26 = v1407;
+																x27 = v1408;
+																x28 = v1411;
+																x29 = v1412;
+																for (u64 v1413 = 1ull; (i64)v1413 < (i64)v1359; v1413++) {
+																	u64 v1414 = x25;
+																	u64 v1415 = v1414 + v1398;
+																	x25 = v1415;
+																	u32 v1416 = (i64)v1329 <= (i64)v1415;
+																	u64 v1417 = v1415 - v1329;
+																	u64 v1418 = v1416 ? v1417 : v1415;
+																	x25 = v1418;
+																	u64 v1419 = v1418 * v1350;
+																	u64 v1420 = v1419 & 255ull;
+																	u64 v1421 = v1420 + 2048ull;
+																	u64 v1422 = v1420 + 4440ull;
+																	f64 v1423 = AT(f64, (char *)x30 + 8 * v1421);
+																	f64 v1424 = AT(f64, (char *)x30 + 8 * v1422);
+																	vf64 v1425 = x26;
+																	vf64 v1426 = x27;
+																	u64 v1427 = (u64)(i64)v1413;
+																	u32 v1428 = 15ull <= v1427;
+																	if (v1428) {
+																		return 5;
+																	}
+																	vf64 v1429 = x18[v1413];
+																	vf64 v1430 = x19[v1413];
+																	vf64 v1431 = fma_f64(v1429, splat_f64(v1423), v1425);
+																	vf64 v1432 = fma_f64(v1430, splat_f64(v1423), v1426);
+																	vf64 v1433 = x28;
+																	vf64 v1434 = x29;
+																	if (v1428) {
+																		return 5;
+																	}
+																	vf64 v1435 = x20[v1413];
+																	vf64 v1436 = x21[v1413];
+																	vf64 v1437 = fma_f64(v1435, splat_f64(v1424), v1433);
+																	vf64 v1438 = fma_f64(v1436, splat_f64(v1424), v1434);
+																	x26 = v1431;
+																	x27 = v1432;
+																	x28 = v1437;
+																	x29 = v1438;
+																}
+																end1439:;
+																vf64 v1440 = x26;
+																vf64 v1441 = x27;
+																vf64 v1442 = x28;
+																vf64 v1443 = x29;
+																vf64 v1444 = sub_f64(v1440, v1443);
+																vf64 v1445 = add_f64(v1441, v1442);
+																u64 v1446 = v1398 * v1349;
+																u64 v1447 = v1446 & 255ull;
+																u64 v1448 = v1447 + 2048ull;
+																u64 v1449 = v1447 + 4440ull;
+																f64 v1450 = AT(f64, (char *)x30 + 8 * v1448);
+																f64 v1451 = AT(f64, (char *)x30 + 8 * v1449);
+																vf64 v1452 = mul_f64(v1445, splat_f64(v1451));
+																vf64 v1453 = neg_f64(v1452);
+																vf64 v1454 = fma_f64(v1444, splat_f64(v1450), v1453);
+																vf64 v1455 = mul_f64(v1445, splat_f64(v1450));
+																vf64 v1456 = fma_f64(v1444, splat_f64(v1451), v1455);
+																u64 v1457 = v1398 * v1338;
+																u64 v1458 = v1345 + v1457;
+																u64 v1459 = v1458 & 255ull;
+																u64 v1460 = v1459 * 8ull;
+																u64 v1461 = v1460 + v658, v1461s = 0ull + v658s;
+																u64 v1462 = v1460 + 2392ull;
+																u64 v1463 = v1462 + v658, v1463s = 0ull + v658s;
+																store_u64((char *)x30 + 8 * v1461 + 0, 8 * v1461s, m, quick, bitcast_u64(v1454));
+																store_u64((char *)x30 + 8 * v1463 + 0, 8 * v1463s, m, quick, bitcast_u64(v1456));
+																vf64 v1464 = add_f64(v1440, v1443);
+																vf64 v1465 = sub_f64(v1441, v1442);
+																u64 v1466 = v1329 + (-1ull);
+																u64 v1467 = v1466 - v1397;
+																u64 v1468 = v1467 * v1349;
+																u64 v1469 = v1468 & 255ull;
+																u64 v1470 = v1469 + 2048ull;
+																u64 v1471 = v1469 + 4440ull;
+																f64 v1472 = AT(f64, (char *)x30 + 8 * v1470);
+																f64 v1473 = AT(f64, (char *)x30 + 8 * v1471);
+																vf64 v1474 = mul_f64(v1465, splat_f64(v1473));
+																vf64 v1475 = neg_f64(v1474);
+																vf64 v1476 = fma_f64(v1464, splat_f64(v1472), v1475);
+																vf64 v1477 = mul_f64(v1465, splat_f64(v1472));
+																vf64 v1478 = fma_f64(v1464, splat_f64(v1473), v1477);
+																u64 v1479 = v1467 * v1338;
+																u64 v1480 = v1345 + v1479;
+																u64 v1481 = v1480 & 255ull;
+																u64 v1482 = v1481 * 8ull;
+																u64 v1483 = v1482 + v658, v1483s = 0ull + v658s;
+																u64 v1484 = v1482 + 2392ull;
+																u64 v1485 = v1484 + v658, v1485s = 0ull + v658s;
+																store_u64((char *)x30 + 8 * v1483 + 0, 8 * v1483s, m, quick, bitcast_u64(v1476));
+																store_u64((char *)x30 + 8 * v1485 + 0, 8 * v1485s, m, quick, bitcast_u64(v1478));
+															}
+															end1486:;
+															u64 v1487 = v1330 + v660;
+															x22 = v1487;
+														}
+														end1333:;
+													}
 												}
 											}
 										}
 									}
 								}
 							}
-							end1178:;
+							end1488:;
 						}
-						end1179:;
+						end1489:;
 					}
-					end1180:;
+					end1490:;
 					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 						enum { quick = 8 % W == 0 };
 						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-						u64 v1181 = row;
-						u64 v1182 = column, v1182s = 1;
-						u64 v1183 = p0 & 7ull;
-						u64 v1184 = 1ull << v1183;
-						u32 v1185 = (i64)v1181 < (i64)v1184;
-						if (v1185) {
-							u32 v1186 = (i64)p720 < (i64)1ull;
-							u64 v1187 = v1186 ? p720 : 1ull;
-							u64 v1188 = v1187 + 1ull;
-							for (u64 v1189 = 0ull; (i64)v1189 < (i64)v1188; v1189++) {
-								u64 v1190 = x9;
-								u32 v1191 = v1189 == 1ull;
-								u64 v1192 = x8;
-								u64 v1193 = p720 - v1192;
-								u64 v1194 = x10;
-								u64 v1195 = 1ull - v1194;
-								u64 v1196 = v1195 * v1190;
-								u64 v1197 = v1194 + v1196;
-								u64 v1198 = v1193 * v1197;
-								u32 v1199 = (i64)v1190 < (i64)v1198;
-								u64 v1200 = v1199 ? v1190 : v1198;
-								u64 v1201 = p728 + 1ull;
-								u64 v1202 = v1191 ? p728 : 0ull;
-								u64 v1203 = v1191 ? v1201 : p728;
-								u64 v1204 = v1191 ? v1200 : v1190;
-								u64 v1205 = v1204 + 7ull;
-								u64 v1206 = (i64)v1205 / (i64)8ull;
-								for (u64 v1207 = 0ull; (i64)v1207 < (i64)v1206; v1207++) {
-									u64 v1208 = v1207 * 8ull;
-									u64 v1209 = v1208 + v1182, v1209s = 0ull + v1182s;
-									u64 v1210 = v1202 + v1181;
-									vbool v1211 = lt_i64(ramp(v1209, v1209s), splat_u64(v1204));
-									vbool before1212 = m, done1212 = NONE;
-									m = before1212 & v1211;
+						u64 v1491 = row;
+						u64 v1492 = column, v1492s = 1;
+						u64 v1493 = p0 & 7ull;
+						u64 v1494 = 1ull << v1493;
+						u32 v1495 = (i64)v1491 < (i64)v1494;
+						if (v1495) {
+							u32 v1496 = (i64)p736 < (i64)1ull;
+							u64 v1497 = v1496 ? p736 : 1ull;
+							u64 v1498 = v1497 + 1ull;
+							for (u64 v1499 = 0ull; (i64)v1499 < (i64)v1498; v1499++) {
+								u64 v1500 = x9;
+								u32 v1501 = v1499 == 1ull;
+								u64 v1502 = x8;
+								u64 v1503 = p736 - v1502;
+								u64 v1504 = x10;
+								u64 v1505 = 1ull - v1504;
+								u64 v1506 = v1505 * v1500;
+								u64 v1507 = v1504 + v1506;
+								u64 v1508 = v1503 * v1507;
+								u32 v1509 = (i64)v1500 < (i64)v1508;
+								u64 v1510 = v1509 ? v1500 : v1508;
+								u64 v1511 = p744 + 1ull;
+								u64 v1512 = v1501 ? p744 : 0ull;
+								u64 v1513 = v1501 ? v1511 : p744;
+								u64 v1514 = v1501 ? v1510 : v1500;
+								u64 v1515 = v1514 + 7ull;
+								u64 v1516 = (i64)v1515 / (i64)8ull;
+								for (u64 v1517 = 0ull; (i64)v1517 < (i64)v1516; v1517++) {
+									u64 v1518 = v1517 * 8ull;
+									u64 v1519 = v1518 + v1492, v1519s = 0ull + v1492s;
+									u64 v1520 = v1512 + v1491;
+									vbool v1521 = lt_i64(ramp(v1519, v1519s), splat_u64(v1514));
+									vbool before1522 = m, done1522 = NONE;
+									m = before1522 & v1521;
 									if (any(m)) {
-										u64 v1214 = v1203 - v1210;
-										u64 v1215 = v1214 + v1184;
-										u64 v1216 = v1215 + (-1ull);
-										u64 v1217 = (i64)v1216 >> (i64)v1183;
-										u64 v1218 = x7;
-										u64 v1219 = v1218 * p736;
-										u64 v1220 = p744 + v1219;
-										u64 v1221 = v1209 * v1194, v1221s = v1209s * v1194;
-										u64 v1222 = v1192 + v1221, v1222s = 0ull + v1221s;
-										u64 v1223 = v1222 * p752, v1223s = v1222s * p752;
-										u64 v1224 = v1220 + v1223, v1224s = 0ull + v1223s;
-										u64 v1225 = v1210 * p760;
-										u64 v1226 = v1224 + v1225, v1226s = v1224s + 0ull;
-										u64 v1227 = v1184 * p760;
-										u64 v1228 = x4;
-										u64 v1229 = v1228 - p768;
-										u64 v1230 = v1209 * p40, v1230s = v1209s * p40;
-										u64 v1231 = v1229 + v1230, v1231s = 0ull + v1230s;
-										u64 v1232 = v1226 * p16, v1232s = v1226s * p16;
-										u64 v1233 = v1231 + v1232, v1233s = v1231s + v1232s;
-										u64 v1234 = x5;
-										u64 v1235 = v1234 - p776;
-										u64 v1236 = v1209 * p48, v1236s = v1209s * p48;
-										u64 v1237 = v1235 + v1236, v1237s = 0ull + v1236s;
-										u64 v1238 = v1226 * p24, v1238s = v1226s * p24;
-										u64 v1239 = v1237 + v1238, v1239s = v1237s + v1238s;
-										u64 v1240 = x6;
-										u64 v1241 = v1240 - p784;
-										u64 v1242 = v1209 * p56, v1242s = v1209s * p56;
-										u64 v1243 = v1241 + v1242, v1243s = 0ull + v1242s;
-										u64 v1244 = v1226 * p32, v1244s = v1226s * p32;
-										u64 v1245 = v1243 + v1244, v1245s = v1243s + v1244s;
-										u64 v1246 = v1227 * p16;
-										u64 v1247 = v1227 * p24;
-										u64 v1248 = v1227 * p32;
-										u32 v1249 = p792 == 0ull;
-										if (v1249) {
-											static const site walk1251at = {14, 6, 1, 2, 8, (8 < W ? 8 : W), 1, 1};
-											walk walk1251;
+										u64 v1524 = v1513 - v1520;
+										u64 v1525 = v1524 + v1494;
+										u64 v1526 = v1525 + (-1ull);
+										u64 v1527 = (i64)v1526 >> (i64)v1493;
+										u64 v1528 = x7;
+										u64 v1529 = v1528 * p752;
+										u64 v1530 = p760 + v1529;
+										u64 v1531 = v1519 * v1504, v1531s = v1519s * v1504;
+										u64 v1532 = v1502 + v1531, v1532s = 0ull + v1531s;
+										u64 v1533 = v1532 * p768, v1533s = v1532s * p768;
+										u64 v1534 = v1530 + v1533, v1534s = 0ull + v1533s;
+										u64 v1535 = v1520 * p776;
+										u64 v1536 = v1534 + v1535, v1536s = v1534s + 0ull;
+										u64 v1537 = p200 * p776;
+										u64 v1538 = x4;
+										u64 v1539 = v1538 - p784;
+										u64 v1540 = v1519 * p40, v1540s = v1519s * p40;
+										u64 v1541 = v1539 + v1540, v1541s = 0ull + v1540s;
+										u64 v1542 = v1536 * p16, v1542s = v1536s * p16;
+										u64 v1543 = v1541 + v1542, v1543s = v1541s + v1542s;
+										u64 v1544 = x5;
+										u64 v1545 = v1544 - p792;
+										u64 v1546 = v1519 * p48, v1546s = v1519s * p48;
+										u64 v1547 = v1545 + v1546, v1547s = 0ull + v1546s;
+										u64 v1548 = v1536 * p24, v1548s = v1536s * p24;
+										u64 v1549 = v1547 + v1548, v1549s = v1547s + v1548s;
+										u64 v1550 = x6;
+										u64 v1551 = v1550 - p800;
+										u64 v1552 = v1519 * p56, v1552s = v1519s * p56;
+										u64 v1553 = v1551 + v1552, v1553s = 0ull + v1552s;
+										u64 v1554 = v1536 * p32, v1554s = v1536s * p32;
+										u64 v1555 = v1553 + v1554, v1555s = v1553s + v1554s;
+										u64 v1556 = v1537 * p16;
+										u64 v1557 = v1537 * p24;
+										u64 v1558 = v1537 * p32;
+										u32 v1559 = p808 == 0ull;
+										if (v1559) {
+											static const site walk1561at = {20, 6, 1, 2, 8, (8 < W ? 8 : W), 1, 1};
+											walk walk1561;
 											for (int turn = 0; turn < 2; turn++) {
-												const u64 v1250 = 0ull + turn;
-												u64 v1252 = v1250 * v1248;
-												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
-												walk1251.index[turn][0] = v1253, walk1251.index[turn][1] = v1253s;
+												const u64 v1560 = 0ull + turn;
+												u64 v1562 = v1560 * v1558;
+												u64 v1563 = v1555 + v1562, v1563s = v1555s + 0ull;
+												walk1561.index[turn][0] = v1563, walk1561.index[turn][1] = v1563s;
 											}
-											const u64 walk1251turns = walk1251.turns = v1217 - 0ull;
-											const int walk1251gait = start_walk(&walk1251, &walk1251at, &check, views, m, i0, i1, i2);
-											char *const walk1251start = walk1251.start;
-											const u64 walk1251stride = walk1251.stride, walk1251pace = walk1251.pace;
-											for (u64 v1250 = 0ull; (i64)v1250 < (i64)v1217; v1250++) {
-												u64 v1254 = v1250 * v1184;
-												u64 v1255 = v1210 + v1254;
-												u64 v1256 = v1255 & 255ull;
-												u32 v1257 = AT(u8, params + 296 + 1 * v1256);
-												u64 v1258 = (i64)v1257;
-												u64 v1259 = p288 & 7ull;
-												u64 v1260 = 1ull << v1259;
-												u64 v1261 = v1258 * v1260;
-												u64 v1262 = v1261 + v1207;
-												u64 v1263 = p800 & 1ull;
-												u64 v1264 = v1263 * 2392ull;
-												u64 v1265 = v1262 & 255ull;
-												u64 v1266 = v1265 * 8ull;
-												u64 v1267 = v1264 + v1266;
-												u64 v1268 = v1267 + v1182, v1268s = 0ull + v1182s;
-												u64 v1269 = p800 + 1ull;
-												u64 v1270 = v1269 & 1ull;
-												u64 v1271 = v1270 * 2392ull;
-												u64 v1272 = v1271 + v1266;
-												u64 v1273 = v1272 + v1182, v1273s = 0ull + v1182s;
-												vf64 v1274 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1268 + 0, 8 * v1268s, m, 0));
-												vf64 v1275 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1273 + 0, 8 * v1273s, m, 0));
-												vf64 v1276 = mul_f64(v1274, splat_f64(p808));
-												vf64 v1277 = mul_f64(v1275, splat_f64(p808));
-												u64 v1252 = v1250 * v1248;
-												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
-												vu64 parts1251[] = {bitcast_u64(v1276), bitcast_u64(v1277)};
-												if (!RARELY(walk1251gait < NEAR)) {
-													if (LEVEL > 0 && walk1251gait == STREAMED) give_spaced(walk1251start + (v1250 - 0ull) * walk1251pace, 16, (8 < W ? 8 : W), 1, parts1251); else { if (walk1251gait == FAR) look_ahead(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, walk1251pace, (v1250 - 0ull), walk1251turns, (8 < W ? 8 : W)); give_spaced(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, (8 < W ? 8 : W), 0, parts1251); }
+											const u64 walk1561turns = walk1561.turns = v1527 - 0ull;
+											const int walk1561gait = start_walk(&walk1561, &walk1561at, &check, views, m, i0, i1, i2);
+											char *const walk1561start = walk1561.start;
+											const u64 walk1561stride = walk1561.stride, walk1561pace = walk1561.pace;
+											for (u64 v1560 = 0ull; (i64)v1560 < (i64)v1527; v1560++) {
+												u64 v1564 = v1560 * p200;
+												u64 v1565 = v1520 + v1564;
+												u64 v1566 = v1565 & 255ull;
+												u32 v1567 = AT(u8, params + 312 + 1 * v1566);
+												u64 v1568 = (i64)v1567;
+												u64 v1569 = v1568 + v1517;
+												u64 v1570 = p816 & 1ull;
+												u64 v1571 = v1570 * 2392ull;
+												u64 v1572 = v1569 & 255ull;
+												u64 v1573 = v1572 * 8ull;
+												u64 v1574 = v1571 + v1573;
+												u64 v1575 = v1574 + v1492, v1575s = 0ull + v1492s;
+												u64 v1576 = p816 + 1ull;
+												u64 v1577 = v1576 & 1ull;
+												u64 v1578 = v1577 * 2392ull;
+												u64 v1579 = v1578 + v1573;
+												u64 v1580 = v1579 + v1492, v1580s = 0ull + v1492s;
+												vf64 v1581 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1575 + 0, 8 * v1575s, m, 0));
+												vf64 v1582 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1580 + 0, 8 * v1580s, m, 0));
+												vf64 v1583 = mul_f64(v1581, splat_f64(p824));
+												vf64 v1584 = mul_f64(v1582, splat_f64(p824));
+												u64 v1562 = v1560 * v1558;
+												u64 v1563 = v1555 + v1562, v1563s = v1555s + 0ull;
+												vu64 parts1561[] = {bitcast_u64(v1583), bitcast_u64(v1584)};
+												if (!RARELY(walk1561gait < NEAR)) {
+													if (LEVEL > 0 && walk1561gait == STREAMED) give_spaced(walk1561start + (v1560 - 0ull) * walk1561pace, 16, (8 < W ? 8 : W), 1, parts1561); else { if (walk1561gait == FAR) look_ahead(walk1561start + (v1560 - 0ull) * walk1561pace, walk1561stride, walk1561pace, (v1560 - 0ull), walk1561turns, (8 < W ? 8 : W)); give_spaced(walk1561start + (v1560 - 0ull) * walk1561pace, walk1561stride, (8 < W ? 8 : W), 0, parts1561); }
 												}
 												else {
 													vu64 copy[2] = {0};
-													copy[0] = parts1251[0];
-													copy[1] = parts1251[1];
-													if (move_singly(&walk1251, walk1251gait, (v1250 - 0ull), &walk1251at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+													copy[0] = parts1561[0];
+													copy[1] = parts1561[1];
+													if (move_singly(&walk1561, walk1561gait, (v1560 - 0ull), &walk1561at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 												}
 											}
-											end1278:;
+											end1585:;
 										}
 										else {
-											u32 v1279 = p792 == 1ull;
-											if (v1279) {
-												static const site walk1281at = {15, 7, 2, 2, 8, (8 < W ? 8 : W), 1, 1};
-												walk walk1281;
+											u32 v1586 = p808 == 1ull;
+											if (v1586) {
+												static const site walk1588at = {21, 7, 2, 2, 8, (8 < W ? 8 : W), 1, 1};
+												walk walk1588;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v1280 = 0ull + turn;
-													u64 v1282 = v1280 * v1247;
-													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
-													u64 v1284 = v1280 * v1248;
-													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
-													walk1281.index[turn][0] = v1283, walk1281.index[turn][1] = v1283s;
-													walk1281.index[turn][2] = v1285, walk1281.index[turn][3] = v1285s;
+													const u64 v1587 = 0ull + turn;
+													u64 v1589 = v1587 * v1557;
+													u64 v1590 = v1549 + v1589, v1590s = v1549s + 0ull;
+													u64 v1591 = v1587 * v1558;
+													u64 v1592 = v1555 + v1591, v1592s = v1555s + 0ull;
+													walk1588.index[turn][0] = v1590, walk1588.index[turn][1] = v1590s;
+													walk1588.index[turn][2] = v1592, walk1588.index[turn][3] = v1592s;
 												}
-												const u64 walk1281turns = walk1281.turns = v1217 - 0ull;
-												const int walk1281gait = start_walk(&walk1281, &walk1281at, &check, views, m, i0, i1, i2);
-												char *const walk1281start = walk1281.start;
-												const u64 walk1281stride = walk1281.stride, walk1281pace = walk1281.pace;
-												for (u64 v1280 = 0ull; (i64)v1280 < (i64)v1217; v1280++) {
-													u64 v1286 = v1280 * v1184;
-													u64 v1287 = v1210 + v1286;
-													u64 v1288 = v1287 & 255ull;
-													u32 v1289 = AT(u8, params + 296 + 1 * v1288);
-													u64 v1290 = (i64)v1289;
-													u64 v1291 = p288 & 7ull;
-													u64 v1292 = 1ull << v1291;
-													u64 v1293 = v1290 * v1292;
-													u64 v1294 = v1293 + v1207;
-													u64 v1295 = p800 & 1ull;
-													u64 v1296 = v1295 * 2392ull;
-													u64 v1297 = v1294 & 255ull;
-													u64 v1298 = v1297 * 8ull;
-													u64 v1299 = v1296 + v1298;
-													u64 v1300 = v1299 + v1182, v1300s = 0ull + v1182s;
-													u64 v1301 = p800 + 1ull;
-													u64 v1302 = v1301 & 1ull;
-													u64 v1303 = v1302 * 2392ull;
-													u64 v1304 = v1303 + v1298;
-													u64 v1305 = v1304 + v1182, v1305s = 0ull + v1182s;
-													vf64 v1306 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1300 + 0, 8 * v1300s, m, 0));
-													vf64 v1307 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1305 + 0, 8 * v1305s, m, 0));
-													vf64 v1308 = mul_f64(v1306, splat_f64(p808));
-													vf64 v1309 = mul_f64(v1307, splat_f64(p808));
-													u64 v1282 = v1280 * v1247;
-													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
-													u64 v1284 = v1280 * v1248;
-													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
-													vu64 parts1281[] = {bitcast_u64(v1308), bitcast_u64(v1309)};
-													if (!RARELY(walk1281gait < NEAR)) {
-														if (LEVEL > 0 && walk1281gait == STREAMED) give_spaced(walk1281start + (v1280 - 0ull) * walk1281pace, 16, (8 < W ? 8 : W), 1, parts1281); else { if (walk1281gait == FAR) look_ahead(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, walk1281pace, (v1280 - 0ull), walk1281turns, (8 < W ? 8 : W)); give_spaced(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, (8 < W ? 8 : W), 0, parts1281); }
+												const u64 walk1588turns = walk1588.turns = v1527 - 0ull;
+												const int walk1588gait = start_walk(&walk1588, &walk1588at, &check, views, m, i0, i1, i2);
+												char *const walk1588start = walk1588.start;
+												const u64 walk1588stride = walk1588.stride, walk1588pace = walk1588.pace;
+												for (u64 v1587 = 0ull; (i64)v1587 < (i64)v1527; v1587++) {
+													u64 v1593 = v1587 * p200;
+													u64 v1594 = v1520 + v1593;
+													u64 v1595 = v1594 & 255ull;
+													u32 v1596 = AT(u8, params + 312 + 1 * v1595);
+													u64 v1597 = (i64)v1596;
+													u64 v1598 = v1597 + v1517;
+													u64 v1599 = p816 & 1ull;
+													u64 v1600 = v1599 * 2392ull;
+													u64 v1601 = v1598 & 255ull;
+													u64 v1602 = v1601 * 8ull;
+													u64 v1603 = v1600 + v1602;
+													u64 v1604 = v1603 + v1492, v1604s = 0ull + v1492s;
+													u64 v1605 = p816 + 1ull;
+													u64 v1606 = v1605 & 1ull;
+													u64 v1607 = v1606 * 2392ull;
+													u64 v1608 = v1607 + v1602;
+													u64 v1609 = v1608 + v1492, v1609s = 0ull + v1492s;
+													vf64 v1610 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1604 + 0, 8 * v1604s, m, 0));
+													vf64 v1611 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1609 + 0, 8 * v1609s, m, 0));
+													vf64 v1612 = mul_f64(v1610, splat_f64(p824));
+													vf64 v1613 = mul_f64(v1611, splat_f64(p824));
+													u64 v1589 = v1587 * v1557;
+													u64 v1590 = v1549 + v1589, v1590s = v1549s + 0ull;
+													u64 v1591 = v1587 * v1558;
+													u64 v1592 = v1555 + v1591, v1592s = v1555s + 0ull;
+													vu64 parts1588[] = {bitcast_u64(v1612), bitcast_u64(v1613)};
+													if (!RARELY(walk1588gait < NEAR)) {
+														if (LEVEL > 0 && walk1588gait == STREAMED) give_spaced(walk1588start + (v1587 - 0ull) * walk1588pace, 16, (8 < W ? 8 : W), 1, parts1588); else { if (walk1588gait == FAR) look_ahead(walk1588start + (v1587 - 0ull) * walk1588pace, walk1588stride, walk1588pace, (v1587 - 0ull), walk1588turns, (8 < W ? 8 : W)); give_spaced(walk1588start + (v1587 - 0ull) * walk1588pace, walk1588stride, (8 < W ? 8 : W), 0, parts1588); }
 													}
 													else {
 														vu64 copy[2] = {0};
-														copy[0] = parts1281[0];
-														copy[1] = parts1281[1];
-														if (move_singly(&walk1281, walk1281gait, (v1280 - 0ull), &walk1281at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														copy[0] = parts1588[0];
+														copy[1] = parts1588[1];
+														if (move_singly(&walk1588, walk1588gait, (v1587 - 0ull), &walk1588at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 													}
 												}
-												end1310:;
+												end1614:;
 											}
 											else {
-												u32 v1311 = p792 == 2ull;
-												if (v1311) {
-													static const site walk1313at = {16, 8, 3, 2, 8, (8 < W ? 8 : W), 1, 1};
-													walk walk1313;
+												u32 v1615 = p808 == 2ull;
+												if (v1615) {
+													static const site walk1617at = {22, 8, 3, 2, 8, (8 < W ? 8 : W), 1, 1};
+													walk walk1617;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v1312 = 0ull + turn;
-														u64 v1314 = v1312 * v1246;
-														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
-														u64 v1316 = v1312 * v1247;
-														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
-														u64 v1318 = v1312 * v1248;
-														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
-														walk1313.index[turn][0] = v1315, walk1313.index[turn][1] = v1315s;
-														walk1313.index[turn][2] = v1317, walk1313.index[turn][3] = v1317s;
-														walk1313.index[turn][4] = v1319, walk1313.index[turn][5] = v1319s;
+														const u64 v1616 = 0ull + turn;
+														u64 v1618 = v1616 * v1556;
+														u64 v1619 = v1543 + v1618, v1619s = v1543s + 0ull;
+														u64 v1620 = v1616 * v1557;
+														u64 v1621 = v1549 + v1620, v1621s = v1549s + 0ull;
+														u64 v1622 = v1616 * v1558;
+														u64 v1623 = v1555 + v1622, v1623s = v1555s + 0ull;
+														walk1617.index[turn][0] = v1619, walk1617.index[turn][1] = v1619s;
+														walk1617.index[turn][2] = v1621, walk1617.index[turn][3] = v1621s;
+														walk1617.index[turn][4] = v1623, walk1617.index[turn][5] = v1623s;
 													}
-													const u64 walk1313turns = walk1313.turns = v1217 - 0ull;
-													const int walk1313gait = start_walk(&walk1313, &walk1313at, &check, views, m, i0, i1, i2);
-													char *const walk1313start = walk1313.start;
-													const u64 walk1313stride = walk1313.stride, walk1313pace = walk1313.pace;
-													for (u64 v1312 = 0ull; (i64)v1312 < (i64)v1217; v1312++) {
-														u64 v1320 = v1312 * v1184;
-														u64 v1321 = v1210 + v1320;
-														u64 v1322 = v1321 & 255ull;
-														u32 v1323 = AT(u8, params + 296 + 1 * v1322);
-														u64 v1324 = (i64)v1323;
-														u64 v1325 = p288 & 7ull;
-														u64 v1326 = 1ull << v1325;
-														u64 v1327 = v1324 * v1326;
-														u64 v1328 = v1327 + v1207;
-														u64 v1329 = p800 & 1ull;
-														u64 v1330 = v1329 * 2392ull;
-														u64 v1331 = v1328 & 255ull;
-														u64 v1332 = v1331 * 8ull;
-														u64 v1333 = v1330 + v1332;
-														u64 v1334 = v1333 + v1182, v1334s = 0ull + v1182s;
-														u64 v1335 = p800 + 1ull;
-														u64 v1336 = v1335 & 1ull;
-														u64 v1337 = v1336 * 2392ull;
-														u64 v1338 = v1337 + v1332;
-														u64 v1339 = v1338 + v1182, v1339s = 0ull + v1182s;
-														vf64 v1340 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1334 + 0, 8 * v1334s, m, 0));
-														vf64 v1341 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1339 + 0, 8 * v1339s, m, 0));
-														vf64 v1342 = mul_f64(v1340, splat_f64(p808));
-														vf64 v1343 = mul_f64(v1341, splat_f64(p808));
-														u64 v1314 = v1312 * v1246;
-														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
-														u64 v1316 = v1312 * v1247;
-														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
-														u64 v1318 = v1312 * v1248;
-														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
-														vu64 parts1313[] = {bitcast_u64(v1342), bitcast_u64(v1343)};
-														if (!RARELY(walk1313gait < NEAR)) {
-															if (LEVEL > 0 && walk1313gait == STREAMED) give_spaced(walk1313start + (v1312 - 0ull) * walk1313pace, 16, (8 < W ? 8 : W), 1, parts1313); else { if (walk1313gait == FAR) look_ahead(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, walk1313pace, (v1312 - 0ull), walk1313turns, (8 < W ? 8 : W)); give_spaced(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, (8 < W ? 8 : W), 0, parts1313); }
+													const u64 walk1617turns = walk1617.turns = v1527 - 0ull;
+													const int walk1617gait = start_walk(&walk1617, &walk1617at, &check, views, m, i0, i1, i2);
+													char *const walk1617start = walk1617.start;
+													const u64 walk1617stride = walk1617.stride, walk1617pace = walk1617.pace;
+													for (u64 v1616 = 0ull; (i64)v1616 < (i64)v1527; v1616++) {
+														u64 v1624 = v1616 * p200;
+														u64 v1625 = v1520 + v1624;
+														u64 v1626 = v1625 & 255ull;
+														u32 v1627 = AT(u8, params + 312 + 1 * v1626);
+														u64 v1628 = (i64)v1627;
+														u64 v1629 = v1628 + v1517;
+														u64 v1630 = p816 & 1ull;
+														u64 v1631 = v1630 * 2392ull;
+														u64 v1632 = v1629 & 255ull;
+														u64 v1633 = v1632 * 8ull;
+														u64 v1634 = v1631 + v1633;
+														u64 v1635 = v1634 + v1492, v1635s = 0ull + v1492s;
+														u64 v1636 = p816 + 1ull;
+														u64 v1637 = v1636 & 1ull;
+														u64 v1638 = v1637 * 2392ull;
+														u64 v1639 = v1638 + v1633;
+														u64 v1640 = v1639 + v1492, v1640s = 0ull + v1492s;
+														vf64 v1641 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1635 + 0, 8 * v1635s, m, 0));
+														vf64 v1642 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1640 + 0, 8 * v1640s, m, 0));
+														vf64 v1643 = mul_f64(v1641, splat_f64(p824));
+														vf64 v1644 = mul_f64(v1642, splat_f64(p824));
+														u64 v1618 = v1616 * v1556;
+														u64 v1619 = v1543 + v1618, v1619s = v1543s + 0ull;
+														u64 v1620 = v1616 * v1557;
+														u64 v1621 = v1549 + v1620, v1621s = v1549s + 0ull;
+														u64 v1622 = v1616 * v1558;
+														u64 v1623 = v1555 + v1622, v1623s = v1555s + 0ull;
+														vu64 parts1617[] = {bitcast_u64(v1643), bitcast_u64(v1644)};
+														if (!RARELY(walk1617gait < NEAR)) {
+															if (LEVEL > 0 && walk1617gait == STREAMED) give_spaced(walk1617start + (v1616 - 0ull) * walk1617pace, 16, (8 < W ? 8 : W), 1, parts1617); else { if (walk1617gait == FAR) look_ahead(walk1617start + (v1616 - 0ull) * walk1617pace, walk1617stride, walk1617pace, (v1616 - 0ull), walk1617turns, (8 < W ? 8 : W)); give_spaced(walk1617start + (v1616 - 0ull) * walk1617pace, walk1617stride, (8 < W ? 8 : W), 0, parts1617); }
 														}
 														else {
 															vu64 copy[2] = {0};
-															copy[0] = parts1313[0];
-															copy[1] = parts1313[1];
-															if (move_singly(&walk1313, walk1313gait, (v1312 - 0ull), &walk1313at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															copy[0] = parts1617[0];
+															copy[1] = parts1617[1];
+															if (move_singly(&walk1617, walk1617gait, (v1616 - 0ull), &walk1617at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 														}
 													}
-													end1344:;
+													end1645:;
 												}
 												else {
-													u32 v1345 = p792 == 3ull;
-													if (v1345) {
-														static const site walk1347at = {17, 9, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
-														walk walk1347;
+													u32 v1646 = p808 == 3ull;
+													if (v1646) {
+														static const site walk1648at = {23, 9, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
+														walk walk1648;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v1346 = 0ull + turn;
-															u64 v1348 = v1346 * v1248;
-															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
-															walk1347.index[turn][0] = v1349, walk1347.index[turn][1] = v1349s;
+															const u64 v1647 = 0ull + turn;
+															u64 v1649 = v1647 * v1558;
+															u64 v1650 = v1555 + v1649, v1650s = v1555s + 0ull;
+															walk1648.index[turn][0] = v1650, walk1648.index[turn][1] = v1650s;
 														}
-														const u64 walk1347turns = walk1347.turns = v1217 - 0ull;
-														const int walk1347gait = start_walk(&walk1347, &walk1347at, &check, views, m, i0, i1, i2);
-														char *const walk1347start = walk1347.start;
-														const u64 walk1347stride = walk1347.stride, walk1347pace = walk1347.pace;
-														for (u64 v1346 = 0ull; (i64)v1346 < (i64)v1217; v1346++) {
-															u64 v1350 = v1346 * v1184;
-															u64 v1351 = v1210 + v1350;
-															u64 v1352 = v1351 & 255ull;
-															u32 v1353 = AT(u8, params + 296 + 1 * v1352);
-															u64 v1354 = (i64)v1353;
-															u64 v1355 = p288 & 7ull;
-															u64 v1356 = 1ull << v1355;
-															u64 v1357 = v1354 * v1356;
-															u64 v1358 = v1357 + v1207;
-															u64 v1359 = p800 & 1ull;
-															u64 v1360 = v1359 * 2392ull;
-															u64 v1361 = v1358 & 255ull;
-															u64 v1362 = v1361 * 8ull;
-															u64 v1363 = v1360 + v1362;
-															u64 v1364 = v1363 + v1182, v1364s = 0ull + v1182s;
-															vf64 v1365 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1364 + 0, 8 * v1364s, m, 0));
-															vf64 v1366 = mul_f64(v1365, splat_f64(p808));
-															u64 v1348 = v1346 * v1248;
-															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
-															vu64 parts1347[] = {bitcast_u64(v1366)};
-															if (!RARELY(walk1347gait < NEAR)) {
-																if (LEVEL > 0 && walk1347gait == STREAMED) stream_u64(walk1347start + (v1346 - 0ull) * walk1347pace, (8 < W ? 8 : W), parts1347[0]); else { if (walk1347gait == FAR) look_ahead(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, walk1347pace, (v1346 - 0ull), walk1347turns, (8 < W ? 8 : W)); store_u64(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, m, 0, parts1347[0]); }
+														const u64 walk1648turns = walk1648.turns = v1527 - 0ull;
+														const int walk1648gait = start_walk(&walk1648, &walk1648at, &check, views, m, i0, i1, i2);
+														char *const walk1648start = walk1648.start;
+														const u64 walk1648stride = walk1648.stride, walk1648pace = walk1648.pace;
+														for (u64 v1647 = 0ull; (i64)v1647 < (i64)v1527; v1647++) {
+															u64 v1651 = v1647 * p200;
+															u64 v1652 = v1520 + v1651;
+															u64 v1653 = v1652 & 255ull;
+															u32 v1654 = AT(u8, params + 312 + 1 * v1653);
+															u64 v1655 = (i64)v1654;
+															u64 v1656 = v1655 + v1517;
+															u64 v1657 = p816 & 1ull;
+															u64 v1658 = v1657 * 2392ull;
+															u64 v1659 = v1656 & 255ull;
+															u64 v1660 = v1659 * 8ull;
+															u64 v1661 = v1658 + v1660;
+															u64 v1662 = v1661 + v1492, v1662s = 0ull + v1492s;
+															vf64 v1663 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1662 + 0, 8 * v1662s, m, 0));
+															vf64 v1664 = mul_f64(v1663, splat_f64(p824));
+															u64 v1649 = v1647 * v1558;
+															u64 v1650 = v1555 + v1649, v1650s = v1555s + 0ull;
+															vu64 parts1648[] = {bitcast_u64(v1664)};
+															if (!RARELY(walk1648gait < NEAR)) {
+																if (LEVEL > 0 && walk1648gait == STREAMED) stream_u64(walk1648start + (v1647 - 0ull) * walk1648pace, (8 < W ? 8 : W), parts1648[0]); else { if (walk1648gait == FAR) look_ahead(walk1648start + (v1647 - 0ull) * walk1648pace, walk1648stride, walk1648pace, (v1647 - 0ull), walk1648turns, (8 < W ? 8 : W)); store_u64(walk1648start + (v1647 - 0ull) * walk1648pace, walk1648stride, m, 0, parts1648[0]); }
 															}
 															else {
 																vu64 copy[1] = {0};
-																copy[0] = parts1347[0];
-																if (move_singly(&walk1347, walk1347gait, (v1346 - 0ull), &walk1347at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																copy[0] = parts1648[0];
+																if (move_singly(&walk1648, walk1648gait, (v1647 - 0ull), &walk1648at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 															}
 														}
-														end1367:;
+														end1665:;
 													}
 													else {
-														u32 v1368 = p792 == 4ull;
-														if (v1368) {
-															static const site walk1370at = {18, 10, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
-															walk walk1370;
+														u32 v1666 = p808 == 4ull;
+														if (v1666) {
+															static const site walk1668at = {24, 10, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
+															walk walk1668;
 															for (int turn = 0; turn < 2; turn++) {
-																const u64 v1369 = 0ull + turn;
-																u64 v1371 = v1369 * v1247;
-																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
-																u64 v1373 = v1369 * v1248;
-																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
-																walk1370.index[turn][0] = v1372, walk1370.index[turn][1] = v1372s;
-																walk1370.index[turn][2] = v1374, walk1370.index[turn][3] = v1374s;
+																const u64 v1667 = 0ull + turn;
+																u64 v1669 = v1667 * v1557;
+																u64 v1670 = v1549 + v1669, v1670s = v1549s + 0ull;
+																u64 v1671 = v1667 * v1558;
+																u64 v1672 = v1555 + v1671, v1672s = v1555s + 0ull;
+																walk1668.index[turn][0] = v1670, walk1668.index[turn][1] = v1670s;
+																walk1668.index[turn][2] = v1672, walk1668.index[turn][3] = v1672s;
 															}
-															const u64 walk1370turns = walk1370.turns = v1217 - 0ull;
-															const int walk1370gait = start_walk(&walk1370, &walk1370at, &check, views, m, i0, i1, i2);
-															char *const walk1370start = walk1370.start;
-															const u64 walk1370stride = walk1370.stride, walk1370pace = walk1370.pace;
-															for (u64 v1369 = 0ull; (i64)v1369 < (i64)v1217; v1369++) {
-																u64 v1375 = v1369 * v1184;
-																u64 v1376 = v1210 + v1375;
-																u64 v1377 = v1376 & 255ull;
-																u32 v1378 = AT(u8, params + 296 + 1 * v1377);
-																u64 v1379 = (i64)v1378;
-																u64 v1380 = p288 & 7ull;
-																u64 v1381 = 1ull << v1380;
-																u64 v1382 = v1379 * v1381;
-																u64 v1383 = v1382 + v1207;
-																u64 v1384 = p800 & 1ull;
-																u64 v1385 = v1384 * 2392ull;
-																u64 v1386 = v1383 & 255ull;
-																u64 v1387 = v1386 * 8ull;
-																u64 v1388 = v1385 + v1387;
-																u64 v1389 = v1388 + v1182, v1389s = 0ull + v1182s;
-																vf64 v1390 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1389 + 0, 8 * v1389s, m, 0));
-																vf64 v1391 = mul_f64(v1390, splat_f64(p808));
-																u64 v1371 = v1369 * v1247;
-																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
-																u64 v1373 = v1369 * v1248;
-																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
-																vu64 parts1370[] = {bitcast_u64(v1391)};
-																if (!RARELY(walk1370gait < NEAR)) {
-																	if (LEVEL > 0 && walk1370gait == STREAMED) stream_u64(walk1370start + (v1369 - 0ull) * walk1370pace, (8 < W ? 8 : W), parts1370[0]); else { if (walk1370gait == FAR) look_ahead(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, walk1370pace, (v1369 - 0ull), walk1370turns, (8 < W ? 8 : W)); store_u64(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, m, 0, parts1370[0]); }
+															const u64 walk1668turns = walk1668.turns = v1527 - 0ull;
+															const int walk1668gait = start_walk(&walk1668, &walk1668at, &check, views, m, i0, i1, i2);
+															char *const walk1668start = walk1668.start;
+															const u64 walk1668stride = walk1668.stride, walk1668pace = walk1668.pace;
+															for (u64 v1667 = 0ull; (i64)v1667 < (i64)v1527; v1667++) {
+																u64 v1673 = v1667 * p200;
+																u64 v1674 = v1520 + v1673;
+																u64 v1675 = v1674 & 255ull;
+																u32 v1676 = AT(u8, params + 312 + 1 * v1675);
+																u64 v1677 = (i64)v1676;
+																u64 v1678 = v1677 + v1517;
+																u64 v1679 = p816 & 1ull;
+																u64 v1680 = v1679 * 2392ull;
+																u64 v1681 = v1678 & 255ull;
+																u64 v1682 = v1681 * 8ull;
+																u64 v1683 = v1680 + v1682;
+																u64 v1684 = v1683 + v1492, v1684s = 0ull + v1492s;
+																vf64 v1685 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1684 + 0, 8 * v1684s, m, 0));
+																vf64 v1686 = mul_f64(v1685, splat_f64(p824));
+																u64 v1669 = v1667 * v1557;
+																u64 v1670 = v1549 + v1669, v1670s = v1549s + 0ull;
+																u64 v1671 = v1667 * v1558;
+																u64 v1672 = v1555 + v1671, v1672s = v1555s + 0ull;
+																vu64 parts1668[] = {bitcast_u64(v1686)};
+																if (!RARELY(walk1668gait < NEAR)) {
+																	if (LEVEL > 0 && walk1668gait == STREAMED) stream_u64(walk1668start + (v1667 - 0ull) * walk1668pace, (8 < W ? 8 : W), parts1668[0]); else { if (walk1668gait == FAR) look_ahead(walk1668start + (v1667 - 0ull) * walk1668pace, walk1668stride, walk1668pace, (v1667 - 0ull), walk1668turns, (8 < W ? 8 : W)); store_u64(walk1668start + (v1667 - 0ull) * walk1668pace, walk1668stride, m, 0, parts1668[0]); }
 																}
 																else {
 																	vu64 copy[1] = {0};
-																	copy[0] = parts1370[0];
-																	if (move_singly(&walk1370, walk1370gait, (v1369 - 0ull), &walk1370at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	copy[0] = parts1668[0];
+																	if (move_singly(&walk1668, walk1668gait, (v1667 - 0ull), &walk1668at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 																}
 															}
-															end1392:;
+															end1687:;
 														}
 														else {
-															u32 v1393 = p792 == 5ull;
-															if (v1393) {
-																static const site walk1395at = {19, 11, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
-																walk walk1395;
+															u32 v1688 = p808 == 5ull;
+															if (v1688) {
+																static const site walk1690at = {25, 11, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
+																walk walk1690;
 																for (int turn = 0; turn < 2; turn++) {
-																	const u64 v1394 = 0ull + turn;
-																	u64 v1396 = v1394 * v1246;
-																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
-																	u64 v1398 = v1394 * v1247;
-																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
-																	u64 v1400 = v1394 * v1248;
-																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
-																	walk1395.index[turn][0] = v1397, walk1395.index[turn][1] = v1397s;
-																	walk1395.index[turn][2] = v1399, walk1395.index[turn][3] = v1399s;
-																	walk1395.index[turn][4] = v1401, walk1395.index[turn][5] = v1401s;
+																	const u64 v1689 = 0ull + turn;
+																	u64 v1691 = v1689 * v1556;
+																	u64 v1692 = v1543 + v1691, v1692s = v1543s + 0ull;
+																	u64 v1693 = v1689 * v1557;
+																	u64 v1694 = v1549 + v1693, v1694s = v1549s + 0ull;
+																	u64 v1695 = v1689 * v1558;
+																	u64 v1696 = v1555 + v1695, v1696s = v1555s + 0ull;
+																	walk1690.index[turn][0] = v1692, walk1690.index[turn][1] = v1692s;
+																	walk1690.index[turn][2] = v1694, walk1690.index[turn][3] = v1694s;
+																	walk1690.index[turn][4] = v1696, walk1690.index[turn][5] = v1696s;
 																}
-																const u64 walk1395turns = walk1395.turns = v1217 - 0ull;
-																const int walk1395gait = start_walk(&walk1395, &walk1395at, &check, views, m, i0, i1, i2);
-																char *const walk1395start = walk1395.start;
-																const u64 walk1395stride = walk1395.stride, walk1395pace = walk1395.pace;
-																for (u64 v1394 = 0ull; (i64)v1394 < (i64)v1217; v1394++) {
-																	u64 v1402 = v1394 * v1184;
-																	u64 v1403 = v1210 + v1402;
-																	u64 v1404 = v1403 & 255ull;
-																	u32 v1405 = AT(u8, params + 296 + 1 * v1404);
-																	u64 v1406 = (i64)v1405;
-																	u64 v1407 = p288 & 7ull;
-																	u64 v1408 = 1ull << v1407;
-																	u64 v1409 = v1406 * v1408;
-																	u64 v1410 = v1409 + v1207;
-																	u64 v1411 = p800 & 1ull;
-																	u64 v1412 = v1411 * 2392ull;
-																	u64 v1413 = v1410 & 255ull;
-																	u64 v1414 = v1413 * 8ull;
-																	u64 v1415 = v1412 + v1414;
-																	u64 v1416 = v1415 + v1182, v1416s = 0ull + v1182s;
-																	vf64 v1417 = bitcast_f64(load_local_u64((char *)x29 + 8 * v1416 + 0, 8 * v1416s, m, 0));
-																	vf64 v1418 = mul_f64(v1417, splat_f64(p808));
-																	u64 v1396 = v1394 * v1246;
-																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
-																	u64 v1398 = v1394 * v1247;
-																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
-																	u64 v1400 = v1394 * v1248;
-																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
-																	vu64 parts1395[] = {bitcast_u64(v1418)};
-																	if (!RARELY(walk1395gait < NEAR)) {
-																		if (LEVEL > 0 && walk1395gait == STREAMED) stream_u64(walk1395start + (v1394 - 0ull) * walk1395pace, (8 < W ? 8 : W), parts1395[0]); else { if (walk1395gait == FAR) look_ahead(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, walk1395pace, (v1394 - 0ull), walk1395turns, (8 < W ? 8 : W)); store_u64(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, m, 0, parts1395[0]); }
+																const u64 walk1690turns = walk1690.turns = v1527 - 0ull;
+																const int walk1690gait = start_walk(&walk1690, &walk1690at, &check, views, m, i0, i1, i2);
+																char *const walk1690start = walk1690.start;
+																const u64 walk1690stride = walk1690.stride, walk1690pace = walk1690.pace;
+																for (u64 v1689 = 0ull; (i64)v1689 < (i64)v1527; v1689++) {
+																	u64 v1697 = v1689 * p200;
+																	u64 v1698 = v1520 + v1697;
+																	u64 v1699 = v1698 & 255ull;
+																	u32 v1700 = AT(u8, params + 312 + 1 * v1699);
+																	u64 v1701 = (i64)v1700;
+																	u64 v1702 = v1701 + v1517;
+																	u64 v1703 = p816 & 1ull;
+																	u64 v1704 = v1703 * 2392ull;
+																	u64 v1705 = v1702 & 255ull;
+																	u64 v1706 = v1705 * 8ull;
+																	u64 v1707 = v1704 + v1706;
+																	u64 v1708 = v1707 + v1492, v1708s = 0ull + v1492s;
+																	vf64 v1709 = bitcast_f64(load_local_u64((char *)x30 + 8 * v1708 + 0, 8 * v1708s, m, 0));
+																	vf64 v1710 = mul_f64(v1709, splat_f64(p824));
+																	u64 v1691 = v1689 * v1556;
+																	u64 v1692 = v1543 + v1691, v1692s = v1543s + 0ull;
+																	u64 v1693 = v1689 * v1557;
+																	u64 v1694 = v1549 + v1693, v1694s = v1549s + 0ull;
+																	u64 v1695 = v1689 * v1558;
+																	u64 v1696 = v1555 + v1695, v1696s = v1555s + 0ull;
+																	vu64 parts1690[] = {bitcast_u64(v1710)};
+																	if (!RARELY(walk1690gait < NEAR)) {
+																		if (LEVEL > 0 && walk1690gait == STREAMED) stream_u64(walk1690start + (v1689 - 0ull) * walk1690pace, (8 < W ? 8 : W), parts1690[0]); else { if (walk1690gait == FAR) look_ahead(walk1690start + (v1689 - 0ull) * walk1690pace, walk1690stride, walk1690pace, (v1689 - 0ull), walk1690turns, (8 < W ? 8 : W)); store_u64(walk1690start + (v1689 - 0ull) * walk1690pace, walk1690stride, m, 0, parts1690[0]); }
 																	}
 																	else {
 																		vu64 copy[1] = {0};
-																		copy[0] = parts1395[0];
-																		if (move_singly(&walk1395, walk1395gait, (v1394 - 0ull), &walk1395at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																		copy[0] = parts1690[0];
+																		if (move_singly(&walk1690, walk1690gait, (v1689 - 0ull), &walk1690at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 																	}
 																}
-																end1419:;
+																end1711:;
 															}
 														}
 													}
@@ -3260,75 +3706,75 @@ APART int kernel0(char *block, items range) {
 											}
 										}
 									}
-									end1213:;
-									done1212 = m;
-									m = before1212 & ~v1211;
-									m = before1212;
+									end1523:;
+									done1522 = m;
+									m = before1522 & ~v1521;
+									m = before1522;
 								}
-								end1420:;
+								end1712:;
 							}
-							end1421:;
+							end1713:;
 						}
 					}
-					end1422:;
-					u64 v1423 = x1;
-					u64 v1424 = p816 + v1423;
-					u64 v1425 = x2;
-					u64 v1426 = p824 + v1425;
-					u64 v1427 = x3;
-					u64 v1428 = p832 + v1427;
-					x1 = v1424;
-					x2 = v1426;
-					x3 = v1428;
-					u32 v1429 = (i64)p840 <= (i64)v1424;
-					u32 v1430 = (i64)p848 <= (i64)v1426;
-					u32 v1431 = v1429 | v1430;
-					u32 v1432 = (i64)p856 <= (i64)v1428;
-					u32 v1433 = v1431 | v1432;
-					if (v1433) {
-						goto end1434;
+					end1714:;
+					u64 v1715 = x1;
+					u64 v1716 = p832 + v1715;
+					u64 v1717 = x2;
+					u64 v1718 = p840 + v1717;
+					u64 v1719 = x3;
+					u64 v1720 = p848 + v1719;
+					x1 = v1716;
+					x2 = v1718;
+					x3 = v1720;
+					u32 v1721 = (i64)p856 <= (i64)v1716;
+					u32 v1722 = (i64)p864 <= (i64)v1718;
+					u32 v1723 = v1721 | v1722;
+					u32 v1724 = (i64)p872 <= (i64)v1720;
+					u32 v1725 = v1723 | v1724;
+					if (v1725) {
+						goto end1726;
 					}
-					u64 v1435 = v1424 * p16;
-					u64 v1436 = v1426 * p24;
-					u64 v1437 = v1435 + v1436;
-					u64 v1438 = v1428 * p32;
-					u64 v1439 = v1437 + v1438;
-					if (v77) {
+					u64 v1727 = v1716 * p16;
+					u64 v1728 = v1718 * p24;
+					u64 v1729 = v1727 + v1728;
+					u64 v1730 = v1720 * p32;
+					u64 v1731 = v1729 + v1730;
+					if (v78) {
 						return 1;
 					}
-					u64 v1440 = (i64)v1439 / (i64)v79;
-					u64 v1441 = -v1439;
-					u64 v1442 = v78 ? v1441 : v1440;
-					if (v77) {
+					u64 v1732 = (i64)v1731 / (i64)v80;
+					u64 v1733 = -v1731;
+					u64 v1734 = v79 ? v1733 : v1732;
+					if (v78) {
 						return 1;
 					}
-					u64 v1443 = (i64)v1439 % (i64)v79;
-					u64 v1444 = v1443 * p72;
-					u64 v1445 = v1439 * p16;
-					u64 v1446 = v1424 - v1445;
-					u64 v1447 = v1439 * p24;
-					u64 v1448 = v1426 - v1447;
-					u64 v1449 = v1439 * p32;
-					u64 v1450 = v1428 - v1449;
-					u64 v1451 = v1424 * p40;
-					u64 v1452 = v1426 * p48;
-					u64 v1453 = v1451 + v1452;
-					u64 v1454 = v1428 * p56;
-					u64 v1455 = v1453 + v1454;
-					u64 v1456 = p80 - v1455;
-					u64 v1457 = v85 * v1444;
-					u64 v1458 = v1456 - v1457;
-					u32 v1459 = (i64)p88 < (i64)v1458;
-					u64 v1460 = v1459 ? p88 : v1458;
-					x4 = v1446;
-					x5 = v1448;
-					x6 = v1450;
-					x7 = v1442;
-					x8 = v1444;
-					x9 = v1460;
-					x10 = v85;
+					u64 v1735 = (i64)v1731 % (i64)v80;
+					u64 v1736 = v1735 * p72;
+					u64 v1737 = v1731 * p16;
+					u64 v1738 = v1716 - v1737;
+					u64 v1739 = v1731 * p24;
+					u64 v1740 = v1718 - v1739;
+					u64 v1741 = v1731 * p32;
+					u64 v1742 = v1720 - v1741;
+					u64 v1743 = v1716 * p40;
+					u64 v1744 = v1718 * p48;
+					u64 v1745 = v1743 + v1744;
+					u64 v1746 = v1720 * p56;
+					u64 v1747 = v1745 + v1746;
+					u64 v1748 = p80 - v1747;
+					u64 v1749 = v86 * v1736;
+					u64 v1750 = v1748 - v1749;
+					u32 v1751 = (i64)p88 < (i64)v1750;
+					u64 v1752 = v1751 ? p88 : v1750;
+					x4 = v1738;
+					x5 = v1740;
+					x6 = v1742;
+					x7 = v1734;
+					x8 = v1736;
+					x9 = v1752;
+					x10 = v86;
 				}
-				end1434:;
+				end1726:;
 			}
 		}
 	}
@@ -3367,13 +3813,13 @@ APART int kernel1(char *block, items range) {
 	const u64 p208 = AT(i64, params + 208);
 	const u64 p216 = AT(i64, params + 216);
 	const u64 p224 = AT(i64, params + 224);
-	const u64 p240 = AT(i64, params + 240);
-	const u64 p256 = AT(i64, params + 256);
-	const u64 p272 = AT(i64, params + 272);
-	const u64 p288 = AT(i64, params + 288);
-	const u64 p552 = AT(i64, params + 552);
-	const u64 p720 = AT(i64, params + 720);
-	const u64 p728 = AT(i64, params + 728);
+	const u64 p232 = AT(i64, params + 232);
+	const u64 p248 = AT(i64, params + 248);
+	const u64 p264 = AT(i64, params + 264);
+	const u64 p280 = AT(i64, params + 280);
+	const u64 p296 = AT(i64, params + 296);
+	const u64 p304 = AT(i64, params + 304);
+	const u64 p568 = AT(i64, params + 568);
 	const u64 p736 = AT(i64, params + 736);
 	const u64 p744 = AT(i64, params + 744);
 	const u64 p752 = AT(i64, params + 752);
@@ -3383,13 +3829,15 @@ APART int kernel1(char *block, items range) {
 	const u64 p784 = AT(i64, params + 784);
 	const u64 p792 = AT(i64, params + 792);
 	const u64 p800 = AT(i64, params + 800);
-	const f32 p808 = AT(f32, params + 808);
-	const u64 p812 = AT(i64, params + 812);
-	const u64 p820 = AT(i64, params + 820);
+	const u64 p808 = AT(i64, params + 808);
+	const u64 p816 = AT(i64, params + 816);
+	const f32 p824 = AT(f32, params + 824);
 	const u64 p828 = AT(i64, params + 828);
 	const u64 p836 = AT(i64, params + 836);
 	const u64 p844 = AT(i64, params + 844);
 	const u64 p852 = AT(i64, params + 852);
+	const u64 p860 = AT(i64, params + 860);
+	const u64 p868 = AT(i64, params + 868);
 	view f0 = views[0]; // pass.In.Complex1
 	from_zero(&f0, 1, 8);
 	view f1 = views[1]; // pass.In.Complex2
@@ -3416,7 +3864,7 @@ APART int kernel1(char *block, items range) {
 	from_zero(&f11, 3, 4);
 	view f12 = views[12]; // pass.Table
 	from_zero(&f12, 1, 8);
-	i64 *record = (i64 *)(params + 864);
+	i64 *record = (i64 *)(params + 880);
 	const checker check = {record, record + 8, 13, 0};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];
@@ -3431,11 +3879,15 @@ APART int kernel1(char *block, items range) {
 	const u64 unproved10 = check.table[10];
 	const u64 unproved11 = check.table[11];
 	const u64 unproved12 = check.table[12];
+	span span12_0;
+	slide slide12_0;
+	start_slide(&slide12_0, &span12_0, &check, 12, 0, 0);
 	for (u64 i0 = range.lo[0]; (i64)i0 < range.hi[0]; i0 += range.step[0]) {
 		for (u64 i1 = range.lo[1]; (i64)i1 < range.hi[1]; i1 += range.step[1]) {
 			for (u64 i2 = range.lo[2]; (i64)i2 < range.hi[2]; i2 += range.step[2]) {
 				enum { hot = 1 };
 				vbool m = ALL;
+				move_span(&span12_0, &slide12_0, i0, i1, i2, 0, 0);
 				u64 x1;
 				u64 x2;
 				u64 x3;
@@ -3452,2231 +3904,2756 @@ APART int kernel1(char *block, items range) {
 				u64 x14;
 				u64 x15;
 				u64 x16;
-				vf32 x17[15];
+				u64 x17;
 				vf32 x18[15];
 				vf32 x19[15];
 				vf32 x20[15];
-				u64 x21;
-				vf32 x22;
+				vf32 x21[15];
+				u64 x22;
 				vf32 x23;
-				u64 x24;
-				vf32 x25;
+				vf32 x24;
+				u64 x25;
 				vf32 x26;
 				vf32 x27;
 				vf32 x28;
-				f32 x29[4784] __attribute__((aligned(64)));
+				vf32 x29;
+				f32 x30[4784] __attribute__((aligned(64)));
 				x1 = i0;
 				x2 = i1;
 				x3 = i2;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v30 = row;
-					u64 v31 = v30 * 8ull;
-					u64 v32 = column, v32s = 1;
-					u64 v33 = v31 + v32, v33s = 0ull + v32s;
-					for (u64 v34 = 0ull; (i64)v34 < (i64)18ull; v34++) {
-						u64 v35 = v34 * 256ull;
-						u64 v36 = v35 + v33, v36s = 0ull + v33s;
-						store_u32((char *)x29 + 4 * v36 + 0, 4 * v36s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+					u64 v31 = row;
+					u64 v32 = v31 * 8ull;
+					u64 v33 = column, v33s = 1;
+					u64 v34 = v32 + v33, v34s = 0ull + v33s;
+					for (u64 v35 = 0ull; (i64)v35 < (i64)18ull; v35++) {
+						u64 v36 = v35 * 256ull;
+						u64 v37 = v36 + v34, v37s = 0ull + v34s;
+						store_u32((char *)x30 + 4 * v37 + 0, 4 * v37s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
 					}
-					end37:;
-					vbool v38 = lt_i64(ramp(v33, v33s), splat_u64(176ull));
-					vbool before39 = m, done39 = NONE;
-					m = before39 & v38;
+					end38:;
+					vbool v39 = lt_i64(ramp(v34, v34s), splat_u64(176ull));
+					vbool before40 = m, done40 = NONE;
+					m = before40 & v39;
 					if (any(m)) {
-						u64 v41 = v33 + 4608ull, v41s = v33s + 0ull;
-						store_u32((char *)x29 + 4 * v41 + 0, 4 * v41s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+						u64 v42 = v34 + 4608ull, v42s = v34s + 0ull;
+						store_u32((char *)x30 + 4 * v42 + 0, 4 * v42s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
 					}
-					end40:;
-					done39 = m;
-					m = before39 & ~v38;
-					m = before39;
+					end41:;
+					done40 = m;
+					m = before40 & ~v39;
+					m = before40;
 				}
-				end42:;
+				end43:;
 				for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 					enum { quick = 8 % W == 0 };
 					vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-					u64 v43 = row;
-					u64 v44 = column, v44s = 1;
-					u64 v45 = p0 & 7ull;
-					u64 v46 = 1ull << v45;
-					u32 v47 = (i64)v43 < (i64)v46;
-					if (v47) {
-						u64 v48 = p8 + 7ull;
-						u64 v49 = (i64)v48 / (i64)8ull;
-						u64 v50 = v49 - v43;
-						u64 v51 = v50 + v46;
-						u64 v52 = v51 + (-1ull);
-						u64 v53 = (i64)v52 >> (i64)v45;
-						for (u64 v54 = 0ull; (i64)v54 < (i64)v53; v54++) {
-							u64 v55 = v54 * v46;
-							u64 v56 = v43 + v55;
-							u64 v57 = v56 * 8ull;
-							u64 v58 = v57 + v44, v58s = 0ull + v44s;
-							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v58, v58s)}, m, i0, i1, i2, 0)) return -1;
-							vu64 parts59 = even(f12.axes[0], 1, PLAIN, v58, v58s) ? load_u64(f12.data + 8 * (offset(f12.axes[0], 1, v58)) + 0, 8 * f12.axes[0].stride * v58s, m, quick) : gather_u64(f12.data + 0, mul_u64(offsets(f12.axes[0], 1, ramp(v58, v58s)), splat_u64(8)), m);
-							vf32 v59 = bitcast_f32(u64_to_u32(parts59));
-							vf32 v60 = bitcast_f32(upper_halves(parts59));
-							u64 v61 = v57 & 248ull;
-							u64 v62 = v61 + v44, v62s = 0ull + v44s;
-							u64 v63 = v62 + 2048ull, v63s = v62s + 0ull;
-							u64 v64 = v62 + 4440ull, v64s = v62s + 0ull;
-							store_u32((char *)x29 + 4 * v63 + 0, 4 * v63s, m, quick, bitcast_u32(v59));
-							store_u32((char *)x29 + 4 * v64 + 0, 4 * v64s, m, quick, bitcast_u32(v60));
+					u64 v44 = row;
+					u64 v45 = column, v45s = 1;
+					u64 v46 = p0 & 7ull;
+					u64 v47 = 1ull << v46;
+					u32 v48 = (i64)v44 < (i64)v47;
+					if (v48) {
+						u64 v49 = p8 + 7ull;
+						u64 v50 = (i64)v49 / (i64)8ull;
+						u64 v51 = v50 - v44;
+						u64 v52 = v51 + v47;
+						u64 v53 = v52 + (-1ull);
+						u64 v54 = (i64)v53 >> (i64)v46;
+						for (u64 v55 = 0ull; (i64)v55 < (i64)v54; v55++) {
+							u64 v56 = v55 * v47;
+							u64 v57 = v44 + v56;
+							u64 v58 = v57 * 8ull;
+							u64 v59 = v58 + v45, v59s = 0ull + v45s;
+							if (RARELY(unproved12 & 0x1ull) && strays(&check, 0, 12, 1, (const vu64[]){ramp(v59, v59s)}, m, i0, i1, i2, 0)) return -1;
+							vu64 parts60 = even(f12.axes[0], 1, PLAIN, v59, v59s) ? load_u64(f12.data + 8 * (offset(f12.axes[0], 1, v59)) + 0, 8 * f12.axes[0].stride * v59s, m, quick) : gather_u64(f12.data + 0, mul_u64(offsets(f12.axes[0], 1, ramp(v59, v59s)), splat_u64(8)), m);
+							vf32 v60 = bitcast_f32(u64_to_u32(parts60));
+							vf32 v61 = bitcast_f32(upper_halves(parts60));
+							u64 v62 = v58 & 248ull;
+							u64 v63 = v62 + v45, v63s = 0ull + v45s;
+							u64 v64 = v63 + 2048ull, v64s = v63s + 0ull;
+							u64 v65 = v63 + 4440ull, v65s = v63s + 0ull;
+							store_u32((char *)x30 + 4 * v64 + 0, 4 * v64s, m, quick, bitcast_u32(v60));
+							store_u32((char *)x30 + 4 * v65 + 0, 4 * v65s, m, quick, bitcast_u32(v61));
 						}
-						end65:;
+						end66:;
 					}
 				}
-				end66:;
-				u64 v67 = i0 * p16;
-				u64 v68 = i1 * p24;
-				u64 v69 = v67 + v68;
-				u64 v70 = i2 * p32;
-				u64 v71 = v69 + v70;
-				u64 v72 = p40 * p40;
-				u64 v73 = p48 * p48;
-				u64 v74 = v72 + v73;
-				u64 v75 = p56 * p56;
-				u64 v76 = v74 + v75;
-				u32 v77 = p64 == 0ull;
-				if (v77) {
+				end67:;
+				u64 v68 = i0 * p16;
+				u64 v69 = i1 * p24;
+				u64 v70 = v68 + v69;
+				u64 v71 = i2 * p32;
+				u64 v72 = v70 + v71;
+				u64 v73 = p40 * p40;
+				u64 v74 = p48 * p48;
+				u64 v75 = v73 + v74;
+				u64 v76 = p56 * p56;
+				u64 v77 = v75 + v76;
+				u32 v78 = p64 == 0ull;
+				if (v78) {
 					return 1;
 				}
-				u32 v78 = p64 == (-1ull);
-				u64 v79 = v78 ? 1ull : p64;
-				u64 v80 = (i64)v71 / (i64)v79;
-				u64 v81 = -v71;
-				u64 v82 = v78 ? v81 : v80;
-				if (v77) {
+				u32 v79 = p64 == (-1ull);
+				u64 v80 = v79 ? 1ull : p64;
+				u64 v81 = (i64)v72 / (i64)v80;
+				u64 v82 = -v72;
+				u64 v83 = v79 ? v82 : v81;
+				if (v78) {
 					return 1;
 				}
-				u64 v83 = (i64)v71 % (i64)v79;
-				u64 v84 = v83 * p72;
-				u64 v85 = 1ull - v76;
-				u64 v86 = v71 * p16;
-				u64 v87 = i0 - v86;
-				u64 v88 = v71 * p24;
-				u64 v89 = i1 - v88;
-				u64 v90 = v71 * p32;
-				u64 v91 = i2 - v90;
-				u64 v92 = i0 * p40;
-				u64 v93 = i1 * p48;
-				u64 v94 = v92 + v93;
-				u64 v95 = i2 * p56;
-				u64 v96 = v94 + v95;
-				u64 v97 = p80 - v96;
-				u64 v98 = v85 * v84;
-				u64 v99 = v97 - v98;
-				u32 v100 = (i64)p88 < (i64)v99;
-				u64 v101 = v100 ? p88 : v99;
-				x4 = v87;
-				x5 = v89;
-				x6 = v91;
-				x7 = v82;
-				x8 = v84;
-				x9 = v101;
-				x10 = v85;
-				for (u64 v102 = 0ull; (i64)v102 < (i64)p96; v102++) {
-					u32 v103 = (i64)p104 < (i64)p8;
-					if (v103) {
+				u64 v84 = (i64)v72 % (i64)v80;
+				u64 v85 = v84 * p72;
+				u64 v86 = 1ull - v77;
+				u64 v87 = v72 * p16;
+				u64 v88 = i0 - v87;
+				u64 v89 = v72 * p24;
+				u64 v90 = i1 - v89;
+				u64 v91 = v72 * p32;
+				u64 v92 = i2 - v91;
+				u64 v93 = i0 * p40;
+				u64 v94 = i1 * p48;
+				u64 v95 = v93 + v94;
+				u64 v96 = i2 * p56;
+				u64 v97 = v95 + v96;
+				u64 v98 = p80 - v97;
+				u64 v99 = v86 * v85;
+				u64 v100 = v98 - v99;
+				u32 v101 = (i64)p88 < (i64)v100;
+				u64 v102 = v101 ? p88 : v100;
+				x4 = v88;
+				x5 = v90;
+				x6 = v92;
+				x7 = v83;
+				x8 = v85;
+				x9 = v102;
+				x10 = v86;
+				for (u64 v103 = 0ull; (i64)v103 < (i64)p96; v103++) {
+					u32 v104 = (i64)p104 < (i64)p8;
+					if (v104) {
 						for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 							enum { quick = 8 % W == 0 };
 							vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-							u64 v104 = row;
-							u64 v105 = column, v105s = 1;
-							u64 v106 = p0 & 7ull;
-							u64 v107 = 1ull << v106;
-							u32 v108 = (i64)v104 < (i64)v107;
-							if (v108) {
-								x11 = v104;
+							u64 v105 = row;
+							u64 v106 = column, v106s = 1;
+							u64 v107 = p0 & 7ull;
+							u64 v108 = 1ull << v107;
+							u32 v109 = (i64)v105 < (i64)v108;
+							if (v109) {
+								x11 = v105;
 								for (;;) {
-									u64 v109 = x11;
-									u32 v110 = (i64)v109 < (i64)256ull;
-									if (v110) {
+									u64 v110 = x11;
+									u32 v111 = (i64)v110 < (i64)256ull;
+									if (v111) {
 									}
 									else {
-										goto end111;
+										goto end112;
 									}
-									u64 v112 = v109 & 255ull;
-									u64 v113 = v112 * 8ull;
-									u64 v114 = v113 + v105, v114s = 0ull + v105s;
-									u64 v115 = v113 + 2392ull;
-									u64 v116 = v115 + v105, v116s = 0ull + v105s;
-									store_u32((char *)x29 + 4 * v114 + 0, 4 * v114s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
-									store_u32((char *)x29 + 4 * v116 + 0, 4 * v116s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
-									u64 v117 = v109 + v107;
-									x11 = v117;
+									u64 v113 = v110 & 255ull;
+									u64 v114 = v113 * 8ull;
+									u64 v115 = v114 + v106, v115s = 0ull + v106s;
+									u64 v116 = v114 + 2392ull;
+									u64 v117 = v116 + v106, v117s = 0ull + v106s;
+									store_u32((char *)x30 + 4 * v115 + 0, 4 * v115s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+									store_u32((char *)x30 + 4 * v117 + 0, 4 * v117s, m, quick, bitcast_u32(splat_f32((0x0p+00f))));
+									u64 v118 = v110 + v108;
+									x11 = v118;
 								}
-								end111:;
+								end112:;
 							}
 						}
-						end118:;
+						end119:;
 					}
-					u32 v119 = (i64)p112 <= (i64)2ull;
-					u32 v120 = p120 == 0ull;
-					u32 v121 = v119 & v120;
-					u64 v122 = p128 + p144;
-					u32 v123 = v122 == 0ull;
-					u32 v124 = !v123;
-					u32 v125 = v121 & v124;
+					u32 v120 = (i64)p112 <= (i64)2ull;
+					u32 v121 = p120 == 0ull;
+					u32 v122 = v120 & v121;
+					u64 v123 = p128 + p144;
+					u32 v124 = v123 == 0ull;
+					u32 v125 = !v124;
+					u32 v126 = v122 & v125;
 					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 						enum { quick = 8 % W == 0 };
 						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-						u64 v126 = row;
-						u64 v127 = column, v127s = 1;
-						u64 v128 = p0 & 7ull;
-						u64 v129 = 1ull << v128;
-						u32 v130 = (i64)v126 < (i64)v129;
-						if (v130) {
-							u32 v131 = (i64)p160 < (i64)1ull;
-							u64 v132 = v131 ? p160 : 1ull;
-							u64 v133 = v132 + 1ull;
-							for (u64 v134 = 0ull; (i64)v134 < (i64)v133; v134++) {
-								u64 v135 = x9;
-								u32 v136 = v134 == 1ull;
-								u64 v137 = x8;
-								u64 v138 = p160 - v137;
-								u64 v139 = x10;
-								u64 v140 = 1ull - v139;
-								u64 v141 = v140 * v135;
-								u64 v142 = v139 + v141;
-								u64 v143 = v138 * v142;
-								u32 v144 = (i64)v135 < (i64)v143;
-								u64 v145 = v144 ? v135 : v143;
-								u64 v146 = p104 + 1ull;
-								u64 v147 = v136 ? p104 : 0ull;
-								u64 v148 = v136 ? v146 : p104;
-								u64 v149 = v136 ? v145 : v135;
-								u64 v150 = v149 + 7ull;
-								u64 v151 = (i64)v150 / (i64)8ull;
-								for (u64 v152 = 0ull; (i64)v152 < (i64)v151; v152++) {
-									u64 v153 = v152 * 8ull;
-									u64 v154 = v153 + v127, v154s = 0ull + v127s;
-									u64 v155 = v147 + v126;
-									vbool v156 = lt_i64(ramp(v154, v154s), splat_u64(v149));
-									vbool before157 = m, done157 = NONE;
-									m = before157 & v156;
+						u64 v127 = row;
+						u64 v128 = column, v128s = 1;
+						u64 v129 = p0 & 7ull;
+						u64 v130 = 1ull << v129;
+						u32 v131 = (i64)v127 < (i64)v130;
+						if (v131) {
+							u32 v132 = (i64)p160 < (i64)1ull;
+							u64 v133 = v132 ? p160 : 1ull;
+							u64 v134 = v133 + 1ull;
+							for (u64 v135 = 0ull; (i64)v135 < (i64)v134; v135++) {
+								u64 v136 = x9;
+								u32 v137 = v135 == 1ull;
+								u64 v138 = x8;
+								u64 v139 = p160 - v138;
+								u64 v140 = x10;
+								u64 v141 = 1ull - v140;
+								u64 v142 = v141 * v136;
+								u64 v143 = v140 + v142;
+								u64 v144 = v139 * v143;
+								u32 v145 = (i64)v136 < (i64)v144;
+								u64 v146 = v145 ? v136 : v144;
+								u64 v147 = p104 + 1ull;
+								u64 v148 = v137 ? p104 : 0ull;
+								u64 v149 = v137 ? v147 : p104;
+								u64 v150 = v137 ? v146 : v136;
+								u64 v151 = v150 + 7ull;
+								u64 v152 = (i64)v151 / (i64)8ull;
+								for (u64 v153 = 0ull; (i64)v153 < (i64)v152; v153++) {
+									u64 v154 = v153 * 8ull;
+									u64 v155 = v154 + v128, v155s = 0ull + v128s;
+									u64 v156 = v148 + v127;
+									vbool v157 = lt_i64(ramp(v155, v155s), splat_u64(v150));
+									vbool before158 = m, done158 = NONE;
+									m = before158 & v157;
 									if (any(m)) {
-										u64 v159 = v148 - v155;
-										u64 v160 = v159 + v129;
-										u64 v161 = v160 + (-1ull);
-										u64 v162 = (i64)v161 >> (i64)v128;
-										u64 v163 = x7;
-										u64 v164 = v163 * p168;
-										u64 v165 = p176 + v164;
-										u64 v166 = v154 * v139, v166s = v154s * v139;
-										u64 v167 = v137 + v166, v167s = 0ull + v166s;
-										u64 v168 = v167 * p184, v168s = v167s * p184;
-										u64 v169 = v165 + v168, v169s = 0ull + v168s;
-										u64 v170 = v155 * p192;
-										u64 v171 = v169 + v170, v171s = v169s + 0ull;
-										u64 v172 = v129 * p192;
-										u64 v173 = x4;
-										u64 v174 = v173 - p200;
-										u64 v175 = v154 * p40, v175s = v154s * p40;
-										u64 v176 = v174 + v175, v176s = 0ull + v175s;
-										u64 v177 = v171 * p16, v177s = v171s * p16;
-										u64 v178 = v176 + v177, v178s = v176s + v177s;
-										u64 v179 = x5;
-										u64 v180 = v179 - p208;
-										u64 v181 = v154 * p48, v181s = v154s * p48;
-										u64 v182 = v180 + v181, v182s = 0ull + v181s;
-										u64 v183 = v171 * p24, v183s = v171s * p24;
-										u64 v184 = v182 + v183, v184s = v182s + v183s;
-										u64 v185 = x6;
-										u64 v186 = v185 - p216;
-										u64 v187 = v154 * p56, v187s = v154s * p56;
-										u64 v188 = v186 + v187, v188s = 0ull + v187s;
-										u64 v189 = v171 * p32, v189s = v171s * p32;
-										u64 v190 = v188 + v189, v190s = v188s + v189s;
-										u64 v191 = v172 * p16;
-										u64 v192 = v172 * p24;
-										u64 v193 = v172 * p32;
-										if (v125) {
-											u64 v194 = v163 * p224;
-											u64 v195 = p240 + v194;
-											u64 v196 = v167 * p256, v196s = v167s * p256;
-											u64 v197 = v195 + v196, v197s = 0ull + v196s;
-											u64 v198 = v155 * p272;
-											u64 v199 = v197 + v198, v199s = v197s + 0ull;
-											u64 v200 = v129 * p272;
-											u32 v201 = p112 == 0ull;
-											if (v201) {
-												static const site walk203at = {7, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk203;
-												for (int turn = 0; turn < 2; turn++) {
-													const u64 v202 = 0ull + turn;
-													u64 v204 = v202 * v193;
-													u64 v205 = v190 + v204, v205s = v190s + 0ull;
-													walk203.index[turn][0] = v205, walk203.index[turn][1] = v205s;
-												}
-												const u64 walk203turns = walk203.turns = v162 - 0ull;
-												const int walk203gait = start_walk(&walk203, &walk203at, &check, views, m, i0, i1, i2);
-												char *const walk203start = walk203.start;
-												const u64 walk203stride = walk203.stride, walk203pace = walk203.pace;
-												static const site walk206at = {8, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk206;
-												for (int turn = 0; turn < 2; turn++) {
-													const u64 v202 = 0ull + turn;
-													u64 v207 = v202 * v200;
-													u64 v208 = v199 + v207, v208s = v199s + 0ull;
-													walk206.index[turn][0] = v208, walk206.index[turn][1] = v208s;
-												}
-												const u64 walk206turns = walk206.turns = v162 - 0ull;
-												const int walk206gait = start_walk(&walk206, &walk206at, &check, views, m, i0, i1, i2);
-												char *const walk206start = walk206.start;
-												const u64 walk206stride = walk206.stride, walk206pace = walk206.pace;
-												for (u64 v202 = 0ull; (i64)v202 < (i64)v162; v202++) {
-													u64 v204 = v202 * v193;
-													u64 v205 = v190 + v204, v205s = v190s + 0ull;
-													vu64 parts203[1];
-													if (!RARELY(walk203gait < NEAR)) {
-														if (walk203gait == FAR) look_ahead(walk203start + (v202 - 0ull) * walk203pace, walk203stride, walk203pace, (v202 - 0ull), walk203turns, (8 < W ? 8 : W)); parts203[0] = load_u64(walk203start + (v202 - 0ull) * walk203pace, walk203stride, m, 0);
-													}
-													else {
-														vu64 copy[1] = {0};
-														if (move_singly(&walk203, walk203gait, (v202 - 0ull), &walk203at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts203[0] = copy[0];
-													}
-													vf32 v209 = bitcast_f32(u64_to_u32(parts203[0]));
-													vf32 v210 = bitcast_f32(upper_halves(parts203[0]));
-													u64 v207 = v202 * v200;
-													u64 v208 = v199 + v207, v208s = v199s + 0ull;
-													vu64 parts206[1];
-													if (!RARELY(walk206gait < NEAR)) {
-														if (walk206gait == FAR) look_ahead(walk206start + (v202 - 0ull) * walk206pace, walk206stride, walk206pace, (v202 - 0ull), walk206turns, (8 < W ? 8 : W)); parts206[0] = load_u64(walk206start + (v202 - 0ull) * walk206pace, walk206stride, m, 0);
-													}
-													else {
-														vu64 copy[1] = {0};
-														if (move_singly(&walk206, walk206gait, (v202 - 0ull), &walk206at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts206[0] = copy[0];
-													}
-													vf32 v211 = bitcast_f32(u64_to_u32(parts206[0]));
-													vf32 v212 = bitcast_f32(upper_halves(parts206[0]));
-													u64 v213 = v202 * v129;
-													u64 v214 = v155 + v213;
-													u64 v215 = p288 & 7ull;
-													u64 v216 = 1ull << v215;
-													u64 v217 = v214 * v216;
-													u64 v218 = v217 + v152;
-													vf32 v219 = mul_f32(v209, v211);
-													vf32 v220 = mul_f32(v210, v212);
-													vf32 v221 = sub_f32(v219, v220);
-													vf32 v222 = mul_f32(v209, v212);
-													vf32 v223 = mul_f32(v210, v211);
-													vf32 v224 = add_f32(v222, v223);
-													u64 v225 = v218 & 255ull;
-													u64 v226 = v225 * 8ull;
-													u64 v227 = v226 + v127, v227s = 0ull + v127s;
-													u64 v228 = v226 + 2392ull;
-													u64 v229 = v228 + v127, v229s = 0ull + v127s;
-													store_u32((char *)x29 + 4 * v227 + 0, 4 * v227s, m, 0, bitcast_u32(v221));
-													store_u32((char *)x29 + 4 * v229 + 0, 4 * v229s, m, 0, bitcast_u32(v224));
-												}
-												end230:;
-											}
-											else {
-												u32 v231 = p112 == 1ull;
-												if (v231) {
-													static const site walk233at = {9, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk233;
+										u64 v160 = v149 - v156;
+										u64 v161 = v160 + v130;
+										u64 v162 = v161 + (-1ull);
+										u64 v163 = (i64)v162 >> (i64)v129;
+										u64 v164 = x7;
+										u64 v165 = v164 * p168;
+										u64 v166 = p176 + v165;
+										u64 v167 = v155 * v140, v167s = v155s * v140;
+										u64 v168 = v138 + v167, v168s = 0ull + v167s;
+										u64 v169 = v168 * p184, v169s = v168s * p184;
+										u64 v170 = v166 + v169, v170s = 0ull + v169s;
+										u64 v171 = v156 * p192;
+										u64 v172 = v170 + v171, v172s = v170s + 0ull;
+										u64 v173 = p200 * p192;
+										u64 v174 = x4;
+										u64 v175 = v174 - p208;
+										u64 v176 = v155 * p40, v176s = v155s * p40;
+										u64 v177 = v175 + v176, v177s = 0ull + v176s;
+										u64 v178 = v172 * p16, v178s = v172s * p16;
+										u64 v179 = v177 + v178, v179s = v177s + v178s;
+										u64 v180 = x5;
+										u64 v181 = v180 - p216;
+										u64 v182 = v155 * p48, v182s = v155s * p48;
+										u64 v183 = v181 + v182, v183s = 0ull + v182s;
+										u64 v184 = v172 * p24, v184s = v172s * p24;
+										u64 v185 = v183 + v184, v185s = v183s + v184s;
+										u64 v186 = x6;
+										u64 v187 = v186 - p224;
+										u64 v188 = v155 * p56, v188s = v155s * p56;
+										u64 v189 = v187 + v188, v189s = 0ull + v188s;
+										u64 v190 = v172 * p32, v190s = v172s * p32;
+										u64 v191 = v189 + v190, v191s = v189s + v190s;
+										u64 v192 = v173 * p16;
+										u64 v193 = v173 * p24;
+										u64 v194 = v173 * p32;
+										if (v126) {
+											u32 v195 = v140 == 0ull;
+											if (v195) {
+												u64 v196 = v164 * p232;
+												u64 v197 = p248 + v196;
+												u64 v198 = v138 * p264;
+												u64 v199 = v197 + v198;
+												u64 v200 = v156 * p280;
+												u64 v201 = v199 + v200;
+												u64 v202 = p200 * p280;
+												u32 v203 = p112 == 0ull;
+												if (v203) {
+													static const site walk205at = {7, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk205;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v232 = 0ull + turn;
-														u64 v234 = v232 * v192;
-														u64 v235 = v184 + v234, v235s = v184s + 0ull;
-														u64 v236 = v232 * v193;
-														u64 v237 = v190 + v236, v237s = v190s + 0ull;
-														walk233.index[turn][0] = v235, walk233.index[turn][1] = v235s;
-														walk233.index[turn][2] = v237, walk233.index[turn][3] = v237s;
+														const u64 v204 = 0ull + turn;
+														u64 v206 = v204 * v194;
+														u64 v207 = v191 + v206, v207s = v191s + 0ull;
+														walk205.index[turn][0] = v207, walk205.index[turn][1] = v207s;
 													}
-													const u64 walk233turns = walk233.turns = v162 - 0ull;
-													const int walk233gait = start_walk(&walk233, &walk233at, &check, views, m, i0, i1, i2);
-													char *const walk233start = walk233.start;
-													const u64 walk233stride = walk233.stride, walk233pace = walk233.pace;
-													static const site walk238at = {10, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk238;
-													for (int turn = 0; turn < 2; turn++) {
-														const u64 v232 = 0ull + turn;
-														u64 v239 = v232 * v200;
-														u64 v240 = v199 + v239, v240s = v199s + 0ull;
-														walk238.index[turn][0] = v240, walk238.index[turn][1] = v240s;
-													}
-													const u64 walk238turns = walk238.turns = v162 - 0ull;
-													const int walk238gait = start_walk(&walk238, &walk238at, &check, views, m, i0, i1, i2);
-													char *const walk238start = walk238.start;
-													const u64 walk238stride = walk238.stride, walk238pace = walk238.pace;
-													for (u64 v232 = 0ull; (i64)v232 < (i64)v162; v232++) {
-														u64 v234 = v232 * v192;
-														u64 v235 = v184 + v234, v235s = v184s + 0ull;
-														u64 v236 = v232 * v193;
-														u64 v237 = v190 + v236, v237s = v190s + 0ull;
-														vu64 parts233[1];
-														if (!RARELY(walk233gait < NEAR)) {
-															if (walk233gait == FAR) look_ahead(walk233start + (v232 - 0ull) * walk233pace, walk233stride, walk233pace, (v232 - 0ull), walk233turns, (8 < W ? 8 : W)); parts233[0] = load_u64(walk233start + (v232 - 0ull) * walk233pace, walk233stride, m, 0);
+													const u64 walk205turns = walk205.turns = v163 - 0ull;
+													const int walk205gait = start_walk(&walk205, &walk205at, &check, views, m, i0, i1, i2);
+													char *const walk205start = walk205.start;
+													const u64 walk205stride = walk205.stride, walk205pace = walk205.pace;
+													for (u64 v204 = 0ull; (i64)v204 < (i64)v163; v204++) {
+														u64 v206 = v204 * v194;
+														u64 v207 = v191 + v206, v207s = v191s + 0ull;
+														vu64 parts205[1];
+														if (!RARELY(walk205gait < NEAR)) {
+															if (walk205gait == FAR) look_ahead(walk205start + (v204 - 0ull) * walk205pace, walk205stride, walk205pace, (v204 - 0ull), walk205turns, (8 < W ? 8 : W)); parts205[0] = load_u64(walk205start + (v204 - 0ull) * walk205pace, walk205stride, m, 0);
 														}
 														else {
 															vu64 copy[1] = {0};
-															if (move_singly(&walk233, walk233gait, (v232 - 0ull), &walk233at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts233[0] = copy[0];
+															if (move_singly(&walk205, walk205gait, (v204 - 0ull), &walk205at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts205[0] = copy[0];
 														}
-														vf32 v241 = bitcast_f32(u64_to_u32(parts233[0]));
-														vf32 v242 = bitcast_f32(upper_halves(parts233[0]));
-														u64 v239 = v232 * v200;
-														u64 v240 = v199 + v239, v240s = v199s + 0ull;
-														vu64 parts238[1];
-														if (!RARELY(walk238gait < NEAR)) {
-															if (walk238gait == FAR) look_ahead(walk238start + (v232 - 0ull) * walk238pace, walk238stride, walk238pace, (v232 - 0ull), walk238turns, (8 < W ? 8 : W)); parts238[0] = load_u64(walk238start + (v232 - 0ull) * walk238pace, walk238stride, m, 0);
-														}
-														else {
-															vu64 copy[1] = {0};
-															if (move_singly(&walk238, walk238gait, (v232 - 0ull), &walk238at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts238[0] = copy[0];
-														}
-														vf32 v243 = bitcast_f32(u64_to_u32(parts238[0]));
-														vf32 v244 = bitcast_f32(upper_halves(parts238[0]));
-														u64 v245 = v232 * v129;
-														u64 v246 = v155 + v245;
-														u64 v247 = p288 & 7ull;
-														u64 v248 = 1ull << v247;
-														u64 v249 = v246 * v248;
-														u64 v250 = v249 + v152;
-														vf32 v251 = mul_f32(v241, v243);
-														vf32 v252 = mul_f32(v242, v244);
-														vf32 v253 = sub_f32(v251, v252);
-														vf32 v254 = mul_f32(v241, v244);
-														vf32 v255 = mul_f32(v242, v243);
-														vf32 v256 = add_f32(v254, v255);
-														u64 v257 = v250 & 255ull;
-														u64 v258 = v257 * 8ull;
-														u64 v259 = v258 + v127, v259s = 0ull + v127s;
-														u64 v260 = v258 + 2392ull;
-														u64 v261 = v260 + v127, v261s = 0ull + v127s;
-														store_u32((char *)x29 + 4 * v259 + 0, 4 * v259s, m, 0, bitcast_u32(v253));
-														store_u32((char *)x29 + 4 * v261 + 0, 4 * v261s, m, 0, bitcast_u32(v256));
+														vf32 v208 = bitcast_f32(u64_to_u32(parts205[0]));
+														vf32 v209 = bitcast_f32(upper_halves(parts205[0]));
+														u64 v210 = v204 * v202;
+														u64 v211 = v201 + v210;
+														const int doubt212 = unproved12 && doubtful(&span12_0, splat_u64(v211), m);
+														if (RARELY(doubt212) && unproved12 & 0x100ull && strays(&check, 8, 12, 1, (const vu64[]){splat_u64(v211)}, m, i0, i1, i2, 0)) return -1;
+														f32 v213 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v211)) + 0);
+														f32 v214 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v211)) + 4);
+														u64 v215 = p296 & 7ull;
+														u64 v216 = 1ull << v215;
+														u64 v217 = v156 * v216;
+														u64 v218 = v217 + v153;
+														u64 v219 = v204 * p304;
+														u64 v220 = v218 + v219;
+														vf32 v221 = mul_f32(v209, splat_f32(v214));
+														vf32 v222 = neg_f32(v221);
+														vf32 v223 = mul_f32(v208, splat_f32(v213));
+														vf32 v224 = add_f32(v223, v222);
+														vf32 v225 = mul_f32(v209, splat_f32(v213));
+														vf32 v226 = mul_f32(v208, splat_f32(v214));
+														vf32 v227 = add_f32(v226, v225);
+														u64 v228 = v220 & 255ull;
+														u64 v229 = v228 * 8ull;
+														u64 v230 = v229 + v128, v230s = 0ull + v128s;
+														u64 v231 = v229 + 2392ull;
+														u64 v232 = v231 + v128, v232s = 0ull + v128s;
+														store_u32((char *)x30 + 4 * v230 + 0, 4 * v230s, m, 0, bitcast_u32(v224));
+														store_u32((char *)x30 + 4 * v232 + 0, 4 * v232s, m, 0, bitcast_u32(v227));
 													}
-													end262:;
+													end233:;
 												}
 												else {
-													u32 v263 = p112 == 2ull;
-													if (v263) {
-														static const site walk265at = {11, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk265;
+													u32 v234 = p112 == 1ull;
+													if (v234) {
+														static const site walk236at = {9, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk236;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v264 = 0ull + turn;
-															u64 v266 = v264 * v191;
-															u64 v267 = v178 + v266, v267s = v178s + 0ull;
-															u64 v268 = v264 * v192;
-															u64 v269 = v184 + v268, v269s = v184s + 0ull;
-															u64 v270 = v264 * v193;
-															u64 v271 = v190 + v270, v271s = v190s + 0ull;
-															walk265.index[turn][0] = v267, walk265.index[turn][1] = v267s;
-															walk265.index[turn][2] = v269, walk265.index[turn][3] = v269s;
-															walk265.index[turn][4] = v271, walk265.index[turn][5] = v271s;
+															const u64 v235 = 0ull + turn;
+															u64 v237 = v235 * v193;
+															u64 v238 = v185 + v237, v238s = v185s + 0ull;
+															u64 v239 = v235 * v194;
+															u64 v240 = v191 + v239, v240s = v191s + 0ull;
+															walk236.index[turn][0] = v238, walk236.index[turn][1] = v238s;
+															walk236.index[turn][2] = v240, walk236.index[turn][3] = v240s;
 														}
-														const u64 walk265turns = walk265.turns = v162 - 0ull;
-														const int walk265gait = start_walk(&walk265, &walk265at, &check, views, m, i0, i1, i2);
-														char *const walk265start = walk265.start;
-														const u64 walk265stride = walk265.stride, walk265pace = walk265.pace;
-														static const site walk272at = {12, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk272;
-														for (int turn = 0; turn < 2; turn++) {
-															const u64 v264 = 0ull + turn;
-															u64 v273 = v264 * v200;
-															u64 v274 = v199 + v273, v274s = v199s + 0ull;
-															walk272.index[turn][0] = v274, walk272.index[turn][1] = v274s;
-														}
-														const u64 walk272turns = walk272.turns = v162 - 0ull;
-														const int walk272gait = start_walk(&walk272, &walk272at, &check, views, m, i0, i1, i2);
-														char *const walk272start = walk272.start;
-														const u64 walk272stride = walk272.stride, walk272pace = walk272.pace;
-														for (u64 v264 = 0ull; (i64)v264 < (i64)v162; v264++) {
-															u64 v266 = v264 * v191;
-															u64 v267 = v178 + v266, v267s = v178s + 0ull;
-															u64 v268 = v264 * v192;
-															u64 v269 = v184 + v268, v269s = v184s + 0ull;
-															u64 v270 = v264 * v193;
-															u64 v271 = v190 + v270, v271s = v190s + 0ull;
-															vu64 parts265[1];
-															if (!RARELY(walk265gait < NEAR)) {
-																if (walk265gait == FAR) look_ahead(walk265start + (v264 - 0ull) * walk265pace, walk265stride, walk265pace, (v264 - 0ull), walk265turns, (8 < W ? 8 : W)); parts265[0] = load_u64(walk265start + (v264 - 0ull) * walk265pace, walk265stride, m, 0);
+														const u64 walk236turns = walk236.turns = v163 - 0ull;
+														const int walk236gait = start_walk(&walk236, &walk236at, &check, views, m, i0, i1, i2);
+														char *const walk236start = walk236.start;
+														const u64 walk236stride = walk236.stride, walk236pace = walk236.pace;
+														for (u64 v235 = 0ull; (i64)v235 < (i64)v163; v235++) {
+															u64 v237 = v235 * v193;
+															u64 v238 = v185 + v237, v238s = v185s + 0ull;
+															u64 v239 = v235 * v194;
+															u64 v240 = v191 + v239, v240s = v191s + 0ull;
+															vu64 parts236[1];
+															if (!RARELY(walk236gait < NEAR)) {
+																if (walk236gait == FAR) look_ahead(walk236start + (v235 - 0ull) * walk236pace, walk236stride, walk236pace, (v235 - 0ull), walk236turns, (8 < W ? 8 : W)); parts236[0] = load_u64(walk236start + (v235 - 0ull) * walk236pace, walk236stride, m, 0);
 															}
 															else {
 																vu64 copy[1] = {0};
-																if (move_singly(&walk265, walk265gait, (v264 - 0ull), &walk265at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts265[0] = copy[0];
+																if (move_singly(&walk236, walk236gait, (v235 - 0ull), &walk236at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts236[0] = copy[0];
 															}
-															vf32 v275 = bitcast_f32(u64_to_u32(parts265[0]));
-															vf32 v276 = bitcast_f32(upper_halves(parts265[0]));
-															u64 v273 = v264 * v200;
-															u64 v274 = v199 + v273, v274s = v199s + 0ull;
-															vu64 parts272[1];
-															if (!RARELY(walk272gait < NEAR)) {
-																if (walk272gait == FAR) look_ahead(walk272start + (v264 - 0ull) * walk272pace, walk272stride, walk272pace, (v264 - 0ull), walk272turns, (8 < W ? 8 : W)); parts272[0] = load_u64(walk272start + (v264 - 0ull) * walk272pace, walk272stride, m, 0);
+															vf32 v241 = bitcast_f32(u64_to_u32(parts236[0]));
+															vf32 v242 = bitcast_f32(upper_halves(parts236[0]));
+															u64 v243 = v235 * v202;
+															u64 v244 = v201 + v243;
+															const int doubt245 = unproved12 && doubtful(&span12_0, splat_u64(v244), m);
+															if (RARELY(doubt245) && unproved12 & 0x400ull && strays(&check, 10, 12, 1, (const vu64[]){splat_u64(v244)}, m, i0, i1, i2, 0)) return -1;
+															f32 v246 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v244)) + 0);
+															f32 v247 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v244)) + 4);
+															u64 v248 = p296 & 7ull;
+															u64 v249 = 1ull << v248;
+															u64 v250 = v156 * v249;
+															u64 v251 = v250 + v153;
+															u64 v252 = v235 * p304;
+															u64 v253 = v251 + v252;
+															vf32 v254 = mul_f32(v242, splat_f32(v247));
+															vf32 v255 = neg_f32(v254);
+															vf32 v256 = mul_f32(v241, splat_f32(v246));
+															vf32 v257 = add_f32(v256, v255);
+															vf32 v258 = mul_f32(v242, splat_f32(v246));
+															vf32 v259 = mul_f32(v241, splat_f32(v247));
+															vf32 v260 = add_f32(v259, v258);
+															u64 v261 = v253 & 255ull;
+															u64 v262 = v261 * 8ull;
+															u64 v263 = v262 + v128, v263s = 0ull + v128s;
+															u64 v264 = v262 + 2392ull;
+															u64 v265 = v264 + v128, v265s = 0ull + v128s;
+															store_u32((char *)x30 + 4 * v263 + 0, 4 * v263s, m, 0, bitcast_u32(v257));
+															store_u32((char *)x30 + 4 * v265 + 0, 4 * v265s, m, 0, bitcast_u32(v260));
+														}
+														end266:;
+													}
+													else {
+														u32 v267 = p112 == 2ull;
+														if (v267) {
+															static const site walk269at = {11, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk269;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v268 = 0ull + turn;
+																u64 v270 = v268 * v192;
+																u64 v271 = v179 + v270, v271s = v179s + 0ull;
+																u64 v272 = v268 * v193;
+																u64 v273 = v185 + v272, v273s = v185s + 0ull;
+																u64 v274 = v268 * v194;
+																u64 v275 = v191 + v274, v275s = v191s + 0ull;
+																walk269.index[turn][0] = v271, walk269.index[turn][1] = v271s;
+																walk269.index[turn][2] = v273, walk269.index[turn][3] = v273s;
+																walk269.index[turn][4] = v275, walk269.index[turn][5] = v275s;
+															}
+															const u64 walk269turns = walk269.turns = v163 - 0ull;
+															const int walk269gait = start_walk(&walk269, &walk269at, &check, views, m, i0, i1, i2);
+															char *const walk269start = walk269.start;
+															const u64 walk269stride = walk269.stride, walk269pace = walk269.pace;
+															for (u64 v268 = 0ull; (i64)v268 < (i64)v163; v268++) {
+																u64 v270 = v268 * v192;
+																u64 v271 = v179 + v270, v271s = v179s + 0ull;
+																u64 v272 = v268 * v193;
+																u64 v273 = v185 + v272, v273s = v185s + 0ull;
+																u64 v274 = v268 * v194;
+																u64 v275 = v191 + v274, v275s = v191s + 0ull;
+																vu64 parts269[1];
+																if (!RARELY(walk269gait < NEAR)) {
+																	if (walk269gait == FAR) look_ahead(walk269start + (v268 - 0ull) * walk269pace, walk269stride, walk269pace, (v268 - 0ull), walk269turns, (8 < W ? 8 : W)); parts269[0] = load_u64(walk269start + (v268 - 0ull) * walk269pace, walk269stride, m, 0);
+																}
+																else {
+																	vu64 copy[1] = {0};
+																	if (move_singly(&walk269, walk269gait, (v268 - 0ull), &walk269at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts269[0] = copy[0];
+																}
+																vf32 v276 = bitcast_f32(u64_to_u32(parts269[0]));
+																vf32 v277 = bitcast_f32(upper_halves(parts269[0]));
+																u64 v278 = v268 * v202;
+																u64 v279 = v201 + v278;
+																const int doubt280 = unproved12 && doubtful(&span12_0, splat_u64(v279), m);
+																if (RARELY(doubt280) && unproved12 & 0x1000ull && strays(&check, 12, 12, 1, (const vu64[]){splat_u64(v279)}, m, i0, i1, i2, 0)) return -1;
+																f32 v281 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v279)) + 0);
+																f32 v282 = AT(f32, f12.data + 8 * (offset(f12.axes[0], 1, v279)) + 4);
+																u64 v283 = p296 & 7ull;
+																u64 v284 = 1ull << v283;
+																u64 v285 = v156 * v284;
+																u64 v286 = v285 + v153;
+																u64 v287 = v268 * p304;
+																u64 v288 = v286 + v287;
+																vf32 v289 = mul_f32(v277, splat_f32(v282));
+																vf32 v290 = neg_f32(v289);
+																vf32 v291 = mul_f32(v276, splat_f32(v281));
+																vf32 v292 = add_f32(v291, v290);
+																vf32 v293 = mul_f32(v277, splat_f32(v281));
+																vf32 v294 = mul_f32(v276, splat_f32(v282));
+																vf32 v295 = add_f32(v294, v293);
+																u64 v296 = v288 & 255ull;
+																u64 v297 = v296 * 8ull;
+																u64 v298 = v297 + v128, v298s = 0ull + v128s;
+																u64 v299 = v297 + 2392ull;
+																u64 v300 = v299 + v128, v300s = 0ull + v128s;
+																store_u32((char *)x30 + 4 * v298 + 0, 4 * v298s, m, 0, bitcast_u32(v292));
+																store_u32((char *)x30 + 4 * v300 + 0, 4 * v300s, m, 0, bitcast_u32(v295));
+															}
+															end301:;
+														}
+													}
+												}
+											}
+											else {
+												u64 v302 = v164 * p232;
+												u64 v303 = p248 + v302;
+												u64 v304 = v168 * p264, v304s = v168s * p264;
+												u64 v305 = v303 + v304, v305s = 0ull + v304s;
+												u64 v306 = v156 * p280;
+												u64 v307 = v305 + v306, v307s = v305s + 0ull;
+												u64 v308 = p200 * p280;
+												u32 v309 = p112 == 0ull;
+												if (v309) {
+													static const site walk311at = {13, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk311;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v310 = 0ull + turn;
+														u64 v312 = v310 * v194;
+														u64 v313 = v191 + v312, v313s = v191s + 0ull;
+														walk311.index[turn][0] = v313, walk311.index[turn][1] = v313s;
+													}
+													const u64 walk311turns = walk311.turns = v163 - 0ull;
+													const int walk311gait = start_walk(&walk311, &walk311at, &check, views, m, i0, i1, i2);
+													char *const walk311start = walk311.start;
+													const u64 walk311stride = walk311.stride, walk311pace = walk311.pace;
+													static const site walk314at = {14, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk314;
+													for (int turn = 0; turn < 2; turn++) {
+														const u64 v310 = 0ull + turn;
+														u64 v315 = v310 * v308;
+														u64 v316 = v307 + v315, v316s = v307s + 0ull;
+														walk314.index[turn][0] = v316, walk314.index[turn][1] = v316s;
+													}
+													const u64 walk314turns = walk314.turns = v163 - 0ull;
+													const int walk314gait = start_walk(&walk314, &walk314at, &check, views, m, i0, i1, i2);
+													char *const walk314start = walk314.start;
+													const u64 walk314stride = walk314.stride, walk314pace = walk314.pace;
+													for (u64 v310 = 0ull; (i64)v310 < (i64)v163; v310++) {
+														u64 v312 = v310 * v194;
+														u64 v313 = v191 + v312, v313s = v191s + 0ull;
+														vu64 parts311[1];
+														if (!RARELY(walk311gait < NEAR)) {
+															if (walk311gait == FAR) look_ahead(walk311start + (v310 - 0ull) * walk311pace, walk311stride, walk311pace, (v310 - 0ull), walk311turns, (8 < W ? 8 : W)); parts311[0] = load_u64(walk311start + (v310 - 0ull) * walk311pace, walk311stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk311, walk311gait, (v310 - 0ull), &walk311at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts311[0] = copy[0];
+														}
+														vf32 v317 = bitcast_f32(u64_to_u32(parts311[0]));
+														vf32 v318 = bitcast_f32(upper_halves(parts311[0]));
+														u64 v315 = v310 * v308;
+														u64 v316 = v307 + v315, v316s = v307s + 0ull;
+														vu64 parts314[1];
+														if (!RARELY(walk314gait < NEAR)) {
+															if (walk314gait == FAR) look_ahead(walk314start + (v310 - 0ull) * walk314pace, walk314stride, walk314pace, (v310 - 0ull), walk314turns, (8 < W ? 8 : W)); parts314[0] = load_u64(walk314start + (v310 - 0ull) * walk314pace, walk314stride, m, 0);
+														}
+														else {
+															vu64 copy[1] = {0};
+															if (move_singly(&walk314, walk314gait, (v310 - 0ull), &walk314at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts314[0] = copy[0];
+														}
+														vf32 v319 = bitcast_f32(u64_to_u32(parts314[0]));
+														vf32 v320 = bitcast_f32(upper_halves(parts314[0]));
+														u64 v321 = p296 & 7ull;
+														u64 v322 = 1ull << v321;
+														u64 v323 = v156 * v322;
+														u64 v324 = v323 + v153;
+														u64 v325 = v310 * p304;
+														u64 v326 = v324 + v325;
+														vf32 v327 = mul_f32(v318, v320);
+														vf32 v328 = neg_f32(v327);
+														vf32 v329 = mul_f32(v317, v319);
+														vf32 v330 = add_f32(v329, v328);
+														vf32 v331 = mul_f32(v318, v319);
+														vf32 v332 = mul_f32(v317, v320);
+														vf32 v333 = add_f32(v332, v331);
+														u64 v334 = v326 & 255ull;
+														u64 v335 = v334 * 8ull;
+														u64 v336 = v335 + v128, v336s = 0ull + v128s;
+														u64 v337 = v335 + 2392ull;
+														u64 v338 = v337 + v128, v338s = 0ull + v128s;
+														store_u32((char *)x30 + 4 * v336 + 0, 4 * v336s, m, 0, bitcast_u32(v330));
+														store_u32((char *)x30 + 4 * v338 + 0, 4 * v338s, m, 0, bitcast_u32(v333));
+													}
+													end339:;
+												}
+												else {
+													u32 v340 = p112 == 1ull;
+													if (v340) {
+														static const site walk342at = {15, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk342;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v341 = 0ull + turn;
+															u64 v343 = v341 * v193;
+															u64 v344 = v185 + v343, v344s = v185s + 0ull;
+															u64 v345 = v341 * v194;
+															u64 v346 = v191 + v345, v346s = v191s + 0ull;
+															walk342.index[turn][0] = v344, walk342.index[turn][1] = v344s;
+															walk342.index[turn][2] = v346, walk342.index[turn][3] = v346s;
+														}
+														const u64 walk342turns = walk342.turns = v163 - 0ull;
+														const int walk342gait = start_walk(&walk342, &walk342at, &check, views, m, i0, i1, i2);
+														char *const walk342start = walk342.start;
+														const u64 walk342stride = walk342.stride, walk342pace = walk342.pace;
+														static const site walk347at = {16, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk347;
+														for (int turn = 0; turn < 2; turn++) {
+															const u64 v341 = 0ull + turn;
+															u64 v348 = v341 * v308;
+															u64 v349 = v307 + v348, v349s = v307s + 0ull;
+															walk347.index[turn][0] = v349, walk347.index[turn][1] = v349s;
+														}
+														const u64 walk347turns = walk347.turns = v163 - 0ull;
+														const int walk347gait = start_walk(&walk347, &walk347at, &check, views, m, i0, i1, i2);
+														char *const walk347start = walk347.start;
+														const u64 walk347stride = walk347.stride, walk347pace = walk347.pace;
+														for (u64 v341 = 0ull; (i64)v341 < (i64)v163; v341++) {
+															u64 v343 = v341 * v193;
+															u64 v344 = v185 + v343, v344s = v185s + 0ull;
+															u64 v345 = v341 * v194;
+															u64 v346 = v191 + v345, v346s = v191s + 0ull;
+															vu64 parts342[1];
+															if (!RARELY(walk342gait < NEAR)) {
+																if (walk342gait == FAR) look_ahead(walk342start + (v341 - 0ull) * walk342pace, walk342stride, walk342pace, (v341 - 0ull), walk342turns, (8 < W ? 8 : W)); parts342[0] = load_u64(walk342start + (v341 - 0ull) * walk342pace, walk342stride, m, 0);
 															}
 															else {
 																vu64 copy[1] = {0};
-																if (move_singly(&walk272, walk272gait, (v264 - 0ull), &walk272at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts272[0] = copy[0];
+																if (move_singly(&walk342, walk342gait, (v341 - 0ull), &walk342at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts342[0] = copy[0];
 															}
-															vf32 v277 = bitcast_f32(u64_to_u32(parts272[0]));
-															vf32 v278 = bitcast_f32(upper_halves(parts272[0]));
-															u64 v279 = v264 * v129;
-															u64 v280 = v155 + v279;
-															u64 v281 = p288 & 7ull;
-															u64 v282 = 1ull << v281;
-															u64 v283 = v280 * v282;
-															u64 v284 = v283 + v152;
-															vf32 v285 = mul_f32(v275, v277);
-															vf32 v286 = mul_f32(v276, v278);
-															vf32 v287 = sub_f32(v285, v286);
-															vf32 v288 = mul_f32(v275, v278);
-															vf32 v289 = mul_f32(v276, v277);
-															vf32 v290 = add_f32(v288, v289);
-															u64 v291 = v284 & 255ull;
-															u64 v292 = v291 * 8ull;
-															u64 v293 = v292 + v127, v293s = 0ull + v127s;
-															u64 v294 = v292 + 2392ull;
-															u64 v295 = v294 + v127, v295s = 0ull + v127s;
-															store_u32((char *)x29 + 4 * v293 + 0, 4 * v293s, m, 0, bitcast_u32(v287));
-															store_u32((char *)x29 + 4 * v295 + 0, 4 * v295s, m, 0, bitcast_u32(v290));
+															vf32 v350 = bitcast_f32(u64_to_u32(parts342[0]));
+															vf32 v351 = bitcast_f32(upper_halves(parts342[0]));
+															u64 v348 = v341 * v308;
+															u64 v349 = v307 + v348, v349s = v307s + 0ull;
+															vu64 parts347[1];
+															if (!RARELY(walk347gait < NEAR)) {
+																if (walk347gait == FAR) look_ahead(walk347start + (v341 - 0ull) * walk347pace, walk347stride, walk347pace, (v341 - 0ull), walk347turns, (8 < W ? 8 : W)); parts347[0] = load_u64(walk347start + (v341 - 0ull) * walk347pace, walk347stride, m, 0);
+															}
+															else {
+																vu64 copy[1] = {0};
+																if (move_singly(&walk347, walk347gait, (v341 - 0ull), &walk347at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts347[0] = copy[0];
+															}
+															vf32 v352 = bitcast_f32(u64_to_u32(parts347[0]));
+															vf32 v353 = bitcast_f32(upper_halves(parts347[0]));
+															u64 v354 = p296 & 7ull;
+															u64 v355 = 1ull << v354;
+															u64 v356 = v156 * v355;
+															u64 v357 = v356 + v153;
+															u64 v358 = v341 * p304;
+															u64 v359 = v357 + v358;
+															vf32 v360 = mul_f32(v351, v353);
+															vf32 v361 = neg_f32(v360);
+															vf32 v362 = mul_f32(v350, v352);
+															vf32 v363 = add_f32(v362, v361);
+															vf32 v364 = mul_f32(v351, v352);
+															vf32 v365 = mul_f32(v350, v353);
+															vf32 v366 = add_f32(v365, v364);
+															u64 v367 = v359 & 255ull;
+															u64 v368 = v367 * 8ull;
+															u64 v369 = v368 + v128, v369s = 0ull + v128s;
+															u64 v370 = v368 + 2392ull;
+															u64 v371 = v370 + v128, v371s = 0ull + v128s;
+															store_u32((char *)x30 + 4 * v369 + 0, 4 * v369s, m, 0, bitcast_u32(v363));
+															store_u32((char *)x30 + 4 * v371 + 0, 4 * v371s, m, 0, bitcast_u32(v366));
 														}
-														end296:;
+														end372:;
+													}
+													else {
+														u32 v373 = p112 == 2ull;
+														if (v373) {
+															static const site walk375at = {17, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk375;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v374 = 0ull + turn;
+																u64 v376 = v374 * v192;
+																u64 v377 = v179 + v376, v377s = v179s + 0ull;
+																u64 v378 = v374 * v193;
+																u64 v379 = v185 + v378, v379s = v185s + 0ull;
+																u64 v380 = v374 * v194;
+																u64 v381 = v191 + v380, v381s = v191s + 0ull;
+																walk375.index[turn][0] = v377, walk375.index[turn][1] = v377s;
+																walk375.index[turn][2] = v379, walk375.index[turn][3] = v379s;
+																walk375.index[turn][4] = v381, walk375.index[turn][5] = v381s;
+															}
+															const u64 walk375turns = walk375.turns = v163 - 0ull;
+															const int walk375gait = start_walk(&walk375, &walk375at, &check, views, m, i0, i1, i2);
+															char *const walk375start = walk375.start;
+															const u64 walk375stride = walk375.stride, walk375pace = walk375.pace;
+															static const site walk382at = {18, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+															walk walk382;
+															for (int turn = 0; turn < 2; turn++) {
+																const u64 v374 = 0ull + turn;
+																u64 v383 = v374 * v308;
+																u64 v384 = v307 + v383, v384s = v307s + 0ull;
+																walk382.index[turn][0] = v384, walk382.index[turn][1] = v384s;
+															}
+															const u64 walk382turns = walk382.turns = v163 - 0ull;
+															const int walk382gait = start_walk(&walk382, &walk382at, &check, views, m, i0, i1, i2);
+															char *const walk382start = walk382.start;
+															const u64 walk382stride = walk382.stride, walk382pace = walk382.pace;
+															for (u64 v374 = 0ull; (i64)v374 < (i64)v163; v374++) {
+																u64 v376 = v374 * v192;
+																u64 v377 = v179 + v376, v377s = v179s + 0ull;
+																u64 v378 = v374 * v193;
+																u64 v379 = v185 + v378, v379s = v185s + 0ull;
+																u64 v380 = v374 * v194;
+																u64 v381 = v191 + v380, v381s = v191s + 0ull;
+																vu64 parts375[1];
+																if (!RARELY(walk375gait < NEAR)) {
+																	if (walk375gait == FAR) look_ahead(walk375start + (v374 - 0ull) * walk375pace, walk375stride, walk375pace, (v374 - 0ull), walk375turns, (8 < W ? 8 : W)); parts375[0] = load_u64(walk375start + (v374 - 0ull) * walk375pace, walk375stride, m, 0);
+																}
+																else {
+																	vu64 copy[1] = {0};
+																	if (move_singly(&walk375, walk375gait, (v374 - 0ull), &walk375at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts375[0] = copy[0];
+																}
+																vf32 v385 = bitcast_f32(u64_to_u32(parts375[0]));
+																vf32 v386 = bitcast_f32(upper_halves(parts375[0]));
+																u64 v383 = v374 * v308;
+																u64 v384 = v307 + v383, v384s = v307s + 0ull;
+																vu64 parts382[1];
+																if (!RARELY(walk382gait < NEAR)) {
+																	if (walk382gait == FAR) look_ahead(walk382start + (v374 - 0ull) * walk382pace, walk382stride, walk382pace, (v374 - 0ull), walk382turns, (8 < W ? 8 : W)); parts382[0] = load_u64(walk382start + (v374 - 0ull) * walk382pace, walk382stride, m, 0);
+																}
+																else {
+																	vu64 copy[1] = {0};
+																	if (move_singly(&walk382, walk382gait, (v374 - 0ull), &walk382at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	parts382[0] = copy[0];
+																}
+																vf32 v387 = bitcast_f32(u64_to_u32(parts382[0]));
+																vf32 v388 = bitcast_f32(upper_halves(parts382[0]));
+																u64 v389 = p296 & 7ull;
+																u64 v390 = 1ull << v389;
+																u64 v391 = v156 * v390;
+																u64 v392 = v391 + v153;
+																u64 v393 = v374 * p304;
+																u64 v394 = v392 + v393;
+																vf32 v395 = mul_f32(v386, v388);
+																vf32 v396 = neg_f32(v395);
+																vf32 v397 = mul_f32(v385, v387);
+																vf32 v398 = add_f32(v397, v396);
+																vf32 v399 = mul_f32(v386, v387);
+																vf32 v400 = mul_f32(v385, v388);
+																vf32 v401 = add_f32(v400, v399);
+																u64 v402 = v394 & 255ull;
+																u64 v403 = v402 * 8ull;
+																u64 v404 = v403 + v128, v404s = 0ull + v128s;
+																u64 v405 = v403 + 2392ull;
+																u64 v406 = v405 + v128, v406s = 0ull + v128s;
+																store_u32((char *)x30 + 4 * v404 + 0, 4 * v404s, m, 0, bitcast_u32(v398));
+																store_u32((char *)x30 + 4 * v406 + 0, 4 * v406s, m, 0, bitcast_u32(v401));
+															}
+															end407:;
+														}
 													}
 												}
 											}
 										}
 										else {
-											u32 v297 = p112 == 0ull;
-											if (v297) {
-												static const site walk299at = {1, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk299;
+											u32 v408 = p112 == 0ull;
+											if (v408) {
+												static const site walk410at = {1, 0, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk410;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v298 = 0ull + turn;
-													u64 v300 = v298 * v193;
-													u64 v301 = v190 + v300, v301s = v190s + 0ull;
-													walk299.index[turn][0] = v301, walk299.index[turn][1] = v301s;
+													const u64 v409 = 0ull + turn;
+													u64 v411 = v409 * v194;
+													u64 v412 = v191 + v411, v412s = v191s + 0ull;
+													walk410.index[turn][0] = v412, walk410.index[turn][1] = v412s;
 												}
-												const u64 walk299turns = walk299.turns = v162 - 0ull;
-												const int walk299gait = start_walk(&walk299, &walk299at, &check, views, m, i0, i1, i2);
-												char *const walk299start = walk299.start;
-												const u64 walk299stride = walk299.stride, walk299pace = walk299.pace;
-												for (u64 v298 = 0ull; (i64)v298 < (i64)v162; v298++) {
-													u64 v300 = v298 * v193;
-													u64 v301 = v190 + v300, v301s = v190s + 0ull;
-													vu64 parts299[1];
-													if (!RARELY(walk299gait < NEAR)) {
-														if (walk299gait == FAR) look_ahead(walk299start + (v298 - 0ull) * walk299pace, walk299stride, walk299pace, (v298 - 0ull), walk299turns, (8 < W ? 8 : W)); parts299[0] = load_u64(walk299start + (v298 - 0ull) * walk299pace, walk299stride, m, 0);
+												const u64 walk410turns = walk410.turns = v163 - 0ull;
+												const int walk410gait = start_walk(&walk410, &walk410at, &check, views, m, i0, i1, i2);
+												char *const walk410start = walk410.start;
+												const u64 walk410stride = walk410.stride, walk410pace = walk410.pace;
+												for (u64 v409 = 0ull; (i64)v409 < (i64)v163; v409++) {
+													u64 v411 = v409 * v194;
+													u64 v412 = v191 + v411, v412s = v191s + 0ull;
+													vu64 parts410[1];
+													if (!RARELY(walk410gait < NEAR)) {
+														if (walk410gait == FAR) look_ahead(walk410start + (v409 - 0ull) * walk410pace, walk410stride, walk410pace, (v409 - 0ull), walk410turns, (8 < W ? 8 : W)); parts410[0] = load_u64(walk410start + (v409 - 0ull) * walk410pace, walk410stride, m, 0);
 													}
 													else {
 														vu64 copy[1] = {0};
-														if (move_singly(&walk299, walk299gait, (v298 - 0ull), &walk299at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts299[0] = copy[0];
+														if (move_singly(&walk410, walk410gait, (v409 - 0ull), &walk410at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts410[0] = copy[0];
 													}
-													vf32 v302 = bitcast_f32(u64_to_u32(parts299[0]));
-													vf32 v303 = bitcast_f32(upper_halves(parts299[0]));
-													u64 v304 = v298 * v129;
-													u64 v305 = v155 + v304;
-													u64 v306 = p288 & 7ull;
-													u64 v307 = 1ull << v306;
-													u64 v308 = v305 * v307;
-													u64 v309 = v308 + v152;
-													u64 v310 = p120 & 1ull;
-													u64 v311 = v310 * 2392ull;
-													u64 v312 = v309 & 255ull;
-													u64 v313 = v312 * 8ull;
-													u64 v314 = v311 + v313;
-													u64 v315 = v314 + v127, v315s = 0ull + v127s;
-													u64 v316 = p120 + 1ull;
-													u64 v317 = v316 & 1ull;
-													u64 v318 = v317 * 2392ull;
-													u64 v319 = v318 + v313;
-													u64 v320 = v319 + v127, v320s = 0ull + v127s;
-													store_u32((char *)x29 + 4 * v315 + 0, 4 * v315s, m, 0, bitcast_u32(v302));
-													store_u32((char *)x29 + 4 * v320 + 0, 4 * v320s, m, 0, bitcast_u32(v303));
+													vf32 v413 = bitcast_f32(u64_to_u32(parts410[0]));
+													vf32 v414 = bitcast_f32(upper_halves(parts410[0]));
+													u64 v415 = p296 & 7ull;
+													u64 v416 = 1ull << v415;
+													u64 v417 = v156 * v416;
+													u64 v418 = v417 + v153;
+													u64 v419 = v409 * p304;
+													u64 v420 = v418 + v419;
+													u64 v421 = p120 & 1ull;
+													u64 v422 = v421 * 2392ull;
+													u64 v423 = v420 & 255ull;
+													u64 v424 = v423 * 8ull;
+													u64 v425 = v422 + v424;
+													u64 v426 = v425 + v128, v426s = 0ull + v128s;
+													u64 v427 = p120 + 1ull;
+													u64 v428 = v427 & 1ull;
+													u64 v429 = v428 * 2392ull;
+													u64 v430 = v429 + v424;
+													u64 v431 = v430 + v128, v431s = 0ull + v128s;
+													store_u32((char *)x30 + 4 * v426 + 0, 4 * v426s, m, 0, bitcast_u32(v413));
+													store_u32((char *)x30 + 4 * v431 + 0, 4 * v431s, m, 0, bitcast_u32(v414));
 												}
-												end321:;
+												end432:;
 											}
 											else {
-												u32 v322 = p112 == 1ull;
-												if (v322) {
-													static const site walk324at = {2, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
-													walk walk324;
+												u32 v433 = p112 == 1ull;
+												if (v433) {
+													static const site walk435at = {2, 1, 2, 1, 8, (8 < W ? 8 : W), 0, 0};
+													walk walk435;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v323 = 0ull + turn;
-														u64 v325 = v323 * v192;
-														u64 v326 = v184 + v325, v326s = v184s + 0ull;
-														u64 v327 = v323 * v193;
-														u64 v328 = v190 + v327, v328s = v190s + 0ull;
-														walk324.index[turn][0] = v326, walk324.index[turn][1] = v326s;
-														walk324.index[turn][2] = v328, walk324.index[turn][3] = v328s;
+														const u64 v434 = 0ull + turn;
+														u64 v436 = v434 * v193;
+														u64 v437 = v185 + v436, v437s = v185s + 0ull;
+														u64 v438 = v434 * v194;
+														u64 v439 = v191 + v438, v439s = v191s + 0ull;
+														walk435.index[turn][0] = v437, walk435.index[turn][1] = v437s;
+														walk435.index[turn][2] = v439, walk435.index[turn][3] = v439s;
 													}
-													const u64 walk324turns = walk324.turns = v162 - 0ull;
-													const int walk324gait = start_walk(&walk324, &walk324at, &check, views, m, i0, i1, i2);
-													char *const walk324start = walk324.start;
-													const u64 walk324stride = walk324.stride, walk324pace = walk324.pace;
-													for (u64 v323 = 0ull; (i64)v323 < (i64)v162; v323++) {
-														u64 v325 = v323 * v192;
-														u64 v326 = v184 + v325, v326s = v184s + 0ull;
-														u64 v327 = v323 * v193;
-														u64 v328 = v190 + v327, v328s = v190s + 0ull;
-														vu64 parts324[1];
-														if (!RARELY(walk324gait < NEAR)) {
-															if (walk324gait == FAR) look_ahead(walk324start + (v323 - 0ull) * walk324pace, walk324stride, walk324pace, (v323 - 0ull), walk324turns, (8 < W ? 8 : W)); parts324[0] = load_u64(walk324start + (v323 - 0ull) * walk324pace, walk324stride, m, 0);
+													const u64 walk435turns = walk435.turns = v163 - 0ull;
+													const int walk435gait = start_walk(&walk435, &walk435at, &check, views, m, i0, i1, i2);
+													char *const walk435start = walk435.start;
+													const u64 walk435stride = walk435.stride, walk435pace = walk435.pace;
+													for (u64 v434 = 0ull; (i64)v434 < (i64)v163; v434++) {
+														u64 v436 = v434 * v193;
+														u64 v437 = v185 + v436, v437s = v185s + 0ull;
+														u64 v438 = v434 * v194;
+														u64 v439 = v191 + v438, v439s = v191s + 0ull;
+														vu64 parts435[1];
+														if (!RARELY(walk435gait < NEAR)) {
+															if (walk435gait == FAR) look_ahead(walk435start + (v434 - 0ull) * walk435pace, walk435stride, walk435pace, (v434 - 0ull), walk435turns, (8 < W ? 8 : W)); parts435[0] = load_u64(walk435start + (v434 - 0ull) * walk435pace, walk435stride, m, 0);
 														}
 														else {
 															vu64 copy[1] = {0};
-															if (move_singly(&walk324, walk324gait, (v323 - 0ull), &walk324at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts324[0] = copy[0];
+															if (move_singly(&walk435, walk435gait, (v434 - 0ull), &walk435at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts435[0] = copy[0];
 														}
-														vf32 v329 = bitcast_f32(u64_to_u32(parts324[0]));
-														vf32 v330 = bitcast_f32(upper_halves(parts324[0]));
-														u64 v331 = v323 * v129;
-														u64 v332 = v155 + v331;
-														u64 v333 = p288 & 7ull;
-														u64 v334 = 1ull << v333;
-														u64 v335 = v332 * v334;
-														u64 v336 = v335 + v152;
-														u64 v337 = p120 & 1ull;
-														u64 v338 = v337 * 2392ull;
-														u64 v339 = v336 & 255ull;
-														u64 v340 = v339 * 8ull;
-														u64 v341 = v338 + v340;
-														u64 v342 = v341 + v127, v342s = 0ull + v127s;
-														u64 v343 = p120 + 1ull;
-														u64 v344 = v343 & 1ull;
-														u64 v345 = v344 * 2392ull;
-														u64 v346 = v345 + v340;
-														u64 v347 = v346 + v127, v347s = 0ull + v127s;
-														store_u32((char *)x29 + 4 * v342 + 0, 4 * v342s, m, 0, bitcast_u32(v329));
-														store_u32((char *)x29 + 4 * v347 + 0, 4 * v347s, m, 0, bitcast_u32(v330));
+														vf32 v440 = bitcast_f32(u64_to_u32(parts435[0]));
+														vf32 v441 = bitcast_f32(upper_halves(parts435[0]));
+														u64 v442 = p296 & 7ull;
+														u64 v443 = 1ull << v442;
+														u64 v444 = v156 * v443;
+														u64 v445 = v444 + v153;
+														u64 v446 = v434 * p304;
+														u64 v447 = v445 + v446;
+														u64 v448 = p120 & 1ull;
+														u64 v449 = v448 * 2392ull;
+														u64 v450 = v447 & 255ull;
+														u64 v451 = v450 * 8ull;
+														u64 v452 = v449 + v451;
+														u64 v453 = v452 + v128, v453s = 0ull + v128s;
+														u64 v454 = p120 + 1ull;
+														u64 v455 = v454 & 1ull;
+														u64 v456 = v455 * 2392ull;
+														u64 v457 = v456 + v451;
+														u64 v458 = v457 + v128, v458s = 0ull + v128s;
+														store_u32((char *)x30 + 4 * v453 + 0, 4 * v453s, m, 0, bitcast_u32(v440));
+														store_u32((char *)x30 + 4 * v458 + 0, 4 * v458s, m, 0, bitcast_u32(v441));
 													}
-													end348:;
+													end459:;
 												}
 												else {
-													u32 v349 = p112 == 2ull;
-													if (v349) {
-														static const site walk351at = {3, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
-														walk walk351;
+													u32 v460 = p112 == 2ull;
+													if (v460) {
+														static const site walk462at = {3, 2, 3, 1, 8, (8 < W ? 8 : W), 0, 0};
+														walk walk462;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v350 = 0ull + turn;
-															u64 v352 = v350 * v191;
-															u64 v353 = v178 + v352, v353s = v178s + 0ull;
-															u64 v354 = v350 * v192;
-															u64 v355 = v184 + v354, v355s = v184s + 0ull;
-															u64 v356 = v350 * v193;
-															u64 v357 = v190 + v356, v357s = v190s + 0ull;
-															walk351.index[turn][0] = v353, walk351.index[turn][1] = v353s;
-															walk351.index[turn][2] = v355, walk351.index[turn][3] = v355s;
-															walk351.index[turn][4] = v357, walk351.index[turn][5] = v357s;
+															const u64 v461 = 0ull + turn;
+															u64 v463 = v461 * v192;
+															u64 v464 = v179 + v463, v464s = v179s + 0ull;
+															u64 v465 = v461 * v193;
+															u64 v466 = v185 + v465, v466s = v185s + 0ull;
+															u64 v467 = v461 * v194;
+															u64 v468 = v191 + v467, v468s = v191s + 0ull;
+															walk462.index[turn][0] = v464, walk462.index[turn][1] = v464s;
+															walk462.index[turn][2] = v466, walk462.index[turn][3] = v466s;
+															walk462.index[turn][4] = v468, walk462.index[turn][5] = v468s;
 														}
-														const u64 walk351turns = walk351.turns = v162 - 0ull;
-														const int walk351gait = start_walk(&walk351, &walk351at, &check, views, m, i0, i1, i2);
-														char *const walk351start = walk351.start;
-														const u64 walk351stride = walk351.stride, walk351pace = walk351.pace;
-														for (u64 v350 = 0ull; (i64)v350 < (i64)v162; v350++) {
-															u64 v352 = v350 * v191;
-															u64 v353 = v178 + v352, v353s = v178s + 0ull;
-															u64 v354 = v350 * v192;
-															u64 v355 = v184 + v354, v355s = v184s + 0ull;
-															u64 v356 = v350 * v193;
-															u64 v357 = v190 + v356, v357s = v190s + 0ull;
-															vu64 parts351[1];
-															if (!RARELY(walk351gait < NEAR)) {
-																if (walk351gait == FAR) look_ahead(walk351start + (v350 - 0ull) * walk351pace, walk351stride, walk351pace, (v350 - 0ull), walk351turns, (8 < W ? 8 : W)); parts351[0] = load_u64(walk351start + (v350 - 0ull) * walk351pace, walk351stride, m, 0);
+														const u64 walk462turns = walk462.turns = v163 - 0ull;
+														const int walk462gait = start_walk(&walk462, &walk462at, &check, views, m, i0, i1, i2);
+														char *const walk462start = walk462.start;
+														const u64 walk462stride = walk462.stride, walk462pace = walk462.pace;
+														for (u64 v461 = 0ull; (i64)v461 < (i64)v163; v461++) {
+															u64 v463 = v461 * v192;
+															u64 v464 = v179 + v463, v464s = v179s + 0ull;
+															u64 v465 = v461 * v193;
+															u64 v466 = v185 + v465, v466s = v185s + 0ull;
+															u64 v467 = v461 * v194;
+															u64 v468 = v191 + v467, v468s = v191s + 0ull;
+															vu64 parts462[1];
+															if (!RARELY(walk462gait < NEAR)) {
+																if (walk462gait == FAR) look_ahead(walk462start + (v461 - 0ull) * walk462pace, walk462stride, walk462pace, (v461 - 0ull), walk462turns, (8 < W ? 8 : W)); parts462[0] = load_u64(walk462start + (v461 - 0ull) * walk462pace, walk462stride, m, 0);
 															}
 															else {
 																vu64 copy[1] = {0};
-																if (move_singly(&walk351, walk351gait, (v350 - 0ull), &walk351at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts351[0] = copy[0];
+																if (move_singly(&walk462, walk462gait, (v461 - 0ull), &walk462at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts462[0] = copy[0];
 															}
-															vf32 v358 = bitcast_f32(u64_to_u32(parts351[0]));
-															vf32 v359 = bitcast_f32(upper_halves(parts351[0]));
-															u64 v360 = v350 * v129;
-															u64 v361 = v155 + v360;
-															u64 v362 = p288 & 7ull;
-															u64 v363 = 1ull << v362;
-															u64 v364 = v361 * v363;
-															u64 v365 = v364 + v152;
-															u64 v366 = p120 & 1ull;
-															u64 v367 = v366 * 2392ull;
-															u64 v368 = v365 & 255ull;
-															u64 v369 = v368 * 8ull;
-															u64 v370 = v367 + v369;
-															u64 v371 = v370 + v127, v371s = 0ull + v127s;
-															u64 v372 = p120 + 1ull;
-															u64 v373 = v372 & 1ull;
-															u64 v374 = v373 * 2392ull;
-															u64 v375 = v374 + v369;
-															u64 v376 = v375 + v127, v376s = 0ull + v127s;
-															store_u32((char *)x29 + 4 * v371 + 0, 4 * v371s, m, 0, bitcast_u32(v358));
-															store_u32((char *)x29 + 4 * v376 + 0, 4 * v376s, m, 0, bitcast_u32(v359));
+															vf32 v469 = bitcast_f32(u64_to_u32(parts462[0]));
+															vf32 v470 = bitcast_f32(upper_halves(parts462[0]));
+															u64 v471 = p296 & 7ull;
+															u64 v472 = 1ull << v471;
+															u64 v473 = v156 * v472;
+															u64 v474 = v473 + v153;
+															u64 v475 = v461 * p304;
+															u64 v476 = v474 + v475;
+															u64 v477 = p120 & 1ull;
+															u64 v478 = v477 * 2392ull;
+															u64 v479 = v476 & 255ull;
+															u64 v480 = v479 * 8ull;
+															u64 v481 = v478 + v480;
+															u64 v482 = v481 + v128, v482s = 0ull + v128s;
+															u64 v483 = p120 + 1ull;
+															u64 v484 = v483 & 1ull;
+															u64 v485 = v484 * 2392ull;
+															u64 v486 = v485 + v480;
+															u64 v487 = v486 + v128, v487s = 0ull + v128s;
+															store_u32((char *)x30 + 4 * v482 + 0, 4 * v482s, m, 0, bitcast_u32(v469));
+															store_u32((char *)x30 + 4 * v487 + 0, 4 * v487s, m, 0, bitcast_u32(v470));
 														}
-														end377:;
+														end488:;
 													}
 												}
 											}
-											u32 v378 = p112 == 3ull;
-											if (v378) {
-												static const site walk380at = {4, 3, 1, 1, 4, (8 < W ? 8 : W), 0, 0};
-												walk walk380;
+											u32 v489 = p112 == 3ull;
+											if (v489) {
+												static const site walk491at = {4, 3, 1, 1, 4, (8 < W ? 8 : W), 0, 0};
+												walk walk491;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v379 = 0ull + turn;
-													u64 v381 = v379 * v193;
-													u64 v382 = v190 + v381, v382s = v190s + 0ull;
-													walk380.index[turn][0] = v382, walk380.index[turn][1] = v382s;
+													const u64 v490 = 0ull + turn;
+													u64 v492 = v490 * v194;
+													u64 v493 = v191 + v492, v493s = v191s + 0ull;
+													walk491.index[turn][0] = v493, walk491.index[turn][1] = v493s;
 												}
-												const u64 walk380turns = walk380.turns = v162 - 0ull;
-												const int walk380gait = start_walk(&walk380, &walk380at, &check, views, m, i0, i1, i2);
-												char *const walk380start = walk380.start;
-												const u64 walk380stride = walk380.stride, walk380pace = walk380.pace;
-												for (u64 v379 = 0ull; (i64)v379 < (i64)v162; v379++) {
-													u64 v381 = v379 * v193;
-													u64 v382 = v190 + v381, v382s = v190s + 0ull;
-													vu32 parts380[1];
-													if (!RARELY(walk380gait < NEAR)) {
-														if (walk380gait == FAR) look_ahead(walk380start + (v379 - 0ull) * walk380pace, walk380stride, walk380pace, (v379 - 0ull), walk380turns, (8 < W ? 8 : W)); parts380[0] = load_u32(walk380start + (v379 - 0ull) * walk380pace, walk380stride, m, 0);
+												const u64 walk491turns = walk491.turns = v163 - 0ull;
+												const int walk491gait = start_walk(&walk491, &walk491at, &check, views, m, i0, i1, i2);
+												char *const walk491start = walk491.start;
+												const u64 walk491stride = walk491.stride, walk491pace = walk491.pace;
+												for (u64 v490 = 0ull; (i64)v490 < (i64)v163; v490++) {
+													u64 v492 = v490 * v194;
+													u64 v493 = v191 + v492, v493s = v191s + 0ull;
+													vu32 parts491[1];
+													if (!RARELY(walk491gait < NEAR)) {
+														if (walk491gait == FAR) look_ahead(walk491start + (v490 - 0ull) * walk491pace, walk491stride, walk491pace, (v490 - 0ull), walk491turns, (8 < W ? 8 : W)); parts491[0] = load_u32(walk491start + (v490 - 0ull) * walk491pace, walk491stride, m, 0);
 													}
 													else {
 														vu32 copy[1] = {0};
-														if (move_singly(&walk380, walk380gait, (v379 - 0ull), &walk380at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts380[0] = copy[0];
+														if (move_singly(&walk491, walk491gait, (v490 - 0ull), &walk491at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts491[0] = copy[0];
 													}
-													vf32 v383 = bitcast_f32(parts380[0]);
-													u64 v384 = v379 * v129;
-													u64 v385 = v155 + v384;
-													u64 v386 = p288 & 7ull;
-													u64 v387 = 1ull << v386;
-													u64 v388 = v385 * v387;
-													u64 v389 = v388 + v152;
-													u64 v390 = p120 & 1ull;
-													u64 v391 = v390 * 2392ull;
-													u64 v392 = v389 & 255ull;
-													u64 v393 = v392 * 8ull;
-													u64 v394 = v391 + v393;
-													u64 v395 = v394 + v127, v395s = 0ull + v127s;
-													u64 v396 = p120 + 1ull;
-													u64 v397 = v396 & 1ull;
-													u64 v398 = v397 * 2392ull;
-													u64 v399 = v398 + v393;
-													u64 v400 = v399 + v127, v400s = 0ull + v127s;
-													store_u32((char *)x29 + 4 * v395 + 0, 4 * v395s, m, 0, bitcast_u32(v383));
-													store_u32((char *)x29 + 4 * v400 + 0, 4 * v400s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+													vf32 v494 = bitcast_f32(parts491[0]);
+													u64 v495 = p296 & 7ull;
+													u64 v496 = 1ull << v495;
+													u64 v497 = v156 * v496;
+													u64 v498 = v497 + v153;
+													u64 v499 = v490 * p304;
+													u64 v500 = v498 + v499;
+													u64 v501 = p120 & 1ull;
+													u64 v502 = v501 * 2392ull;
+													u64 v503 = v500 & 255ull;
+													u64 v504 = v503 * 8ull;
+													u64 v505 = v502 + v504;
+													u64 v506 = v505 + v128, v506s = 0ull + v128s;
+													u64 v507 = p120 + 1ull;
+													u64 v508 = v507 & 1ull;
+													u64 v509 = v508 * 2392ull;
+													u64 v510 = v509 + v504;
+													u64 v511 = v510 + v128, v511s = 0ull + v128s;
+													store_u32((char *)x30 + 4 * v506 + 0, 4 * v506s, m, 0, bitcast_u32(v494));
+													store_u32((char *)x30 + 4 * v511 + 0, 4 * v511s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
 												}
-												end401:;
+												end512:;
 											}
 											else {
-												u32 v402 = p112 == 4ull;
-												if (v402) {
-													static const site walk404at = {5, 4, 2, 1, 4, (8 < W ? 8 : W), 0, 0};
-													walk walk404;
+												u32 v513 = p112 == 4ull;
+												if (v513) {
+													static const site walk515at = {5, 4, 2, 1, 4, (8 < W ? 8 : W), 0, 0};
+													walk walk515;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v403 = 0ull + turn;
-														u64 v405 = v403 * v192;
-														u64 v406 = v184 + v405, v406s = v184s + 0ull;
-														u64 v407 = v403 * v193;
-														u64 v408 = v190 + v407, v408s = v190s + 0ull;
-														walk404.index[turn][0] = v406, walk404.index[turn][1] = v406s;
-														walk404.index[turn][2] = v408, walk404.index[turn][3] = v408s;
+														const u64 v514 = 0ull + turn;
+														u64 v516 = v514 * v193;
+														u64 v517 = v185 + v516, v517s = v185s + 0ull;
+														u64 v518 = v514 * v194;
+														u64 v519 = v191 + v518, v519s = v191s + 0ull;
+														walk515.index[turn][0] = v517, walk515.index[turn][1] = v517s;
+														walk515.index[turn][2] = v519, walk515.index[turn][3] = v519s;
 													}
-													const u64 walk404turns = walk404.turns = v162 - 0ull;
-													const int walk404gait = start_walk(&walk404, &walk404at, &check, views, m, i0, i1, i2);
-													char *const walk404start = walk404.start;
-													const u64 walk404stride = walk404.stride, walk404pace = walk404.pace;
-													for (u64 v403 = 0ull; (i64)v403 < (i64)v162; v403++) {
-														u64 v405 = v403 * v192;
-														u64 v406 = v184 + v405, v406s = v184s + 0ull;
-														u64 v407 = v403 * v193;
-														u64 v408 = v190 + v407, v408s = v190s + 0ull;
-														vu32 parts404[1];
-														if (!RARELY(walk404gait < NEAR)) {
-															if (walk404gait == FAR) look_ahead(walk404start + (v403 - 0ull) * walk404pace, walk404stride, walk404pace, (v403 - 0ull), walk404turns, (8 < W ? 8 : W)); parts404[0] = load_u32(walk404start + (v403 - 0ull) * walk404pace, walk404stride, m, 0);
+													const u64 walk515turns = walk515.turns = v163 - 0ull;
+													const int walk515gait = start_walk(&walk515, &walk515at, &check, views, m, i0, i1, i2);
+													char *const walk515start = walk515.start;
+													const u64 walk515stride = walk515.stride, walk515pace = walk515.pace;
+													for (u64 v514 = 0ull; (i64)v514 < (i64)v163; v514++) {
+														u64 v516 = v514 * v193;
+														u64 v517 = v185 + v516, v517s = v185s + 0ull;
+														u64 v518 = v514 * v194;
+														u64 v519 = v191 + v518, v519s = v191s + 0ull;
+														vu32 parts515[1];
+														if (!RARELY(walk515gait < NEAR)) {
+															if (walk515gait == FAR) look_ahead(walk515start + (v514 - 0ull) * walk515pace, walk515stride, walk515pace, (v514 - 0ull), walk515turns, (8 < W ? 8 : W)); parts515[0] = load_u32(walk515start + (v514 - 0ull) * walk515pace, walk515stride, m, 0);
 														}
 														else {
 															vu32 copy[1] = {0};
-															if (move_singly(&walk404, walk404gait, (v403 - 0ull), &walk404at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-															parts404[0] = copy[0];
+															if (move_singly(&walk515, walk515gait, (v514 - 0ull), &walk515at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															parts515[0] = copy[0];
 														}
-														vf32 v409 = bitcast_f32(parts404[0]);
-														u64 v410 = v403 * v129;
-														u64 v411 = v155 + v410;
-														u64 v412 = p288 & 7ull;
-														u64 v413 = 1ull << v412;
-														u64 v414 = v411 * v413;
-														u64 v415 = v414 + v152;
-														u64 v416 = p120 & 1ull;
-														u64 v417 = v416 * 2392ull;
-														u64 v418 = v415 & 255ull;
-														u64 v419 = v418 * 8ull;
-														u64 v420 = v417 + v419;
-														u64 v421 = v420 + v127, v421s = 0ull + v127s;
-														u64 v422 = p120 + 1ull;
-														u64 v423 = v422 & 1ull;
-														u64 v424 = v423 * 2392ull;
-														u64 v425 = v424 + v419;
-														u64 v426 = v425 + v127, v426s = 0ull + v127s;
-														store_u32((char *)x29 + 4 * v421 + 0, 4 * v421s, m, 0, bitcast_u32(v409));
-														store_u32((char *)x29 + 4 * v426 + 0, 4 * v426s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+														vf32 v520 = bitcast_f32(parts515[0]);
+														u64 v521 = p296 & 7ull;
+														u64 v522 = 1ull << v521;
+														u64 v523 = v156 * v522;
+														u64 v524 = v523 + v153;
+														u64 v525 = v514 * p304;
+														u64 v526 = v524 + v525;
+														u64 v527 = p120 & 1ull;
+														u64 v528 = v527 * 2392ull;
+														u64 v529 = v526 & 255ull;
+														u64 v530 = v529 * 8ull;
+														u64 v531 = v528 + v530;
+														u64 v532 = v531 + v128, v532s = 0ull + v128s;
+														u64 v533 = p120 + 1ull;
+														u64 v534 = v533 & 1ull;
+														u64 v535 = v534 * 2392ull;
+														u64 v536 = v535 + v530;
+														u64 v537 = v536 + v128, v537s = 0ull + v128s;
+														store_u32((char *)x30 + 4 * v532 + 0, 4 * v532s, m, 0, bitcast_u32(v520));
+														store_u32((char *)x30 + 4 * v537 + 0, 4 * v537s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
 													}
-													end427:;
+													end538:;
 												}
 												else {
-													u32 v428 = p112 == 5ull;
-													if (v428) {
-														static const site walk430at = {6, 5, 3, 1, 4, (8 < W ? 8 : W), 0, 0};
-														walk walk430;
+													u32 v539 = p112 == 5ull;
+													if (v539) {
+														static const site walk541at = {6, 5, 3, 1, 4, (8 < W ? 8 : W), 0, 0};
+														walk walk541;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v429 = 0ull + turn;
-															u64 v431 = v429 * v191;
-															u64 v432 = v178 + v431, v432s = v178s + 0ull;
-															u64 v433 = v429 * v192;
-															u64 v434 = v184 + v433, v434s = v184s + 0ull;
-															u64 v435 = v429 * v193;
-															u64 v436 = v190 + v435, v436s = v190s + 0ull;
-															walk430.index[turn][0] = v432, walk430.index[turn][1] = v432s;
-															walk430.index[turn][2] = v434, walk430.index[turn][3] = v434s;
-															walk430.index[turn][4] = v436, walk430.index[turn][5] = v436s;
+															const u64 v540 = 0ull + turn;
+															u64 v542 = v540 * v192;
+															u64 v543 = v179 + v542, v543s = v179s + 0ull;
+															u64 v544 = v540 * v193;
+															u64 v545 = v185 + v544, v545s = v185s + 0ull;
+															u64 v546 = v540 * v194;
+															u64 v547 = v191 + v546, v547s = v191s + 0ull;
+															walk541.index[turn][0] = v543, walk541.index[turn][1] = v543s;
+															walk541.index[turn][2] = v545, walk541.index[turn][3] = v545s;
+															walk541.index[turn][4] = v547, walk541.index[turn][5] = v547s;
 														}
-														const u64 walk430turns = walk430.turns = v162 - 0ull;
-														const int walk430gait = start_walk(&walk430, &walk430at, &check, views, m, i0, i1, i2);
-														char *const walk430start = walk430.start;
-														const u64 walk430stride = walk430.stride, walk430pace = walk430.pace;
-														for (u64 v429 = 0ull; (i64)v429 < (i64)v162; v429++) {
-															u64 v431 = v429 * v191;
-															u64 v432 = v178 + v431, v432s = v178s + 0ull;
-															u64 v433 = v429 * v192;
-															u64 v434 = v184 + v433, v434s = v184s + 0ull;
-															u64 v435 = v429 * v193;
-															u64 v436 = v190 + v435, v436s = v190s + 0ull;
-															vu32 parts430[1];
-															if (!RARELY(walk430gait < NEAR)) {
-																if (walk430gait == FAR) look_ahead(walk430start + (v429 - 0ull) * walk430pace, walk430stride, walk430pace, (v429 - 0ull), walk430turns, (8 < W ? 8 : W)); parts430[0] = load_u32(walk430start + (v429 - 0ull) * walk430pace, walk430stride, m, 0);
+														const u64 walk541turns = walk541.turns = v163 - 0ull;
+														const int walk541gait = start_walk(&walk541, &walk541at, &check, views, m, i0, i1, i2);
+														char *const walk541start = walk541.start;
+														const u64 walk541stride = walk541.stride, walk541pace = walk541.pace;
+														for (u64 v540 = 0ull; (i64)v540 < (i64)v163; v540++) {
+															u64 v542 = v540 * v192;
+															u64 v543 = v179 + v542, v543s = v179s + 0ull;
+															u64 v544 = v540 * v193;
+															u64 v545 = v185 + v544, v545s = v185s + 0ull;
+															u64 v546 = v540 * v194;
+															u64 v547 = v191 + v546, v547s = v191s + 0ull;
+															vu32 parts541[1];
+															if (!RARELY(walk541gait < NEAR)) {
+																if (walk541gait == FAR) look_ahead(walk541start + (v540 - 0ull) * walk541pace, walk541stride, walk541pace, (v540 - 0ull), walk541turns, (8 < W ? 8 : W)); parts541[0] = load_u32(walk541start + (v540 - 0ull) * walk541pace, walk541stride, m, 0);
 															}
 															else {
 																vu32 copy[1] = {0};
-																if (move_singly(&walk430, walk430gait, (v429 - 0ull), &walk430at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-																parts430[0] = copy[0];
+																if (move_singly(&walk541, walk541gait, (v540 - 0ull), &walk541at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																parts541[0] = copy[0];
 															}
-															vf32 v437 = bitcast_f32(parts430[0]);
-															u64 v438 = v429 * v129;
-															u64 v439 = v155 + v438;
-															u64 v440 = p288 & 7ull;
-															u64 v441 = 1ull << v440;
-															u64 v442 = v439 * v441;
-															u64 v443 = v442 + v152;
-															u64 v444 = p120 & 1ull;
-															u64 v445 = v444 * 2392ull;
-															u64 v446 = v443 & 255ull;
-															u64 v447 = v446 * 8ull;
-															u64 v448 = v445 + v447;
-															u64 v449 = v448 + v127, v449s = 0ull + v127s;
-															u64 v450 = p120 + 1ull;
-															u64 v451 = v450 & 1ull;
-															u64 v452 = v451 * 2392ull;
-															u64 v453 = v452 + v447;
-															u64 v454 = v453 + v127, v454s = 0ull + v127s;
-															store_u32((char *)x29 + 4 * v449 + 0, 4 * v449s, m, 0, bitcast_u32(v437));
-															store_u32((char *)x29 + 4 * v454 + 0, 4 * v454s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
+															vf32 v548 = bitcast_f32(parts541[0]);
+															u64 v549 = p296 & 7ull;
+															u64 v550 = 1ull << v549;
+															u64 v551 = v156 * v550;
+															u64 v552 = v551 + v153;
+															u64 v553 = v540 * p304;
+															u64 v554 = v552 + v553;
+															u64 v555 = p120 & 1ull;
+															u64 v556 = v555 * 2392ull;
+															u64 v557 = v554 & 255ull;
+															u64 v558 = v557 * 8ull;
+															u64 v559 = v556 + v558;
+															u64 v560 = v559 + v128, v560s = 0ull + v128s;
+															u64 v561 = p120 + 1ull;
+															u64 v562 = v561 & 1ull;
+															u64 v563 = v562 * 2392ull;
+															u64 v564 = v563 + v558;
+															u64 v565 = v564 + v128, v565s = 0ull + v128s;
+															store_u32((char *)x30 + 4 * v560 + 0, 4 * v560s, m, 0, bitcast_u32(v548));
+															store_u32((char *)x30 + 4 * v565 + 0, 4 * v565s, m, 0, bitcast_u32(splat_f32((0x0p+00f))));
 														}
-														end455:;
+														end566:;
 													}
 												}
 											}
 										}
 									}
-									end158:;
-									done157 = m;
-									m = before157 & ~v156;
-									m = before157;
+									end159:;
+									done158 = m;
+									m = before158 & ~v157;
+									m = before158;
 								}
-								end456:;
+								end567:;
 							}
-							end457:;
+							end568:;
 						}
 					}
-					end458:;
-					for (u64 v459 = 0ull; (i64)v459 < (i64)2ull; v459++) {
-						u64 v460 = AT(i64, params + 240 + 8 * v459);
-						u64 v461 = AT(i64, params + 224 + 8 * v459);
-						u64 v462 = AT(i64, params + 256 + 8 * v459);
-						u64 v463 = AT(i64, params + 272 + 8 * v459);
-						u64 v464 = AT(i64, params + 128 + 8 * v459);
-						u64 v465 = AT(i64, params + 144 + 8 * v459);
-						u64 v466 = v464 + v465;
-						u32 v467 = v466 == 0ull;
-						u32 v468 = !v467;
-						u32 v469 = v459 == 1ull;
-						u32 v470 = !v125;
-						u32 v471 = v469 | v470;
-						u32 v472 = v467 ? v468 : v471;
-						if (v472) {
+					end569:;
+					for (u64 v570 = 0ull; (i64)v570 < (i64)2ull; v570++) {
+						u64 v571 = AT(i64, params + 248 + 8 * v570);
+						u64 v572 = AT(i64, params + 232 + 8 * v570);
+						u64 v573 = AT(i64, params + 264 + 8 * v570);
+						u64 v574 = AT(i64, params + 280 + 8 * v570);
+						u64 v575 = AT(i64, params + 128 + 8 * v570);
+						u64 v576 = AT(i64, params + 144 + 8 * v570);
+						u64 v577 = v575 + v576;
+						u32 v578 = v577 == 0ull;
+						u32 v579 = !v578;
+						u32 v580 = v570 == 1ull;
+						u32 v581 = !v126;
+						u32 v582 = v580 | v581;
+						u32 v583 = v578 ? v579 : v582;
+						if (v583) {
 							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 								enum { quick = 8 % W == 0 };
 								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-								u64 v473 = row;
-								u64 v474 = column, v474s = 1;
-								u64 v475 = p0 & 7ull;
-								u64 v476 = 1ull << v475;
-								u32 v477 = (i64)v473 < (i64)v476;
-								if (v477) {
-									u32 v478 = (i64)v465 < (i64)1ull;
-									u64 v479 = v478 ? v465 : 1ull;
-									u64 v480 = v479 + 1ull;
-									for (u64 v481 = 0ull; (i64)v481 < (i64)v480; v481++) {
-										u64 v482 = x9;
-										u32 v483 = v481 == 1ull;
-										u64 v484 = x8;
-										u64 v485 = v465 - v484;
-										u64 v486 = x10;
-										u64 v487 = 1ull - v486;
-										u64 v488 = v487 * v482;
-										u64 v489 = v486 + v488;
-										u64 v490 = v485 * v489;
-										u32 v491 = (i64)v482 < (i64)v490;
-										u64 v492 = v491 ? v482 : v490;
-										u64 v493 = v464 + 1ull;
-										u64 v494 = v483 ? v464 : 0ull;
-										u64 v495 = v483 ? v493 : v464;
-										u64 v496 = v483 ? v492 : v482;
-										u64 v497 = v496 + 7ull;
-										u64 v498 = (i64)v497 / (i64)8ull;
-										for (u64 v499 = 0ull; (i64)v499 < (i64)v498; v499++) {
-											u64 v500 = v499 * 8ull;
-											u64 v501 = v500 + v474, v501s = 0ull + v474s;
-											u64 v502 = v494 + v473;
-											vbool v503 = lt_i64(ramp(v501, v501s), splat_u64(v496));
-											vbool before504 = m, done504 = NONE;
-											m = before504 & v503;
+								u64 v584 = row;
+								u64 v585 = column, v585s = 1;
+								u64 v586 = p0 & 7ull;
+								u64 v587 = 1ull << v586;
+								u32 v588 = (i64)v584 < (i64)v587;
+								if (v588) {
+									u32 v589 = (i64)v576 < (i64)1ull;
+									u64 v590 = v589 ? v576 : 1ull;
+									u64 v591 = v590 + 1ull;
+									for (u64 v592 = 0ull; (i64)v592 < (i64)v591; v592++) {
+										u64 v593 = x9;
+										u32 v594 = v592 == 1ull;
+										u64 v595 = x8;
+										u64 v596 = v576 - v595;
+										u64 v597 = x10;
+										u64 v598 = 1ull - v597;
+										u64 v599 = v598 * v593;
+										u64 v600 = v597 + v599;
+										u64 v601 = v596 * v600;
+										u32 v602 = (i64)v593 < (i64)v601;
+										u64 v603 = v602 ? v593 : v601;
+										u64 v604 = v575 + 1ull;
+										u64 v605 = v594 ? v575 : 0ull;
+										u64 v606 = v594 ? v604 : v575;
+										u64 v607 = v594 ? v603 : v593;
+										u64 v608 = v607 + 7ull;
+										u64 v609 = (i64)v608 / (i64)8ull;
+										for (u64 v610 = 0ull; (i64)v610 < (i64)v609; v610++) {
+											u64 v611 = v610 * 8ull;
+											u64 v612 = v611 + v585, v612s = 0ull + v585s;
+											u64 v613 = v605 + v584;
+											vbool v614 = lt_i64(ramp(v612, v612s), splat_u64(v607));
+											vbool before615 = m, done615 = NONE;
+											m = before615 & v614;
 											if (any(m)) {
-												u64 v506 = v495 - v502;
-												u64 v507 = v506 + v476;
-												u64 v508 = v507 + (-1ull);
-												u64 v509 = (i64)v508 >> (i64)v475;
-												u64 v510 = x7;
-												u64 v511 = v510 * v461;
-												u64 v512 = v460 + v511;
-												u64 v513 = v501 * v486, v513s = v501s * v486;
-												u64 v514 = v484 + v513, v514s = 0ull + v513s;
-												u64 v515 = v514 * v462, v515s = v514s * v462;
-												u64 v516 = v512 + v515, v516s = 0ull + v515s;
-												u64 v517 = v502 * v463;
-												u64 v518 = v516 + v517, v518s = v516s + 0ull;
-												u64 v519 = v476 * v463;
-												static const site walk521at = {13, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
-												walk walk521;
+												u64 v617 = v606 - v613;
+												u64 v618 = v617 + v587;
+												u64 v619 = v618 + (-1ull);
+												u64 v620 = (i64)v619 >> (i64)v586;
+												u64 v621 = x7;
+												u64 v622 = v621 * v572;
+												u64 v623 = v571 + v622;
+												u64 v624 = v612 * v597, v624s = v612s * v597;
+												u64 v625 = v595 + v624, v625s = 0ull + v624s;
+												u64 v626 = v625 * v573, v626s = v625s * v573;
+												u64 v627 = v623 + v626, v627s = 0ull + v626s;
+												u64 v628 = v613 * v574;
+												u64 v629 = v627 + v628, v629s = v627s + 0ull;
+												u64 v630 = p200 * v574;
+												static const site walk632at = {19, 12, 1, 1, 8, (8 < W ? 8 : W), 0, 0};
+												walk walk632;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v520 = 0ull + turn;
-													u64 v522 = v520 * v519;
-													u64 v523 = v518 + v522, v523s = v518s + 0ull;
-													walk521.index[turn][0] = v523, walk521.index[turn][1] = v523s;
+													const u64 v631 = 0ull + turn;
+													u64 v633 = v631 * v630;
+													u64 v634 = v629 + v633, v634s = v629s + 0ull;
+													walk632.index[turn][0] = v634, walk632.index[turn][1] = v634s;
 												}
-												const u64 walk521turns = walk521.turns = v509 - 0ull;
-												const int walk521gait = start_walk(&walk521, &walk521at, &check, views, m, i0, i1, i2);
-												char *const walk521start = walk521.start;
-												const u64 walk521stride = walk521.stride, walk521pace = walk521.pace;
-												for (u64 v520 = 0ull; (i64)v520 < (i64)v509; v520++) {
-													u64 v522 = v520 * v519;
-													u64 v523 = v518 + v522, v523s = v518s + 0ull;
-													vu64 parts521[1];
-													if (!RARELY(walk521gait < NEAR)) {
-														if (walk521gait == FAR) look_ahead(walk521start + (v520 - 0ull) * walk521pace, walk521stride, walk521pace, (v520 - 0ull), walk521turns, (8 < W ? 8 : W)); parts521[0] = load_u64(walk521start + (v520 - 0ull) * walk521pace, walk521stride, m, 0);
+												const u64 walk632turns = walk632.turns = v620 - 0ull;
+												const int walk632gait = start_walk(&walk632, &walk632at, &check, views, m, i0, i1, i2);
+												char *const walk632start = walk632.start;
+												const u64 walk632stride = walk632.stride, walk632pace = walk632.pace;
+												for (u64 v631 = 0ull; (i64)v631 < (i64)v620; v631++) {
+													u64 v633 = v631 * v630;
+													u64 v634 = v629 + v633, v634s = v629s + 0ull;
+													vu64 parts632[1];
+													if (!RARELY(walk632gait < NEAR)) {
+														if (walk632gait == FAR) look_ahead(walk632start + (v631 - 0ull) * walk632pace, walk632stride, walk632pace, (v631 - 0ull), walk632turns, (8 < W ? 8 : W)); parts632[0] = load_u64(walk632start + (v631 - 0ull) * walk632pace, walk632stride, m, 0);
 													}
 													else {
 														vu64 copy[1] = {0};
-														if (move_singly(&walk521, walk521gait, (v520 - 0ull), &walk521at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
-														parts521[0] = copy[0];
+														if (move_singly(&walk632, walk632gait, (v631 - 0ull), &walk632at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														parts632[0] = copy[0];
 													}
-													vf32 v524 = bitcast_f32(u64_to_u32(parts521[0]));
-													vf32 v525 = bitcast_f32(upper_halves(parts521[0]));
-													u64 v526 = v520 * v476;
-													u64 v527 = v502 + v526;
-													x12 = v527;
-													if (v469) {
-														u64 v528 = v527 & 255ull;
-														u32 v529 = AT(u8, params + 296 + 1 * v528);
-														u64 v530 = (i64)v529;
-														x12 = v530;
+													vf32 v635 = bitcast_f32(u64_to_u32(parts632[0]));
+													vf32 v636 = bitcast_f32(upper_halves(parts632[0]));
+													x12 = 0ull;
+													if (v580) {
+														u64 v637 = v631 * p200;
+														u64 v638 = v613 + v637;
+														u64 v639 = v638 & 255ull;
+														u32 v640 = AT(u8, params + 312 + 1 * v639);
+														u64 v641 = (i64)v640;
+														u64 v642 = v641 + v610;
+														x12 = v642;
 													}
-													u64 v531 = x12;
-													u64 v532 = p288 & 7ull;
-													u64 v533 = 1ull << v532;
-													u64 v534 = v531 * v533;
-													u64 v535 = v534 + v499;
-													u64 v536 = v535 & 255ull;
-													u64 v537 = v536 * 8ull;
-													u64 v538 = v537 + v474, v538s = 0ull + v474s;
-													u64 v539 = v537 + 2392ull;
-													u64 v540 = v539 + v474, v540s = 0ull + v474s;
-													vf32 v541 = bitcast_f32(load_local_u32((char *)x29 + 4 * v538 + 0, 4 * v538s, m, 0));
-													vf32 v542 = bitcast_f32(load_local_u32((char *)x29 + 4 * v540 + 0, 4 * v540s, m, 0));
-													vf32 v543 = mul_f32(v541, v524);
-													vf32 v544 = mul_f32(v542, v525);
-													vf32 v545 = sub_f32(v543, v544);
-													vf32 v546 = mul_f32(v541, v525);
-													vf32 v547 = mul_f32(v542, v524);
-													vf32 v548 = add_f32(v546, v547);
-													store_u32((char *)x29 + 4 * v538 + 0, 4 * v538s, m, 0, bitcast_u32(v545));
-													store_u32((char *)x29 + 4 * v540 + 0, 4 * v540s, m, 0, bitcast_u32(v548));
+													else {
+														u64 v643 = p296 & 7ull;
+														u64 v644 = 1ull << v643;
+														u64 v645 = v613 * v644;
+														u64 v646 = v645 + v610;
+														u64 v647 = v631 * p304;
+														u64 v648 = v646 + v647;
+														x12 = v648;
+													}
+													u64 v649 = x12;
+													u64 v650 = v649 & 255ull;
+													u64 v651 = v650 * 8ull;
+													u64 v652 = v651 + v585, v652s = 0ull + v585s;
+													u64 v653 = v651 + 2392ull;
+													u64 v654 = v653 + v585, v654s = 0ull + v585s;
+													vf32 v655 = bitcast_f32(load_local_u32((char *)x30 + 4 * v652 + 0, 4 * v652s, m, 0));
+													vf32 v656 = bitcast_f32(load_local_u32((char *)x30 + 4 * v654 + 0, 4 * v654s, m, 0));
+													vf32 v657 = mul_f32(v656, v636);
+													vf32 v658 = neg_f32(v657);
+													vf32 v659 = mul_f32(v655, v635);
+													vf32 v660 = add_f32(v659, v658);
+													vf32 v661 = mul_f32(v656, v635);
+													vf32 v662 = mul_f32(v655, v636);
+													vf32 v663 = add_f32(v662, v661);
+													store_u32((char *)x30 + 4 * v652 + 0, 4 * v652s, m, 0, bitcast_u32(v660));
+													store_u32((char *)x30 + 4 * v654 + 0, 4 * v654s, m, 0, bitcast_u32(v663));
 												}
-												end549:;
+												end664:;
 											}
-											end505:;
-											done504 = m;
-											m = before504 & ~v503;
-											m = before504;
+											end616:;
+											done615 = m;
+											m = before615 & ~v614;
+											m = before615;
 										}
-										end550:;
+										end665:;
 									}
-									end551:;
+									end666:;
 								}
 							}
-							end552:;
+							end667:;
 						}
-						u64 v553 = 1ull - v459;
-						u64 v554 = p552 * v553;
-						for (u64 v555 = 0ull; (i64)v555 < (i64)v554; v555++) {
+						u64 v668 = 1ull - v570;
+						u64 v669 = p568 * v668;
+						for (u64 v670 = 0ull; (i64)v670 < (i64)v669; v670++) {
 							for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 								enum { quick = 8 % W == 0 };
 								vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-								u64 v556 = row;
-								u64 v557 = column, v557s = 1;
-								u64 v558 = p0 & 7ull;
-								u64 v559 = 1ull << v558;
-								u32 v560 = (i64)v556 < (i64)v559;
-								if (v560) {
-									u64 v561 = (u64)(i64)v555;
-									u32 v562 = 5ull <= v561;
-									if (v562) {
+								u64 v671 = row;
+								u64 v672 = column, v672s = 1;
+								u64 v673 = p0 & 7ull;
+								u64 v674 = 1ull << v673;
+								u32 v675 = (i64)v671 < (i64)v674;
+								if (v675) {
+									u64 v676 = (u64)(i64)v670;
+									u32 v677 = 5ull <= v676;
+									if (v677) {
 										return 2;
 									}
-									u32 v563 = AT(i32, params + 560 + 4 * v555);
-									u32 v564 = AT(i32, params + 580 + 4 * v555);
-									u32 v565 = AT(i32, params + 600 + 4 * v555);
-									u32 v566 = AT(i32, params + 620 + 4 * v555);
-									u32 v567 = AT(i32, params + 640 + 4 * v555);
-									u32 v568 = AT(i32, params + 660 + 4 * v555);
-									u32 v569 = AT(i32, params + 680 + 4 * v555);
-									u32 v570 = AT(i32, params + 700 + 4 * v555);
-									u32 v571 = v563 == 4u;
-									if (v571) {
-										x13 = v556;
+									u32 v678 = AT(i32, params + 576 + 4 * v670);
+									u32 v679 = AT(i32, params + 596 + 4 * v670);
+									u32 v680 = AT(i32, params + 616 + 4 * v670);
+									u32 v681 = AT(i32, params + 636 + 4 * v670);
+									u32 v682 = AT(i32, params + 656 + 4 * v670);
+									u32 v683 = AT(i32, params + 676 + 4 * v670);
+									u32 v684 = AT(i32, params + 696 + 4 * v670);
+									u32 v685 = AT(i32, params + 716 + 4 * v670);
+									u32 v686 = v678 == 8u;
+									if (v686) {
+										x13 = v671;
 										for (;;) {
-											u64 v572 = x13;
-											u64 v573 = (i64)(i32)v565;
-											u32 v574 = (i64)v572 < (i64)v573;
-											if (v574) {
+											u64 v687 = x13;
+											u64 v688 = (i64)(i32)v680;
+											u32 v689 = (i64)v687 < (i64)v688;
+											if (v689) {
 											}
 											else {
-												goto end575;
+												goto end690;
 											}
-											u64 v576 = (i64)(i32)v566;
-											u64 v577 = (i64)(i32)v567;
-											u64 v578 = v572 * v577;
-											u64 v579 = v576 + v578;
-											u64 v580 = (i64)(i32)v564;
-											u64 v581 = (i64)(i32)v568;
-											u64 v582 = v579 * v581;
-											u64 v583 = (i64)v582 >> (i64)16ull;
-											u64 v584 = v583 * v580;
-											u64 v585 = v579 - v584;
-											u64 v586 = (i64)(i32)v563;
-											u64 v587 = v584 * v586;
-											u64 v588 = v587 + v585;
-											u64 v589 = p288 & 7ull;
-											u64 v590 = (i64)v585 >> (i64)v589;
-											u64 v591 = (i64)(i32)v569;
-											u64 v592 = v590 * v591;
-											u64 v593 = v588 & 255ull;
-											u64 v594 = v593 * 8ull;
-											u64 v595 = v594 + v557, v595s = 0ull + v557s;
-											vf32 v596 = bitcast_f32(load_local_u32((char *)x29 + 4 * v595 + 0, 4 * v595s, m, quick));
-											u64 v597 = v580 * 2ull;
-											u64 v598 = v588 + v597;
-											u64 v599 = v598 & 255ull;
-											u64 v600 = v599 * 8ull;
-											u64 v601 = v600 + v557, v601s = 0ull + v557s;
-											vf32 v602 = bitcast_f32(load_local_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick));
-											vf32 v603 = add_f32(v596, v602);
-											vf32 v604 = sub_f32(v596, v602);
-											u64 v605 = v588 + v580;
-											u64 v606 = v605 & 255ull;
-											u64 v607 = v606 * 8ull;
-											u64 v608 = v607 + v557, v608s = 0ull + v557s;
-											vf32 v609 = bitcast_f32(load_local_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick));
-											u64 v610 = v580 * 3ull;
-											u64 v611 = v588 + v610;
-											u64 v612 = v611 & 255ull;
-											u64 v613 = v612 * 8ull;
-											u64 v614 = v613 + v557, v614s = 0ull + v557s;
-											vf32 v615 = bitcast_f32(load_local_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick));
-											vf32 v616 = add_f32(v609, v615);
-											vf32 v617 = sub_f32(v609, v615);
-											vf32 v618 = add_f32(v603, v616);
-											store_u32((char *)x29 + 4 * v595 + 0, 4 * v595s, m, quick, bitcast_u32(v618));
-											vf32 v619 = sub_f32(v603, v616);
-											u64 v620 = v594 + 2392ull;
-											u64 v621 = v620 + v557, v621s = 0ull + v557s;
-											vf32 v622 = bitcast_f32(load_local_u32((char *)x29 + 4 * v621 + 0, 4 * v621s, m, quick));
-											u64 v623 = v600 + 2392ull;
-											u64 v624 = v623 + v557, v624s = 0ull + v557s;
-											vf32 v625 = bitcast_f32(load_local_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick));
-											vf32 v626 = add_f32(v622, v625);
-											vf32 v627 = sub_f32(v622, v625);
-											u64 v628 = v607 + 2392ull;
-											u64 v629 = v628 + v557, v629s = 0ull + v557s;
-											vf32 v630 = bitcast_f32(load_local_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick));
-											u64 v631 = v613 + 2392ull;
-											u64 v632 = v631 + v557, v632s = 0ull + v557s;
-											vf32 v633 = bitcast_f32(load_local_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick));
-											vf32 v634 = add_f32(v630, v633);
-											vf32 v635 = sub_f32(v630, v633);
-											vf32 v636 = add_f32(v626, v634);
-											store_u32((char *)x29 + 4 * v621 + 0, 4 * v621s, m, quick, bitcast_u32(v636));
-											vf32 v637 = sub_f32(v626, v634);
-											u32 v638 = v592 == 0ull;
-											if (v638) {
-												store_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick, bitcast_u32(v619));
-												store_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick, bitcast_u32(v637));
-												vf32 v639 = add_f32(v604, v635);
-												vf32 v640 = sub_f32(v627, v617);
-												store_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick, bitcast_u32(v639));
-												store_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick, bitcast_u32(v640));
-												vf32 v641 = sub_f32(v604, v635);
-												vf32 v642 = add_f32(v627, v617);
-												store_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick, bitcast_u32(v641));
-												store_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick, bitcast_u32(v642));
+											u64 v691 = (i64)(i32)v681;
+											u64 v692 = (i64)(i32)v682;
+											u64 v693 = v687 * v692;
+											u64 v694 = v691 + v693;
+											u64 v695 = (i64)(i32)v679;
+											u64 v696 = (i64)(i32)v683;
+											u64 v697 = v694 * v696;
+											u64 v698 = (i64)v697 >> (i64)16ull;
+											u64 v699 = v698 * v695;
+											u64 v700 = v694 - v699;
+											u64 v701 = (i64)(i32)v678;
+											u64 v702 = v699 * v701;
+											u64 v703 = v702 + v700;
+											u64 v704 = p296 & 7ull;
+											u64 v705 = (i64)v700 >> (i64)v704;
+											u64 v706 = (i64)(i32)v684;
+											u64 v707 = v705 * v706;
+											u64 v708 = v703 & 255ull;
+											u64 v709 = v708 * 8ull;
+											u64 v710 = v709 + v672, v710s = 0ull + v672s;
+											u64 v711 = v695 * 4ull;
+											u64 v712 = v703 + v711;
+											u64 v713 = v712 & 255ull;
+											u64 v714 = v713 * 8ull;
+											u64 v715 = v714 + v672, v715s = 0ull + v672s;
+											vf32 v716 = bitcast_f32(load_local_u32((char *)x30 + 4 * v710 + 0, 4 * v710s, m, quick));
+											vf32 v717 = bitcast_f32(load_local_u32((char *)x30 + 4 * v715 + 0, 4 * v715s, m, quick));
+											vf32 v718 = add_f32(v716, v717);
+											vf32 v719 = sub_f32(v716, v717);
+											u64 v720 = v695 * 2ull;
+											u64 v721 = v703 + v720;
+											u64 v722 = v721 & 255ull;
+											u64 v723 = v722 * 8ull;
+											u64 v724 = v723 + v672, v724s = 0ull + v672s;
+											u64 v725 = v695 * 6ull;
+											u64 v726 = v703 + v725;
+											u64 v727 = v726 & 255ull;
+											u64 v728 = v727 * 8ull;
+											u64 v729 = v728 + v672, v729s = 0ull + v672s;
+											vf32 v730 = bitcast_f32(load_local_u32((char *)x30 + 4 * v724 + 0, 4 * v724s, m, quick));
+											vf32 v731 = bitcast_f32(load_local_u32((char *)x30 + 4 * v729 + 0, 4 * v729s, m, quick));
+											vf32 v732 = add_f32(v730, v731);
+											vf32 v733 = sub_f32(v730, v731);
+											vf32 v734 = add_f32(v718, v732);
+											vf32 v735 = sub_f32(v718, v732);
+											u64 v736 = v703 + v695;
+											u64 v737 = v736 & 255ull;
+											u64 v738 = v737 * 8ull;
+											u64 v739 = v738 + v672, v739s = 0ull + v672s;
+											u64 v740 = v695 * 5ull;
+											u64 v741 = v703 + v740;
+											u64 v742 = v741 & 255ull;
+											u64 v743 = v742 * 8ull;
+											u64 v744 = v743 + v672, v744s = 0ull + v672s;
+											vf32 v745 = bitcast_f32(load_local_u32((char *)x30 + 4 * v739 + 0, 4 * v739s, m, quick));
+											vf32 v746 = bitcast_f32(load_local_u32((char *)x30 + 4 * v744 + 0, 4 * v744s, m, quick));
+											vf32 v747 = add_f32(v745, v746);
+											vf32 v748 = sub_f32(v745, v746);
+											u64 v749 = v695 * 3ull;
+											u64 v750 = v703 + v749;
+											u64 v751 = v750 & 255ull;
+											u64 v752 = v751 * 8ull;
+											u64 v753 = v752 + v672, v753s = 0ull + v672s;
+											u64 v754 = v695 * 7ull;
+											u64 v755 = v703 + v754;
+											u64 v756 = v755 & 255ull;
+											u64 v757 = v756 * 8ull;
+											u64 v758 = v757 + v672, v758s = 0ull + v672s;
+											vf32 v759 = bitcast_f32(load_local_u32((char *)x30 + 4 * v753 + 0, 4 * v753s, m, quick));
+											vf32 v760 = bitcast_f32(load_local_u32((char *)x30 + 4 * v758 + 0, 4 * v758s, m, quick));
+											vf32 v761 = add_f32(v759, v760);
+											vf32 v762 = sub_f32(v759, v760);
+											vf32 v763 = add_f32(v747, v761);
+											vf32 v764 = sub_f32(v747, v761);
+											vf32 v765 = add_f32(v734, v763);
+											store_u32((char *)x30 + 4 * v710 + 0, 4 * v710s, m, quick, bitcast_u32(v765));
+											vf32 v766 = sub_f32(v734, v763);
+											vf32 v767 = add_f32(v748, v762);
+											vf32 v768 = sub_f32(v748, v762);
+											u64 v769 = v709 + 2392ull;
+											u64 v770 = v769 + v672, v770s = 0ull + v672s;
+											u64 v771 = v714 + 2392ull;
+											u64 v772 = v771 + v672, v772s = 0ull + v672s;
+											vf32 v773 = bitcast_f32(load_local_u32((char *)x30 + 4 * v770 + 0, 4 * v770s, m, quick));
+											vf32 v774 = bitcast_f32(load_local_u32((char *)x30 + 4 * v772 + 0, 4 * v772s, m, quick));
+											vf32 v775 = add_f32(v773, v774);
+											vf32 v776 = sub_f32(v773, v774);
+											u64 v777 = v723 + 2392ull;
+											u64 v778 = v777 + v672, v778s = 0ull + v672s;
+											u64 v779 = v728 + 2392ull;
+											u64 v780 = v779 + v672, v780s = 0ull + v672s;
+											vf32 v781 = bitcast_f32(load_local_u32((char *)x30 + 4 * v778 + 0, 4 * v778s, m, quick));
+											vf32 v782 = bitcast_f32(load_local_u32((char *)x30 + 4 * v780 + 0, 4 * v780s, m, quick));
+											vf32 v783 = add_f32(v781, v782);
+											vf32 v784 = sub_f32(v781, v782);
+											vf32 v785 = add_f32(v775, v783);
+											vf32 v786 = sub_f32(v775, v783);
+											u64 v787 = v738 + 2392ull;
+											u64 v788 = v787 + v672, v788s = 0ull + v672s;
+											u64 v789 = v743 + 2392ull;
+											u64 v790 = v789 + v672, v790s = 0ull + v672s;
+											vf32 v791 = bitcast_f32(load_local_u32((char *)x30 + 4 * v788 + 0, 4 * v788s, m, quick));
+											vf32 v792 = bitcast_f32(load_local_u32((char *)x30 + 4 * v790 + 0, 4 * v790s, m, quick));
+											vf32 v793 = add_f32(v791, v792);
+											vf32 v794 = sub_f32(v791, v792);
+											u64 v795 = v752 + 2392ull;
+											u64 v796 = v795 + v672, v796s = 0ull + v672s;
+											u64 v797 = v757 + 2392ull;
+											u64 v798 = v797 + v672, v798s = 0ull + v672s;
+											vf32 v799 = bitcast_f32(load_local_u32((char *)x30 + 4 * v796 + 0, 4 * v796s, m, quick));
+											vf32 v800 = bitcast_f32(load_local_u32((char *)x30 + 4 * v798 + 0, 4 * v798s, m, quick));
+											vf32 v801 = add_f32(v799, v800);
+											vf32 v802 = sub_f32(v799, v800);
+											vf32 v803 = add_f32(v793, v801);
+											vf32 v804 = sub_f32(v793, v801);
+											vf32 v805 = add_f32(v785, v803);
+											store_u32((char *)x30 + 4 * v770 + 0, 4 * v770s, m, quick, bitcast_u32(v805));
+											vf32 v806 = sub_f32(v785, v803);
+											vf32 v807 = add_f32(v794, v802);
+											vf32 v808 = sub_f32(v794, v802);
+											u32 v809 = v707 == 0ull;
+											if (v809) {
+												vf32 v810 = add_f32(v719, v784);
+												vf32 v811 = sub_f32(v776, v733);
+												vf32 v812 = add_f32(v768, v807);
+												vf32 v813 = sub_f32(v808, v767);
+												vf32 v814 = mul_f32(v812, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v815 = add_f32(v814, v810);
+												vf32 v816 = mul_f32(v813, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v817 = add_f32(v816, v811);
+												store_u32((char *)x30 + 4 * v739 + 0, 4 * v739s, m, quick, bitcast_u32(v815));
+												store_u32((char *)x30 + 4 * v788 + 0, 4 * v788s, m, quick, bitcast_u32(v817));
+												vf32 v818 = mul_f32(v812, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v819 = add_f32(v818, v810);
+												vf32 v820 = mul_f32(v813, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v821 = add_f32(v820, v811);
+												store_u32((char *)x30 + 4 * v744 + 0, 4 * v744s, m, quick, bitcast_u32(v819));
+												store_u32((char *)x30 + 4 * v790 + 0, 4 * v790s, m, quick, bitcast_u32(v821));
+												vf32 v822 = sub_f32(v719, v784);
+												vf32 v823 = add_f32(v776, v733);
+												vf32 v824 = sub_f32(v768, v807);
+												vf32 v825 = add_f32(v808, v767);
+												vf32 v826 = mul_f32(v824, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v827 = add_f32(v826, v822);
+												vf32 v828 = mul_f32(v825, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v829 = add_f32(v828, v823);
+												store_u32((char *)x30 + 4 * v753 + 0, 4 * v753s, m, quick, bitcast_u32(v827));
+												store_u32((char *)x30 + 4 * v796 + 0, 4 * v796s, m, quick, bitcast_u32(v829));
+												vf32 v830 = mul_f32(v824, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v831 = add_f32(v830, v822);
+												vf32 v832 = mul_f32(v825, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v833 = add_f32(v832, v823);
+												store_u32((char *)x30 + 4 * v758 + 0, 4 * v758s, m, quick, bitcast_u32(v831));
+												store_u32((char *)x30 + 4 * v798 + 0, 4 * v798s, m, quick, bitcast_u32(v833));
+												store_u32((char *)x30 + 4 * v715 + 0, 4 * v715s, m, quick, bitcast_u32(v766));
+												store_u32((char *)x30 + 4 * v772 + 0, 4 * v772s, m, quick, bitcast_u32(v806));
+												vf32 v834 = add_f32(v735, v804);
+												vf32 v835 = sub_f32(v786, v764);
+												store_u32((char *)x30 + 4 * v724 + 0, 4 * v724s, m, quick, bitcast_u32(v834));
+												store_u32((char *)x30 + 4 * v778 + 0, 4 * v778s, m, quick, bitcast_u32(v835));
+												vf32 v836 = sub_f32(v735, v804);
+												vf32 v837 = add_f32(v786, v764);
+												store_u32((char *)x30 + 4 * v729 + 0, 4 * v729s, m, quick, bitcast_u32(v836));
+												store_u32((char *)x30 + 4 * v780 + 0, 4 * v780s, m, quick, bitcast_u32(v837));
 											}
 											else {
-												u64 v643 = v592 * 2ull;
-												u64 v644 = v643 & 255ull;
-												u64 v645 = v644 + 2048ull;
-												u64 v646 = v644 + 4440ull;
-												f32 v647 = AT(f32, (char *)x29 + 4 * v645);
-												f32 v648 = AT(f32, (char *)x29 + 4 * v646);
-												vf32 v649 = mul_f32(v619, splat_f32(v647));
-												vf32 v650 = mul_f32(v637, splat_f32(v648));
-												vf32 v651 = sub_f32(v649, v650);
-												vf32 v652 = mul_f32(v619, splat_f32(v648));
-												vf32 v653 = mul_f32(v637, splat_f32(v647));
-												vf32 v654 = add_f32(v652, v653);
-												store_u32((char *)x29 + 4 * v601 + 0, 4 * v601s, m, quick, bitcast_u32(v651));
-												store_u32((char *)x29 + 4 * v624 + 0, 4 * v624s, m, quick, bitcast_u32(v654));
-												vf32 v655 = add_f32(v604, v635);
-												vf32 v656 = sub_f32(v627, v617);
-												u64 v657 = v592 & 255ull;
-												u64 v658 = v657 + 2048ull;
-												u64 v659 = v657 + 4440ull;
-												f32 v660 = AT(f32, (char *)x29 + 4 * v658);
-												f32 v661 = AT(f32, (char *)x29 + 4 * v659);
-												vf32 v662 = mul_f32(v655, splat_f32(v660));
-												vf32 v663 = mul_f32(v656, splat_f32(v661));
-												vf32 v664 = sub_f32(v662, v663);
-												vf32 v665 = mul_f32(v655, splat_f32(v661));
-												vf32 v666 = mul_f32(v656, splat_f32(v660));
-												vf32 v667 = add_f32(v665, v666);
-												store_u32((char *)x29 + 4 * v608 + 0, 4 * v608s, m, quick, bitcast_u32(v664));
-												store_u32((char *)x29 + 4 * v629 + 0, 4 * v629s, m, quick, bitcast_u32(v667));
-												vf32 v668 = sub_f32(v604, v635);
-												vf32 v669 = add_f32(v627, v617);
-												u64 v670 = v592 * 3ull;
-												u64 v671 = v670 & 255ull;
-												u64 v672 = v671 + 2048ull;
-												u64 v673 = v671 + 4440ull;
-												f32 v674 = AT(f32, (char *)x29 + 4 * v672);
-												f32 v675 = AT(f32, (char *)x29 + 4 * v673);
-												vf32 v676 = mul_f32(v668, splat_f32(v674));
-												vf32 v677 = mul_f32(v669, splat_f32(v675));
-												vf32 v678 = sub_f32(v676, v677);
-												vf32 v679 = mul_f32(v668, splat_f32(v675));
-												vf32 v680 = mul_f32(v669, splat_f32(v674));
-												vf32 v681 = add_f32(v679, v680);
-												store_u32((char *)x29 + 4 * v614 + 0, 4 * v614s, m, quick, bitcast_u32(v678));
-												store_u32((char *)x29 + 4 * v632 + 0, 4 * v632s, m, quick, bitcast_u32(v681));
+												vf32 v838 = add_f32(v719, v784);
+												vf32 v839 = sub_f32(v776, v733);
+												vf32 v840 = add_f32(v768, v807);
+												vf32 v841 = sub_f32(v808, v767);
+												vf32 v842 = mul_f32(v840, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v843 = add_f32(v842, v838);
+												vf32 v844 = mul_f32(v841, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v845 = add_f32(v844, v839);
+												u64 v846 = v707 & 255ull;
+												u64 v847 = v846 + 2048ull;
+												u64 v848 = v846 + 4440ull;
+												f32 v849 = AT(f32, (char *)x30 + 4 * v847);
+												f32 v850 = AT(f32, (char *)x30 + 4 * v848);
+												vf32 v851 = mul_f32(v845, splat_f32(v850));
+												vf32 v852 = neg_f32(v851);
+												vf32 v853 = mul_f32(v843, splat_f32(v849));
+												vf32 v854 = add_f32(v853, v852);
+												vf32 v855 = mul_f32(v845, splat_f32(v849));
+												vf32 v856 = mul_f32(v843, splat_f32(v850));
+												vf32 v857 = add_f32(v856, v855);
+												store_u32((char *)x30 + 4 * v739 + 0, 4 * v739s, m, quick, bitcast_u32(v854));
+												store_u32((char *)x30 + 4 * v788 + 0, 4 * v788s, m, quick, bitcast_u32(v857));
+												vf32 v858 = mul_f32(v840, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v859 = add_f32(v858, v838);
+												vf32 v860 = mul_f32(v841, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v861 = add_f32(v860, v839);
+												u64 v862 = v707 * 5ull;
+												u64 v863 = v862 & 255ull;
+												u64 v864 = v863 + 2048ull;
+												u64 v865 = v863 + 4440ull;
+												f32 v866 = AT(f32, (char *)x30 + 4 * v864);
+												f32 v867 = AT(f32, (char *)x30 + 4 * v865);
+												vf32 v868 = mul_f32(v861, splat_f32(v867));
+												vf32 v869 = neg_f32(v868);
+												vf32 v870 = mul_f32(v859, splat_f32(v866));
+												vf32 v871 = add_f32(v870, v869);
+												vf32 v872 = mul_f32(v861, splat_f32(v866));
+												vf32 v873 = mul_f32(v859, splat_f32(v867));
+												vf32 v874 = add_f32(v873, v872);
+												store_u32((char *)x30 + 4 * v744 + 0, 4 * v744s, m, quick, bitcast_u32(v871));
+												store_u32((char *)x30 + 4 * v790 + 0, 4 * v790s, m, quick, bitcast_u32(v874));
+												vf32 v875 = sub_f32(v719, v784);
+												vf32 v876 = add_f32(v776, v733);
+												vf32 v877 = sub_f32(v768, v807);
+												vf32 v878 = add_f32(v808, v767);
+												vf32 v879 = mul_f32(v877, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v880 = add_f32(v879, v875);
+												vf32 v881 = mul_f32(v878, splat_f32((-0x1.6a09e6p-01f)));
+												vf32 v882 = add_f32(v881, v876);
+												u64 v883 = v707 * 3ull;
+												u64 v884 = v883 & 255ull;
+												u64 v885 = v884 + 2048ull;
+												u64 v886 = v884 + 4440ull;
+												f32 v887 = AT(f32, (char *)x30 + 4 * v885);
+												f32 v888 = AT(f32, (char *)x30 + 4 * v886);
+												vf32 v889 = mul_f32(v882, splat_f32(v888));
+												vf32 v890 = neg_f32(v889);
+												vf32 v891 = mul_f32(v880, splat_f32(v887));
+												vf32 v892 = add_f32(v891, v890);
+												vf32 v893 = mul_f32(v882, splat_f32(v887));
+												vf32 v894 = mul_f32(v880, splat_f32(v888));
+												vf32 v895 = add_f32(v894, v893);
+												store_u32((char *)x30 + 4 * v753 + 0, 4 * v753s, m, quick, bitcast_u32(v892));
+												store_u32((char *)x30 + 4 * v796 + 0, 4 * v796s, m, quick, bitcast_u32(v895));
+												vf32 v896 = mul_f32(v877, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v897 = add_f32(v896, v875);
+												vf32 v898 = mul_f32(v878, splat_f32((0x1.6a09e6p-01f)));
+												vf32 v899 = add_f32(v898, v876);
+												u64 v900 = v707 * 7ull;
+												u64 v901 = v900 & 255ull;
+												u64 v902 = v901 + 2048ull;
+												u64 v903 = v901 + 4440ull;
+												f32 v904 = AT(f32, (char *)x30 + 4 * v902);
+												f32 v905 = AT(f32, (char *)x30 + 4 * v903);
+												vf32 v906 = mul_f32(v899, splat_f32(v905));
+												vf32 v907 = neg_f32(v906);
+												vf32 v908 = mul_f32(v897, splat_f32(v904));
+												vf32 v909 = add_f32(v908, v907);
+												vf32 v910 = mul_f32(v899, splat_f32(v904));
+												vf32 v911 = mul_f32(v897, splat_f32(v905));
+												vf32 v912 = add_f32(v911, v910);
+												store_u32((char *)x30 + 4 * v758 + 0, 4 * v758s, m, quick, bitcast_u32(v909));
+												store_u32((char *)x30 + 4 * v798 + 0, 4 * v798s, m, quick, bitcast_u32(v912));
+												u64 v913 = v707 * 4ull;
+												u64 v914 = v913 & 255ull;
+												u64 v915 = v914 + 2048ull;
+												u64 v916 = v914 + 4440ull;
+												f32 v917 = AT(f32, (char *)x30 + 4 * v915);
+												f32 v918 = AT(f32, (char *)x30 + 4 * v916);
+												vf32 v919 = mul_f32(v806, splat_f32(v918));
+												vf32 v920 = neg_f32(v919);
+												vf32 v921 = mul_f32(v766, splat_f32(v917));
+												vf32 v922 = add_f32(v921, v920);
+												vf32 v923 = mul_f32(v806, splat_f32(v917));
+												vf32 v924 = mul_f32(v766, splat_f32(v918));
+												vf32 v925 = add_f32(v924, v923);
+												store_u32((char *)x30 + 4 * v715 + 0, 4 * v715s, m, quick, bitcast_u32(v922));
+												store_u32((char *)x30 + 4 * v772 + 0, 4 * v772s, m, quick, bitcast_u32(v925));
+												vf32 v926 = add_f32(v735, v804);
+												vf32 v927 = sub_f32(v786, v764);
+												u64 v928 = v707 * 2ull;
+												u64 v929 = v928 & 255ull;
+												u64 v930 = v929 + 2048ull;
+												u64 v931 = v929 + 4440ull;
+												f32 v932 = AT(f32, (char *)x30 + 4 * v930);
+												f32 v933 = AT(f32, (char *)x30 + 4 * v931);
+												vf32 v934 = mul_f32(v927, splat_f32(v933));
+												vf32 v935 = neg_f32(v934);
+												vf32 v936 = mul_f32(v926, splat_f32(v932));
+												vf32 v937 = add_f32(v936, v935);
+												vf32 v938 = mul_f32(v927, splat_f32(v932));
+												vf32 v939 = mul_f32(v926, splat_f32(v933));
+												vf32 v940 = add_f32(v939, v938);
+												store_u32((char *)x30 + 4 * v724 + 0, 4 * v724s, m, quick, bitcast_u32(v937));
+												store_u32((char *)x30 + 4 * v778 + 0, 4 * v778s, m, quick, bitcast_u32(v940));
+												vf32 v941 = sub_f32(v735, v804);
+												vf32 v942 = add_f32(v786, v764);
+												u64 v943 = v707 * 6ull;
+												u64 v944 = v943 & 255ull;
+												u64 v945 = v944 + 2048ull;
+												u64 v946 = v944 + 4440ull;
+												f32 v947 = AT(f32, (char *)x30 + 4 * v945);
+												f32 v948 = AT(f32, (char *)x30 + 4 * v946);
+												vf32 v949 = mul_f32(v942, splat_f32(v948));
+												vf32 v950 = neg_f32(v949);
+												vf32 v951 = mul_f32(v941, splat_f32(v947));
+												vf32 v952 = add_f32(v951, v950);
+												vf32 v953 = mul_f32(v942, splat_f32(v947));
+												vf32 v954 = mul_f32(v941, splat_f32(v948));
+												vf32 v955 = add_f32(v954, v953);
+												store_u32((char *)x30 + 4 * v729 + 0, 4 * v729s, m, quick, bitcast_u32(v952));
+												store_u32((char *)x30 + 4 * v780 + 0, 4 * v780s, m, quick, bitcast_u32(v955));
 											}
-											u64 v682 = v572 + v559;
-											x13 = v682;
+											u64 v956 = v687 + v674;
+											x13 = v956;
 										}
-										end575:;
+										end690:;
 									}
 									else {
-										u32 v683 = v563 == 2u;
-										if (v683) {
-											x14 = v556;
+										u32 v957 = v678 == 4u;
+										if (v957) {
+											x14 = v671;
 											for (;;) {
-												u64 v684 = x14;
-												u64 v685 = (i64)(i32)v565;
-												u32 v686 = (i64)v684 < (i64)v685;
-												if (v686) {
+												u64 v958 = x14;
+												u64 v959 = (i64)(i32)v680;
+												u32 v960 = (i64)v958 < (i64)v959;
+												if (v960) {
 												}
 												else {
-													goto end687;
+													goto end961;
 												}
-												u64 v688 = (i64)(i32)v566;
-												u64 v689 = (i64)(i32)v567;
-												u64 v690 = v684 * v689;
-												u64 v691 = v688 + v690;
-												u64 v692 = (i64)(i32)v564;
-												u64 v693 = (i64)(i32)v568;
-												u64 v694 = v691 * v693;
-												u64 v695 = (i64)v694 >> (i64)16ull;
-												u64 v696 = v695 * v692;
-												u64 v697 = v691 - v696;
-												u64 v698 = (i64)(i32)v563;
-												u64 v699 = v696 * v698;
-												u64 v700 = v699 + v697;
-												u64 v701 = p288 & 7ull;
-												u64 v702 = (i64)v697 >> (i64)v701;
-												u64 v703 = (i64)(i32)v569;
-												u64 v704 = v702 * v703;
-												u64 v705 = v700 & 255ull;
-												u64 v706 = v705 * 8ull;
-												u64 v707 = v706 + v557, v707s = 0ull + v557s;
-												u64 v708 = v706 + 2392ull;
-												u64 v709 = v708 + v557, v709s = 0ull + v557s;
-												vf32 v710 = bitcast_f32(load_local_u32((char *)x29 + 4 * v707 + 0, 4 * v707s, m, quick));
-												vf32 v711 = bitcast_f32(load_local_u32((char *)x29 + 4 * v709 + 0, 4 * v709s, m, quick));
-												u64 v712 = v700 + v692;
-												u64 v713 = v712 & 255ull;
-												u64 v714 = v713 * 8ull;
-												u64 v715 = v714 + v557, v715s = 0ull + v557s;
-												u64 v716 = v714 + 2392ull;
-												u64 v717 = v716 + v557, v717s = 0ull + v557s;
-												vf32 v718 = bitcast_f32(load_local_u32((char *)x29 + 4 * v715 + 0, 4 * v715s, m, quick));
-												vf32 v719 = bitcast_f32(load_local_u32((char *)x29 + 4 * v717 + 0, 4 * v717s, m, quick));
-												vf32 v720 = add_f32(v710, v718);
-												vf32 v721 = add_f32(v711, v719);
-												store_u32((char *)x29 + 4 * v707 + 0, 4 * v707s, m, quick, bitcast_u32(v720));
-												store_u32((char *)x29 + 4 * v709 + 0, 4 * v709s, m, quick, bitcast_u32(v721));
-												vf32 v722 = sub_f32(v710, v718);
-												vf32 v723 = sub_f32(v711, v719);
-												u64 v724 = v704 & 255ull;
-												u64 v725 = v724 + 2048ull;
-												u64 v726 = v724 + 4440ull;
-												f32 v727 = AT(f32, (char *)x29 + 4 * v725);
-												f32 v728 = AT(f32, (char *)x29 + 4 * v726);
-												vf32 v729 = mul_f32(v722, splat_f32(v727));
-												vf32 v730 = mul_f32(v723, splat_f32(v728));
-												vf32 v731 = sub_f32(v729, v730);
-												vf32 v732 = mul_f32(v722, splat_f32(v728));
-												vf32 v733 = mul_f32(v723, splat_f32(v727));
-												vf32 v734 = add_f32(v732, v733);
-												store_u32((char *)x29 + 4 * v715 + 0, 4 * v715s, m, quick, bitcast_u32(v731));
-												store_u32((char *)x29 + 4 * v717 + 0, 4 * v717s, m, quick, bitcast_u32(v734));
-												u64 v735 = v684 + v559;
-												x14 = v735;
+												u64 v962 = (i64)(i32)v681;
+												u64 v963 = (i64)(i32)v682;
+												u64 v964 = v958 * v963;
+												u64 v965 = v962 + v964;
+												u64 v966 = (i64)(i32)v679;
+												u64 v967 = (i64)(i32)v683;
+												u64 v968 = v965 * v967;
+												u64 v969 = (i64)v968 >> (i64)16ull;
+												u64 v970 = v969 * v966;
+												u64 v971 = v965 - v970;
+												u64 v972 = (i64)(i32)v678;
+												u64 v973 = v970 * v972;
+												u64 v974 = v973 + v971;
+												u64 v975 = p296 & 7ull;
+												u64 v976 = (i64)v971 >> (i64)v975;
+												u64 v977 = (i64)(i32)v684;
+												u64 v978 = v976 * v977;
+												u64 v979 = v974 & 255ull;
+												u64 v980 = v979 * 8ull;
+												u64 v981 = v980 + v672, v981s = 0ull + v672s;
+												vf32 v982 = bitcast_f32(load_local_u32((char *)x30 + 4 * v981 + 0, 4 * v981s, m, quick));
+												u64 v983 = v966 * 2ull;
+												u64 v984 = v974 + v983;
+												u64 v985 = v984 & 255ull;
+												u64 v986 = v985 * 8ull;
+												u64 v987 = v986 + v672, v987s = 0ull + v672s;
+												vf32 v988 = bitcast_f32(load_local_u32((char *)x30 + 4 * v987 + 0, 4 * v987s, m, quick));
+												vf32 v989 = add_f32(v982, v988);
+												vf32 v990 = sub_f32(v982, v988);
+												u64 v991 = v974 + v966;
+												u64 v992 = v991 & 255ull;
+												u64 v993 = v992 * 8ull;
+												u64 v994 = v993 + v672, v994s = 0ull + v672s;
+												vf32 v995 = bitcast_f32(load_local_u32((char *)x30 + 4 * v994 + 0, 4 * v994s, m, quick));
+												u64 v996 = v966 * 3ull;
+												u64 v997 = v974 + v996;
+												u64 v998 = v997 & 255ull;
+												u64 v999 = v998 * 8ull;
+												u64 v1000 = v999 + v672, v1000s = 0ull + v672s;
+												vf32 v1001 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1000 + 0, 4 * v1000s, m, quick));
+												vf32 v1002 = add_f32(v995, v1001);
+												vf32 v1003 = sub_f32(v995, v1001);
+												vf32 v1004 = add_f32(v989, v1002);
+												store_u32((char *)x30 + 4 * v981 + 0, 4 * v981s, m, quick, bitcast_u32(v1004));
+												vf32 v1005 = sub_f32(v989, v1002);
+												u64 v1006 = v980 + 2392ull;
+												u64 v1007 = v1006 + v672, v1007s = 0ull + v672s;
+												vf32 v1008 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1007 + 0, 4 * v1007s, m, quick));
+												u64 v1009 = v986 + 2392ull;
+												u64 v1010 = v1009 + v672, v1010s = 0ull + v672s;
+												vf32 v1011 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1010 + 0, 4 * v1010s, m, quick));
+												vf32 v1012 = add_f32(v1008, v1011);
+												vf32 v1013 = sub_f32(v1008, v1011);
+												u64 v1014 = v993 + 2392ull;
+												u64 v1015 = v1014 + v672, v1015s = 0ull + v672s;
+												vf32 v1016 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1015 + 0, 4 * v1015s, m, quick));
+												u64 v1017 = v999 + 2392ull;
+												u64 v1018 = v1017 + v672, v1018s = 0ull + v672s;
+												vf32 v1019 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1018 + 0, 4 * v1018s, m, quick));
+												vf32 v1020 = add_f32(v1016, v1019);
+												vf32 v1021 = sub_f32(v1016, v1019);
+												vf32 v1022 = add_f32(v1012, v1020);
+												store_u32((char *)x30 + 4 * v1007 + 0, 4 * v1007s, m, quick, bitcast_u32(v1022));
+												vf32 v1023 = sub_f32(v1012, v1020);
+												u32 v1024 = v978 == 0ull;
+												if (v1024) {
+													store_u32((char *)x30 + 4 * v987 + 0, 4 * v987s, m, quick, bitcast_u32(v1005));
+													store_u32((char *)x30 + 4 * v1010 + 0, 4 * v1010s, m, quick, bitcast_u32(v1023));
+													vf32 v1025 = add_f32(v990, v1021);
+													vf32 v1026 = sub_f32(v1013, v1003);
+													store_u32((char *)x30 + 4 * v994 + 0, 4 * v994s, m, quick, bitcast_u32(v1025));
+													store_u32((char *)x30 + 4 * v1015 + 0, 4 * v1015s, m, quick, bitcast_u32(v1026));
+													vf32 v1027 = sub_f32(v990, v1021);
+													vf32 v1028 = add_f32(v1013, v1003);
+													store_u32((char *)x30 + 4 * v1000 + 0, 4 * v1000s, m, quick, bitcast_u32(v1027));
+													store_u32((char *)x30 + 4 * v1018 + 0, 4 * v1018s, m, quick, bitcast_u32(v1028));
+												}
+												else {
+													u64 v1029 = v978 * 2ull;
+													u64 v1030 = v1029 & 255ull;
+													u64 v1031 = v1030 + 2048ull;
+													u64 v1032 = v1030 + 4440ull;
+													f32 v1033 = AT(f32, (char *)x30 + 4 * v1031);
+													f32 v1034 = AT(f32, (char *)x30 + 4 * v1032);
+													vf32 v1035 = mul_f32(v1023, splat_f32(v1034));
+													vf32 v1036 = neg_f32(v1035);
+													vf32 v1037 = mul_f32(v1005, splat_f32(v1033));
+													vf32 v1038 = add_f32(v1037, v1036);
+													vf32 v1039 = mul_f32(v1023, splat_f32(v1033));
+													vf32 v1040 = mul_f32(v1005, splat_f32(v1034));
+													vf32 v1041 = add_f32(v1040, v1039);
+													store_u32((char *)x30 + 4 * v987 + 0, 4 * v987s, m, quick, bitcast_u32(v1038));
+													store_u32((char *)x30 + 4 * v1010 + 0, 4 * v1010s, m, quick, bitcast_u32(v1041));
+													vf32 v1042 = add_f32(v990, v1021);
+													vf32 v1043 = sub_f32(v1013, v1003);
+													u64 v1044 = v978 & 255ull;
+													u64 v1045 = v1044 + 2048ull;
+													u64 v1046 = v1044 + 4440ull;
+													f32 v1047 = AT(f32, (char *)x30 + 4 * v1045);
+													f32 v1048 = AT(f32, (char *)x30 + 4 * v1046);
+													vf32 v1049 = mul_f32(v1043, splat_f32(v1048));
+													vf32 v1050 = neg_f32(v1049);
+													vf32 v1051 = mul_f32(v1042, splat_f32(v1047));
+													vf32 v1052 = add_f32(v1051, v1050);
+													vf32 v1053 = mul_f32(v1043, splat_f32(v1047));
+													vf32 v1054 = mul_f32(v1042, splat_f32(v1048));
+													vf32 v1055 = add_f32(v1054, v1053);
+													store_u32((char *)x30 + 4 * v994 + 0, 4 * v994s, m, quick, bitcast_u32(v1052));
+													store_u32((char *)x30 + 4 * v1015 + 0, 4 * v1015s, m, quick, bitcast_u32(v1055));
+													vf32 v1056 = sub_f32(v990, v1021);
+													vf32 v1057 = add_f32(v1013, v1003);
+													u64 v1058 = v978 * 3ull;
+													u64 v1059 = v1058 & 255ull;
+													u64 v1060 = v1059 + 2048ull;
+													u64 v1061 = v1059 + 4440ull;
+													f32 v1062 = AT(f32, (char *)x30 + 4 * v1060);
+													f32 v1063 = AT(f32, (char *)x30 + 4 * v1061);
+													vf32 v1064 = mul_f32(v1057, splat_f32(v1063));
+													vf32 v1065 = neg_f32(v1064);
+													vf32 v1066 = mul_f32(v1056, splat_f32(v1062));
+													vf32 v1067 = add_f32(v1066, v1065);
+													vf32 v1068 = mul_f32(v1057, splat_f32(v1062));
+													vf32 v1069 = mul_f32(v1056, splat_f32(v1063));
+													vf32 v1070 = add_f32(v1069, v1068);
+													store_u32((char *)x30 + 4 * v1000 + 0, 4 * v1000s, m, quick, bitcast_u32(v1067));
+													store_u32((char *)x30 + 4 * v1018 + 0, 4 * v1018s, m, quick, bitcast_u32(v1070));
+												}
+												u64 v1071 = v958 + v674;
+												x14 = v1071;
 											}
-											end687:;
+											end961:;
 										}
 										else {
-											u32 v736 = v563 == 3u;
-											if (v736) {
-												x15 = v556;
+											u32 v1072 = v678 == 2u;
+											if (v1072) {
+												x15 = v671;
 												for (;;) {
-													u64 v737 = x15;
-													u64 v738 = (i64)(i32)v565;
-													u32 v739 = (i64)v737 < (i64)v738;
-													if (v739) {
+													u64 v1073 = x15;
+													u64 v1074 = (i64)(i32)v680;
+													u32 v1075 = (i64)v1073 < (i64)v1074;
+													if (v1075) {
 													}
 													else {
-														goto end740;
+														goto end1076;
 													}
-													u64 v741 = (i64)(i32)v566;
-													u64 v742 = (i64)(i32)v567;
-													u64 v743 = v737 * v742;
-													u64 v744 = v741 + v743;
-													u64 v745 = (i64)(i32)v564;
-													u64 v746 = (i64)(i32)v568;
-													u64 v747 = v744 * v746;
-													u64 v748 = (i64)v747 >> (i64)16ull;
-													u64 v749 = v748 * v745;
-													u64 v750 = v744 - v749;
-													u64 v751 = (i64)(i32)v563;
-													u64 v752 = v749 * v751;
-													u64 v753 = v752 + v750;
-													u64 v754 = p288 & 7ull;
-													u64 v755 = (i64)v750 >> (i64)v754;
-													u64 v756 = (i64)(i32)v569;
-													u64 v757 = v755 * v756;
-													u64 v758 = v753 & 255ull;
-													u64 v759 = v758 * 8ull;
-													u64 v760 = v759 + v557, v760s = 0ull + v557s;
-													u64 v761 = v759 + 2392ull;
-													u64 v762 = v761 + v557, v762s = 0ull + v557s;
-													vf32 v763 = bitcast_f32(load_local_u32((char *)x29 + 4 * v760 + 0, 4 * v760s, m, quick));
-													vf32 v764 = bitcast_f32(load_local_u32((char *)x29 + 4 * v762 + 0, 4 * v762s, m, quick));
-													u64 v765 = v753 + v745;
-													u64 v766 = v765 & 255ull;
-													u64 v767 = v766 * 8ull;
-													u64 v768 = v767 + v557, v768s = 0ull + v557s;
-													u64 v769 = v767 + 2392ull;
-													u64 v770 = v769 + v557, v770s = 0ull + v557s;
-													vf32 v771 = bitcast_f32(load_local_u32((char *)x29 + 4 * v768 + 0, 4 * v768s, m, quick));
-													vf32 v772 = bitcast_f32(load_local_u32((char *)x29 + 4 * v770 + 0, 4 * v770s, m, quick));
-													u64 v773 = v745 * 2ull;
-													u64 v774 = v753 + v773;
-													u64 v775 = v774 & 255ull;
-													u64 v776 = v775 * 8ull;
-													u64 v777 = v776 + v557, v777s = 0ull + v557s;
-													u64 v778 = v776 + 2392ull;
-													u64 v779 = v778 + v557, v779s = 0ull + v557s;
-													vf32 v780 = bitcast_f32(load_local_u32((char *)x29 + 4 * v777 + 0, 4 * v777s, m, quick));
-													vf32 v781 = bitcast_f32(load_local_u32((char *)x29 + 4 * v779 + 0, 4 * v779s, m, quick));
-													vf32 v782 = add_f32(v771, v780);
-													vf32 v783 = add_f32(v772, v781);
-													vf32 v784 = sub_f32(v771, v780);
-													vf32 v785 = sub_f32(v772, v781);
-													vf32 v786 = add_f32(v763, v782);
-													vf32 v787 = add_f32(v764, v783);
-													store_u32((char *)x29 + 4 * v760 + 0, 4 * v760s, m, quick, bitcast_u32(v786));
-													store_u32((char *)x29 + 4 * v762 + 0, 4 * v762s, m, quick, bitcast_u32(v787));
-													u32 v788 = v570 & 255u;
-													u32 v789 = v788 + 2048u;
-													u64 v790 = (i64)(i32)v789;
-													u32 v791 = v788 + 4440u;
-													u64 v792 = (i64)(i32)v791;
-													f32 v793 = AT(f32, (char *)x29 + 4 * v790);
-													f32 v794 = AT(f32, (char *)x29 + 4 * v792);
-													vf32 v795 = mul_f32(v782, splat_f32(v793));
-													vf32 v796 = mul_f32(v783, splat_f32(v793));
-													vf32 v797 = add_f32(v763, v795);
-													vf32 v798 = add_f32(v764, v796);
-													vf32 v799 = mul_f32(v784, splat_f32(v794));
-													vf32 v800 = mul_f32(v785, splat_f32(v794));
-													u64 v801 = v757 & 255ull;
-													u64 v802 = v801 + 2048ull;
-													u64 v803 = v801 + 4440ull;
-													f32 v804 = AT(f32, (char *)x29 + 4 * v802);
-													f32 v805 = AT(f32, (char *)x29 + 4 * v803);
-													vf32 v806 = sub_f32(v797, v800);
-													vf32 v807 = add_f32(v798, v799);
-													vf32 v808 = mul_f32(v806, splat_f32(v804));
-													vf32 v809 = mul_f32(v807, splat_f32(v805));
-													vf32 v810 = sub_f32(v808, v809);
-													vf32 v811 = mul_f32(v806, splat_f32(v805));
-													vf32 v812 = mul_f32(v807, splat_f32(v804));
-													vf32 v813 = add_f32(v811, v812);
-													store_u32((char *)x29 + 4 * v768 + 0, 4 * v768s, m, quick, bitcast_u32(v810));
-													store_u32((char *)x29 + 4 * v770 + 0, 4 * v770s, m, quick, bitcast_u32(v813));
-													u64 v814 = v757 * 2ull;
-													u64 v815 = v814 & 255ull;
-													u64 v816 = v815 + 2048ull;
-													u64 v817 = v815 + 4440ull;
-													f32 v818 = AT(f32, (char *)x29 + 4 * v816);
-													f32 v819 = AT(f32, (char *)x29 + 4 * v817);
-													vf32 v820 = add_f32(v797, v800);
-													vf32 v821 = sub_f32(v798, v799);
-													vf32 v822 = mul_f32(v820, splat_f32(v818));
-													vf32 v823 = mul_f32(v821, splat_f32(v819));
-													vf32 v824 = sub_f32(v822, v823);
-													vf32 v825 = mul_f32(v820, splat_f32(v819));
-													vf32 v826 = mul_f32(v821, splat_f32(v818));
-													vf32 v827 = add_f32(v825, v826);
-													store_u32((char *)x29 + 4 * v777 + 0, 4 * v777s, m, quick, bitcast_u32(v824));
-													store_u32((char *)x29 + 4 * v779 + 0, 4 * v779s, m, quick, bitcast_u32(v827));
-													u64 v828 = v737 + v559;
-													x15 = v828;
+													u64 v1077 = (i64)(i32)v681;
+													u64 v1078 = (i64)(i32)v682;
+													u64 v1079 = v1073 * v1078;
+													u64 v1080 = v1077 + v1079;
+													u64 v1081 = (i64)(i32)v679;
+													u64 v1082 = (i64)(i32)v683;
+													u64 v1083 = v1080 * v1082;
+													u64 v1084 = (i64)v1083 >> (i64)16ull;
+													u64 v1085 = v1084 * v1081;
+													u64 v1086 = v1080 - v1085;
+													u64 v1087 = (i64)(i32)v678;
+													u64 v1088 = v1085 * v1087;
+													u64 v1089 = v1088 + v1086;
+													u64 v1090 = p296 & 7ull;
+													u64 v1091 = (i64)v1086 >> (i64)v1090;
+													u64 v1092 = (i64)(i32)v684;
+													u64 v1093 = v1091 * v1092;
+													u64 v1094 = v1089 & 255ull;
+													u64 v1095 = v1094 * 8ull;
+													u64 v1096 = v1095 + v672, v1096s = 0ull + v672s;
+													u64 v1097 = v1095 + 2392ull;
+													u64 v1098 = v1097 + v672, v1098s = 0ull + v672s;
+													vf32 v1099 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1096 + 0, 4 * v1096s, m, quick));
+													vf32 v1100 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1098 + 0, 4 * v1098s, m, quick));
+													u64 v1101 = v1089 + v1081;
+													u64 v1102 = v1101 & 255ull;
+													u64 v1103 = v1102 * 8ull;
+													u64 v1104 = v1103 + v672, v1104s = 0ull + v672s;
+													u64 v1105 = v1103 + 2392ull;
+													u64 v1106 = v1105 + v672, v1106s = 0ull + v672s;
+													vf32 v1107 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1104 + 0, 4 * v1104s, m, quick));
+													vf32 v1108 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1106 + 0, 4 * v1106s, m, quick));
+													vf32 v1109 = add_f32(v1099, v1107);
+													vf32 v1110 = add_f32(v1100, v1108);
+													store_u32((char *)x30 + 4 * v1096 + 0, 4 * v1096s, m, quick, bitcast_u32(v1109));
+													store_u32((char *)x30 + 4 * v1098 + 0, 4 * v1098s, m, quick, bitcast_u32(v1110));
+													vf32 v1111 = sub_f32(v1099, v1107);
+													vf32 v1112 = sub_f32(v1100, v1108);
+													u64 v1113 = v1093 & 255ull;
+													u64 v1114 = v1113 + 2048ull;
+													u64 v1115 = v1113 + 4440ull;
+													f32 v1116 = AT(f32, (char *)x30 + 4 * v1114);
+													f32 v1117 = AT(f32, (char *)x30 + 4 * v1115);
+													vf32 v1118 = mul_f32(v1112, splat_f32(v1117));
+													vf32 v1119 = neg_f32(v1118);
+													vf32 v1120 = mul_f32(v1111, splat_f32(v1116));
+													vf32 v1121 = add_f32(v1120, v1119);
+													vf32 v1122 = mul_f32(v1112, splat_f32(v1116));
+													vf32 v1123 = mul_f32(v1111, splat_f32(v1117));
+													vf32 v1124 = add_f32(v1123, v1122);
+													store_u32((char *)x30 + 4 * v1104 + 0, 4 * v1104s, m, quick, bitcast_u32(v1121));
+													store_u32((char *)x30 + 4 * v1106 + 0, 4 * v1106s, m, quick, bitcast_u32(v1124));
+													u64 v1125 = v1073 + v674;
+													x15 = v1125;
 												}
-												end740:;
+												end1076:;
 											}
 											else {
-												u32 v829 = v563 == 5u;
-												if (v829) {
-													x16 = v556;
+												u32 v1126 = v678 == 3u;
+												if (v1126) {
+													x16 = v671;
 													for (;;) {
-														u64 v830 = x16;
-														u64 v831 = (i64)(i32)v565;
-														u32 v832 = (i64)v830 < (i64)v831;
-														if (v832) {
+														u64 v1127 = x16;
+														u64 v1128 = (i64)(i32)v680;
+														u32 v1129 = (i64)v1127 < (i64)v1128;
+														if (v1129) {
 														}
 														else {
-															goto end833;
+															goto end1130;
 														}
-														u64 v834 = (i64)(i32)v566;
-														u64 v835 = (i64)(i32)v567;
-														u64 v836 = v830 * v835;
-														u64 v837 = v834 + v836;
-														u64 v838 = (i64)(i32)v564;
-														u64 v839 = (i64)(i32)v568;
-														u64 v840 = v837 * v839;
-														u64 v841 = (i64)v840 >> (i64)16ull;
-														u64 v842 = v841 * v838;
-														u64 v843 = v837 - v842;
-														u64 v844 = (i64)(i32)v563;
-														u64 v845 = v842 * v844;
-														u64 v846 = v845 + v843;
-														u64 v847 = p288 & 7ull;
-														u64 v848 = (i64)v843 >> (i64)v847;
-														u64 v849 = (i64)(i32)v569;
-														u64 v850 = v848 * v849;
-														u64 v851 = (i64)(i32)v570;
-														u64 v852 = v846 & 255ull;
-														u64 v853 = v852 * 8ull;
-														u64 v854 = v853 + v557, v854s = 0ull + v557s;
-														u64 v855 = v853 + 2392ull;
-														u64 v856 = v855 + v557, v856s = 0ull + v557s;
-														vf32 v857 = bitcast_f32(load_local_u32((char *)x29 + 4 * v854 + 0, 4 * v854s, m, quick));
-														vf32 v858 = bitcast_f32(load_local_u32((char *)x29 + 4 * v856 + 0, 4 * v856s, m, quick));
-														u64 v859 = v846 + v838;
-														u64 v860 = v859 & 255ull;
-														u64 v861 = v860 * 8ull;
-														u64 v862 = v861 + v557, v862s = 0ull + v557s;
-														u64 v863 = v861 + 2392ull;
-														u64 v864 = v863 + v557, v864s = 0ull + v557s;
-														vf32 v865 = bitcast_f32(load_local_u32((char *)x29 + 4 * v862 + 0, 4 * v862s, m, quick));
-														vf32 v866 = bitcast_f32(load_local_u32((char *)x29 + 4 * v864 + 0, 4 * v864s, m, quick));
-														u64 v867 = v838 * 4ull;
-														u64 v868 = v846 + v867;
-														u64 v869 = v868 & 255ull;
-														u64 v870 = v869 * 8ull;
-														u64 v871 = v870 + v557, v871s = 0ull + v557s;
-														u64 v872 = v870 + 2392ull;
-														u64 v873 = v872 + v557, v873s = 0ull + v557s;
-														vf32 v874 = bitcast_f32(load_local_u32((char *)x29 + 4 * v871 + 0, 4 * v871s, m, quick));
-														vf32 v875 = bitcast_f32(load_local_u32((char *)x29 + 4 * v873 + 0, 4 * v873s, m, quick));
-														vf32 v876 = add_f32(v865, v874);
-														vf32 v877 = add_f32(v866, v875);
-														vf32 v878 = sub_f32(v865, v874);
-														vf32 v879 = sub_f32(v866, v875);
-														vf32 v880 = add_f32(v857, v876);
-														vf32 v881 = add_f32(v858, v877);
-														u64 v882 = v838 * 2ull;
-														u64 v883 = v846 + v882;
-														u64 v884 = v883 & 255ull;
-														u64 v885 = v884 * 8ull;
-														u64 v886 = v885 + v557, v886s = 0ull + v557s;
-														u64 v887 = v885 + 2392ull;
-														u64 v888 = v887 + v557, v888s = 0ull + v557s;
-														vf32 v889 = bitcast_f32(load_local_u32((char *)x29 + 4 * v886 + 0, 4 * v886s, m, quick));
-														vf32 v890 = bitcast_f32(load_local_u32((char *)x29 + 4 * v888 + 0, 4 * v888s, m, quick));
-														u64 v891 = v838 * 3ull;
-														u64 v892 = v846 + v891;
-														u64 v893 = v892 & 255ull;
-														u64 v894 = v893 * 8ull;
-														u64 v895 = v894 + v557, v895s = 0ull + v557s;
-														u64 v896 = v894 + 2392ull;
-														u64 v897 = v896 + v557, v897s = 0ull + v557s;
-														vf32 v898 = bitcast_f32(load_local_u32((char *)x29 + 4 * v895 + 0, 4 * v895s, m, quick));
-														vf32 v899 = bitcast_f32(load_local_u32((char *)x29 + 4 * v897 + 0, 4 * v897s, m, quick));
-														vf32 v900 = add_f32(v889, v898);
-														vf32 v901 = add_f32(v890, v899);
-														vf32 v902 = sub_f32(v889, v898);
-														vf32 v903 = sub_f32(v890, v899);
-														vf32 v904 = add_f32(v880, v900);
-														vf32 v905 = add_f32(v881, v901);
-														store_u32((char *)x29 + 4 * v854 + 0, 4 * v854s, m, quick, bitcast_u32(v904));
-														store_u32((char *)x29 + 4 * v856 + 0, 4 * v856s, m, quick, bitcast_u32(v905));
-														u32 v906 = v570 & 255u;
-														u32 v907 = v906 + 2048u;
-														u64 v908 = (i64)(i32)v907;
-														u32 v909 = v906 + 4440u;
-														u64 v910 = (i64)(i32)v909;
-														f32 v911 = AT(f32, (char *)x29 + 4 * v908);
-														f32 v912 = AT(f32, (char *)x29 + 4 * v910);
-														vf32 v913 = mul_f32(v876, splat_f32(v911));
-														vf32 v914 = mul_f32(v877, splat_f32(v911));
-														vf32 v915 = add_f32(v857, v913);
-														vf32 v916 = add_f32(v858, v914);
-														vf32 v917 = mul_f32(v878, splat_f32(v912));
-														vf32 v918 = mul_f32(v879, splat_f32(v912));
-														u64 v919 = v851 * 2ull;
-														u64 v920 = v919 & 255ull;
-														u64 v921 = v920 + 2048ull;
-														u64 v922 = v920 + 4440ull;
-														f32 v923 = AT(f32, (char *)x29 + 4 * v921);
-														f32 v924 = AT(f32, (char *)x29 + 4 * v922);
-														vf32 v925 = mul_f32(v900, splat_f32(v923));
-														vf32 v926 = mul_f32(v901, splat_f32(v923));
-														vf32 v927 = add_f32(v915, v925);
-														vf32 v928 = add_f32(v916, v926);
-														vf32 v929 = mul_f32(v902, splat_f32(v924));
-														vf32 v930 = mul_f32(v903, splat_f32(v924));
-														vf32 v931 = add_f32(v917, v929);
-														vf32 v932 = add_f32(v918, v930);
-														u64 v933 = v850 & 255ull;
-														u64 v934 = v933 + 2048ull;
-														u64 v935 = v933 + 4440ull;
-														f32 v936 = AT(f32, (char *)x29 + 4 * v934);
-														f32 v937 = AT(f32, (char *)x29 + 4 * v935);
-														vf32 v938 = sub_f32(v927, v932);
-														vf32 v939 = add_f32(v928, v931);
-														vf32 v940 = mul_f32(v938, splat_f32(v936));
-														vf32 v941 = mul_f32(v939, splat_f32(v937));
-														vf32 v942 = sub_f32(v940, v941);
-														vf32 v943 = mul_f32(v938, splat_f32(v937));
-														vf32 v944 = mul_f32(v939, splat_f32(v936));
-														vf32 v945 = add_f32(v943, v944);
-														store_u32((char *)x29 + 4 * v862 + 0, 4 * v862s, m, quick, bitcast_u32(v942));
-														store_u32((char *)x29 + 4 * v864 + 0, 4 * v864s, m, quick, bitcast_u32(v945));
-														u64 v946 = v850 * 4ull;
-														u64 v947 = v946 & 255ull;
-														u64 v948 = v947 + 2048ull;
-														u64 v949 = v947 + 4440ull;
-														f32 v950 = AT(f32, (char *)x29 + 4 * v948);
-														f32 v951 = AT(f32, (char *)x29 + 4 * v949);
-														vf32 v952 = add_f32(v927, v932);
-														vf32 v953 = sub_f32(v928, v931);
-														vf32 v954 = mul_f32(v952, splat_f32(v950));
-														vf32 v955 = mul_f32(v953, splat_f32(v951));
-														vf32 v956 = sub_f32(v954, v955);
-														vf32 v957 = mul_f32(v952, splat_f32(v951));
-														vf32 v958 = mul_f32(v953, splat_f32(v950));
-														vf32 v959 = add_f32(v957, v958);
-														store_u32((char *)x29 + 4 * v871 + 0, 4 * v871s, m, quick, bitcast_u32(v956));
-														store_u32((char *)x29 + 4 * v873 + 0, 4 * v873s, m, quick, bitcast_u32(v959));
-														f32 v960 = AT(f32, (char *)x29 + 4 * v921);
-														f32 v961 = AT(f32, (char *)x29 + 4 * v922);
-														vf32 v962 = mul_f32(v876, splat_f32(v960));
-														vf32 v963 = mul_f32(v877, splat_f32(v960));
-														vf32 v964 = add_f32(v857, v962);
-														vf32 v965 = add_f32(v858, v963);
-														vf32 v966 = mul_f32(v878, splat_f32(v961));
-														vf32 v967 = mul_f32(v879, splat_f32(v961));
-														u64 v968 = v851 * 4ull;
-														u64 v969 = v968 & 255ull;
-														u64 v970 = v969 + 2048ull;
-														u64 v971 = v969 + 4440ull;
-														f32 v972 = AT(f32, (char *)x29 + 4 * v970);
-														f32 v973 = AT(f32, (char *)x29 + 4 * v971);
-														vf32 v974 = mul_f32(v900, splat_f32(v972));
-														vf32 v975 = mul_f32(v901, splat_f32(v972));
-														vf32 v976 = add_f32(v964, v974);
-														vf32 v977 = add_f32(v965, v975);
-														vf32 v978 = mul_f32(v902, splat_f32(v973));
-														vf32 v979 = mul_f32(v903, splat_f32(v973));
-														vf32 v980 = add_f32(v966, v978);
-														vf32 v981 = add_f32(v967, v979);
-														u64 v982 = v850 * 2ull;
-														u64 v983 = v982 & 255ull;
-														u64 v984 = v983 + 2048ull;
-														u64 v985 = v983 + 4440ull;
-														f32 v986 = AT(f32, (char *)x29 + 4 * v984);
-														f32 v987 = AT(f32, (char *)x29 + 4 * v985);
-														vf32 v988 = sub_f32(v976, v981);
-														vf32 v989 = add_f32(v977, v980);
-														vf32 v990 = mul_f32(v988, splat_f32(v986));
-														vf32 v991 = mul_f32(v989, splat_f32(v987));
-														vf32 v992 = sub_f32(v990, v991);
-														vf32 v993 = mul_f32(v988, splat_f32(v987));
-														vf32 v994 = mul_f32(v989, splat_f32(v986));
-														vf32 v995 = add_f32(v993, v994);
-														store_u32((char *)x29 + 4 * v886 + 0, 4 * v886s, m, quick, bitcast_u32(v992));
-														store_u32((char *)x29 + 4 * v888 + 0, 4 * v888s, m, quick, bitcast_u32(v995));
-														u64 v996 = v850 * 3ull;
-														u64 v997 = v996 & 255ull;
-														u64 v998 = v997 + 2048ull;
-														u64 v999 = v997 + 4440ull;
-														f32 v1000 = AT(f32, (char *)x29 + 4 * v998);
-														f32 v1001 = AT(f32, (char *)x29 + 4 * v999);
-														vf32 v1002 = add_f32(v976, v981);
-														vf32 v1003 = sub_f32(v977, v980);
-														vf32 v1004 = mul_f32(v1002, splat_f32(v1000));
-														vf32 v1005 = mul_f32(v1003, splat_f32(v1001));
-														vf32 v1006 = sub_f32(v1004, v1005);
-														vf32 v1007 = mul_f32(v1002, splat_f32(v1001));
-														vf32 v1008 = mul_f32(v1003, splat_f32(v1000));
-														vf32 v1009 = add_f32(v1007, v1008);
-														store_u32((char *)x29 + 4 * v895 + 0, 4 * v895s, m, quick, bitcast_u32(v1006));
-														store_u32((char *)x29 + 4 * v897 + 0, 4 * v897s, m, quick, bitcast_u32(v1009));
-														u64 v1010 = v830 + v559;
-														x16 = v1010;
+														u64 v1131 = (i64)(i32)v681;
+														u64 v1132 = (i64)(i32)v682;
+														u64 v1133 = v1127 * v1132;
+														u64 v1134 = v1131 + v1133;
+														u64 v1135 = (i64)(i32)v679;
+														u64 v1136 = (i64)(i32)v683;
+														u64 v1137 = v1134 * v1136;
+														u64 v1138 = (i64)v1137 >> (i64)16ull;
+														u64 v1139 = v1138 * v1135;
+														u64 v1140 = v1134 - v1139;
+														u64 v1141 = (i64)(i32)v678;
+														u64 v1142 = v1139 * v1141;
+														u64 v1143 = v1142 + v1140;
+														u64 v1144 = p296 & 7ull;
+														u64 v1145 = (i64)v1140 >> (i64)v1144;
+														u64 v1146 = (i64)(i32)v684;
+														u64 v1147 = v1145 * v1146;
+														u64 v1148 = v1143 & 255ull;
+														u64 v1149 = v1148 * 8ull;
+														u64 v1150 = v1149 + v672, v1150s = 0ull + v672s;
+														u64 v1151 = v1149 + 2392ull;
+														u64 v1152 = v1151 + v672, v1152s = 0ull + v672s;
+														vf32 v1153 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1150 + 0, 4 * v1150s, m, quick));
+														vf32 v1154 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1152 + 0, 4 * v1152s, m, quick));
+														u64 v1155 = v1143 + v1135;
+														u64 v1156 = v1155 & 255ull;
+														u64 v1157 = v1156 * 8ull;
+														u64 v1158 = v1157 + v672, v1158s = 0ull + v672s;
+														u64 v1159 = v1157 + 2392ull;
+														u64 v1160 = v1159 + v672, v1160s = 0ull + v672s;
+														vf32 v1161 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1158 + 0, 4 * v1158s, m, quick));
+														vf32 v1162 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1160 + 0, 4 * v1160s, m, quick));
+														u64 v1163 = v1135 * 2ull;
+														u64 v1164 = v1143 + v1163;
+														u64 v1165 = v1164 & 255ull;
+														u64 v1166 = v1165 * 8ull;
+														u64 v1167 = v1166 + v672, v1167s = 0ull + v672s;
+														u64 v1168 = v1166 + 2392ull;
+														u64 v1169 = v1168 + v672, v1169s = 0ull + v672s;
+														vf32 v1170 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1167 + 0, 4 * v1167s, m, quick));
+														vf32 v1171 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1169 + 0, 4 * v1169s, m, quick));
+														vf32 v1172 = add_f32(v1161, v1170);
+														vf32 v1173 = add_f32(v1162, v1171);
+														vf32 v1174 = sub_f32(v1161, v1170);
+														vf32 v1175 = sub_f32(v1162, v1171);
+														vf32 v1176 = add_f32(v1153, v1172);
+														vf32 v1177 = add_f32(v1154, v1173);
+														store_u32((char *)x30 + 4 * v1150 + 0, 4 * v1150s, m, quick, bitcast_u32(v1176));
+														store_u32((char *)x30 + 4 * v1152 + 0, 4 * v1152s, m, quick, bitcast_u32(v1177));
+														u32 v1178 = v685 & 255u;
+														u32 v1179 = v1178 + 2048u;
+														u64 v1180 = (i64)(i32)v1179;
+														u32 v1181 = v1178 + 4440u;
+														u64 v1182 = (i64)(i32)v1181;
+														f32 v1183 = AT(f32, (char *)x30 + 4 * v1180);
+														f32 v1184 = AT(f32, (char *)x30 + 4 * v1182);
+														vf32 v1185 = mul_f32(v1172, splat_f32(v1183));
+														vf32 v1186 = add_f32(v1185, v1153);
+														vf32 v1187 = mul_f32(v1173, splat_f32(v1183));
+														vf32 v1188 = add_f32(v1187, v1154);
+														vf32 v1189 = mul_f32(v1174, splat_f32(v1184));
+														vf32 v1190 = mul_f32(v1175, splat_f32(v1184));
+														vf32 v1191 = sub_f32(v1186, v1190);
+														vf32 v1192 = add_f32(v1188, v1189);
+														u64 v1193 = v1147 & 255ull;
+														u64 v1194 = v1193 + 2048ull;
+														u64 v1195 = v1193 + 4440ull;
+														f32 v1196 = AT(f32, (char *)x30 + 4 * v1194);
+														f32 v1197 = AT(f32, (char *)x30 + 4 * v1195);
+														vf32 v1198 = mul_f32(v1192, splat_f32(v1197));
+														vf32 v1199 = neg_f32(v1198);
+														vf32 v1200 = mul_f32(v1191, splat_f32(v1196));
+														vf32 v1201 = add_f32(v1200, v1199);
+														vf32 v1202 = mul_f32(v1192, splat_f32(v1196));
+														vf32 v1203 = mul_f32(v1191, splat_f32(v1197));
+														vf32 v1204 = add_f32(v1203, v1202);
+														store_u32((char *)x30 + 4 * v1158 + 0, 4 * v1158s, m, quick, bitcast_u32(v1201));
+														store_u32((char *)x30 + 4 * v1160 + 0, 4 * v1160s, m, quick, bitcast_u32(v1204));
+														vf32 v1205 = add_f32(v1186, v1190);
+														vf32 v1206 = sub_f32(v1188, v1189);
+														u64 v1207 = v1147 * 2ull;
+														u64 v1208 = v1207 & 255ull;
+														u64 v1209 = v1208 + 2048ull;
+														u64 v1210 = v1208 + 4440ull;
+														f32 v1211 = AT(f32, (char *)x30 + 4 * v1209);
+														f32 v1212 = AT(f32, (char *)x30 + 4 * v1210);
+														vf32 v1213 = mul_f32(v1206, splat_f32(v1212));
+														vf32 v1214 = neg_f32(v1213);
+														vf32 v1215 = mul_f32(v1205, splat_f32(v1211));
+														vf32 v1216 = add_f32(v1215, v1214);
+														vf32 v1217 = mul_f32(v1206, splat_f32(v1211));
+														vf32 v1218 = mul_f32(v1205, splat_f32(v1212));
+														vf32 v1219 = add_f32(v1218, v1217);
+														store_u32((char *)x30 + 4 * v1167 + 0, 4 * v1167s, m, quick, bitcast_u32(v1216));
+														store_u32((char *)x30 + 4 * v1169 + 0, 4 * v1169s, m, quick, bitcast_u32(v1219));
+														u64 v1220 = v1127 + v674;
+														x16 = v1220;
 													}
-													end833:;
+													end1130:;
 												}
 												else {
-													u64 v1011 = (i64)(i32)v563;
-													x17[0ull] = splat_f32((0x0p+00f));
-													x17[1ull] = splat_f32((0x0p+00f));
-													x17[2ull] = splat_f32((0x0p+00f));
-													x17[3ull] = splat_f32((0x0p+00f));
-													x17[4ull] = splat_f32((0x0p+00f));
-													x17[5ull] = splat_f32((0x0p+00f));
-													x17[6ull] = splat_f32((0x0p+00f));
-													x17[7ull] = splat_f32((0x0p+00f));
-													x17[8ull] = splat_f32((0x0p+00f));
-													x17[9ull] = splat_f32((0x0p+00f));
-													x17[10ull] = splat_f32((0x0p+00f));
-													x17[11ull] = splat_f32((0x0p+00f));
-													x17[12ull] = splat_f32((0x0p+00f));
-													x17[13ull] = splat_f32((0x0p+00f));
-													x17[14ull] = splat_f32((0x0p+00f));
-													x18[0ull] = splat_f32((0x0p+00f));
-													x18[1ull] = splat_f32((0x0p+00f));
-													x18[2ull] = splat_f32((0x0p+00f));
-													x18[3ull] = splat_f32((0x0p+00f));
-													x18[4ull] = splat_f32((0x0p+00f));
-													x18[5ull] = splat_f32((0x0p+00f));
-													x18[6ull] = splat_f32((0x0p+00f));
-													x18[7ull] = splat_f32((0x0p+00f));
-													x18[8ull] = splat_f32((0x0p+00f));
-													x18[9ull] = splat_f32((0x0p+00f));
-													x18[10ull] = splat_f32((0x0p+00f));
-													x18[11ull] = splat_f32((0x0p+00f));
-													x18[12ull] = splat_f32((0x0p+00f));
-													x18[13ull] = splat_f32((0x0p+00f));
-													x18[14ull] = splat_f32((0x0p+00f));
-													x19[0ull] = splat_f32((0x0p+00f));
-													x19[1ull] = splat_f32((0x0p+00f));
-													x19[2ull] = splat_f32((0x0p+00f));
-													x19[3ull] = splat_f32((0x0p+00f));
-													x19[4ull] = splat_f32((0x0p+00f));
-													x19[5ull] = splat_f32((0x0p+00f));
-													x19[6ull] = splat_f32((0x0p+00f));
-													x19[7ull] = splat_f32((0x0p+00f));
-													x19[8ull] = splat_f32((0x0p+00f));
-													x19[9ull] = splat_f32((0x0p+00f));
-													x19[10ull] = splat_f32((0x0p+00f));
-													x19[11ull] = splat_f32((0x0p+00f));
-													x19[12ull] = splat_f32((0x0p+00f));
-													x19[13ull] = splat_f32((0x0p+00f));
-													x19[14ull] = splat_f32((0x0p+00f));
-													x20[0ull] = splat_f32((0x0p+00f));
-													x20[1ull] = splat_f32((0x0p+00f));
-													x20[2ull] = splat_f32((0x0p+00f));
-													x20[3ull] = splat_f32((0x0p+00f));
-													x20[4ull] = splat_f32((0x0p+00f));
-													x20[5ull] = splat_f32((0x0p+00f));
-													x20[6ull] = splat_f32((0x0p+00f));
-													x20[7ull] = splat_f32((0x0p+00f));
-													x20[8ull] = splat_f32((0x0p+00f));
-													x20[9ull] = splat_f32((0x0p+00f));
-													x20[10ull] = splat_f32((0x0p+00f));
-													x20[11ull] = splat_f32((0x0p+00f));
-													x20[12ull] = splat_f32((0x0p+00f));
-													x20[13ull] = splat_f32((0x0p+00f));
-													x20[14ull] = splat_f32((0x0p+00f));
-													x21 = v556;
-													for (;;) {
-														u64 v1012 = x21;
-														u64 v1013 = (i64)(i32)v565;
-														u32 v1014 = (i64)v1012 < (i64)v1013;
-														if (v1014) {
-														}
-														else {
-															goto end1015;
-														}
-														u64 v1016 = (i64)(i32)v566;
-														u64 v1017 = (i64)(i32)v567;
-														u64 v1018 = v1012 * v1017;
-														u64 v1019 = v1016 + v1018;
-														u64 v1020 = (i64)(i32)v564;
-														u64 v1021 = (i64)(i32)v568;
-														u64 v1022 = v1019 * v1021;
-														u64 v1023 = (i64)v1022 >> (i64)16ull;
-														u64 v1024 = v1023 * v1020;
-														u64 v1025 = v1019 - v1024;
-														u64 v1026 = v1024 * v1011;
-														u64 v1027 = v1026 + v1025;
-														u64 v1028 = p288 & 7ull;
-														u64 v1029 = (i64)v1025 >> (i64)v1028;
-														u64 v1030 = (i64)(i32)v569;
-														u64 v1031 = v1029 * v1030;
-														u64 v1032 = (i64)(i32)v570;
-														u64 v1033 = v1027 & 255ull;
-														u64 v1034 = v1033 * 8ull;
-														u64 v1035 = v1034 + v557, v1035s = 0ull + v557s;
-														u64 v1036 = v1034 + 2392ull;
-														u64 v1037 = v1036 + v557, v1037s = 0ull + v557s;
-														vf32 v1038 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1035 + 0, 4 * v1035s, m, quick));
-														vf32 v1039 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1037 + 0, 4 * v1037s, m, quick));
-														x22 = v1038;
-														x23 = v1039;
-														u32 v1040 = (i32)v563 / (i32)2u;
-														u64 v1041 = (i64)(i32)v1040;
-														for (u64 v1042 = 0ull; (i64)v1042 < (i64)v1041; v1042++) {
-															u64 v1043 = v1042 + 1ull;
-															u64 v1044 = v1043 * v1020;
-															u64 v1045 = v1027 + v1044;
-															u64 v1046 = v1045 & 255ull;
-															u64 v1047 = v1046 * 8ull;
-															u64 v1048 = v1047 + v557, v1048s = 0ull + v557s;
-															u64 v1049 = v1047 + 2392ull;
-															u64 v1050 = v1049 + v557, v1050s = 0ull + v557s;
-															vf32 v1051 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1048 + 0, 4 * v1048s, m, quick));
-															vf32 v1052 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1050 + 0, 4 * v1050s, m, quick));
-															u64 v1053 = v1011 + (-1ull);
-															u64 v1054 = v1053 - v1042;
-															u64 v1055 = v1054 * v1020;
-															u64 v1056 = v1027 + v1055;
-															u64 v1057 = v1056 & 255ull;
-															u64 v1058 = v1057 * 8ull;
-															u64 v1059 = v1058 + v557, v1059s = 0ull + v557s;
-															u64 v1060 = v1058 + 2392ull;
-															u64 v1061 = v1060 + v557, v1061s = 0ull + v557s;
-															vf32 v1062 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1059 + 0, 4 * v1059s, m, quick));
-															vf32 v1063 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1061 + 0, 4 * v1061s, m, quick));
-															vf32 v1064 = add_f32(v1051, v1062);
-															vf32 v1065 = add_f32(v1052, v1063);
-															vf32 v1066 = sub_f32(v1051, v1062);
-															vf32 v1067 = sub_f32(v1052, v1063);
-															u64 v1068 = (u64)(i64)v1042;
-															u32 v1069 = 15ull <= v1068;
-															if (v1069) {
-																return 3;
+													u32 v1221 = v678 == 5u;
+													if (v1221) {
+														x17 = v671;
+														for (;;) {
+															u64 v1222 = x17;
+															u64 v1223 = (i64)(i32)v680;
+															u32 v1224 = (i64)v1222 < (i64)v1223;
+															if (v1224) {
 															}
-															if (v1069) {
-																return 3;
+															else {
+																goto end1225;
 															}
-															x17[v1042] = v1064;
-															x18[v1042] = v1065;
-															x19[v1042] = v1066;
-															x20[v1042] = v1067;
-															vf32 v1070 = x22;
-															vf32 v1071 = x23;
-															if (v1069) {
-																return 4;
-															}
-															vf32 v1072 = x17[v1042];
-															vf32 v1073 = x18[v1042];
-															vf32 v1074 = add_f32(v1070, v1072);
-															vf32 v1075 = add_f32(v1071, v1073);
-															x22 = v1074;
-															x23 = v1075;
+															u64 v1226 = (i64)(i32)v681;
+															u64 v1227 = (i64)(i32)v682;
+															u64 v1228 = v1222 * v1227;
+															u64 v1229 = v1226 + v1228;
+															u64 v1230 = (i64)(i32)v679;
+															u64 v1231 = (i64)(i32)v683;
+															u64 v1232 = v1229 * v1231;
+															u64 v1233 = (i64)v1232 >> (i64)16ull;
+															u64 v1234 = v1233 * v1230;
+															u64 v1235 = v1229 - v1234;
+															u64 v1236 = (i64)(i32)v678;
+															u64 v1237 = v1234 * v1236;
+															u64 v1238 = v1237 + v1235;
+															u64 v1239 = p296 & 7ull;
+															u64 v1240 = (i64)v1235 >> (i64)v1239;
+															u64 v1241 = (i64)(i32)v684;
+															u64 v1242 = v1240 * v1241;
+															u64 v1243 = (i64)(i32)v685;
+															u64 v1244 = v1238 & 255ull;
+															u64 v1245 = v1244 * 8ull;
+															u64 v1246 = v1245 + v672, v1246s = 0ull + v672s;
+															u64 v1247 = v1245 + 2392ull;
+															u64 v1248 = v1247 + v672, v1248s = 0ull + v672s;
+															vf32 v1249 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1246 + 0, 4 * v1246s, m, quick));
+															vf32 v1250 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1248 + 0, 4 * v1248s, m, quick));
+															u64 v1251 = v1238 + v1230;
+															u64 v1252 = v1251 & 255ull;
+															u64 v1253 = v1252 * 8ull;
+															u64 v1254 = v1253 + v672, v1254s = 0ull + v672s;
+															u64 v1255 = v1253 + 2392ull;
+															u64 v1256 = v1255 + v672, v1256s = 0ull + v672s;
+															vf32 v1257 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1254 + 0, 4 * v1254s, m, quick));
+															vf32 v1258 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1256 + 0, 4 * v1256s, m, quick));
+															u64 v1259 = v1230 * 4ull;
+															u64 v1260 = v1238 + v1259;
+															u64 v1261 = v1260 & 255ull;
+															u64 v1262 = v1261 * 8ull;
+															u64 v1263 = v1262 + v672, v1263s = 0ull + v672s;
+															u64 v1264 = v1262 + 2392ull;
+															u64 v1265 = v1264 + v672, v1265s = 0ull + v672s;
+															vf32 v1266 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1263 + 0, 4 * v1263s, m, quick));
+															vf32 v1267 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1265 + 0, 4 * v1265s, m, quick));
+															vf32 v1268 = add_f32(v1257, v1266);
+															vf32 v1269 = add_f32(v1258, v1267);
+															vf32 v1270 = sub_f32(v1257, v1266);
+															vf32 v1271 = sub_f32(v1258, v1267);
+															vf32 v1272 = add_f32(v1249, v1268);
+															vf32 v1273 = add_f32(v1250, v1269);
+															u64 v1274 = v1230 * 2ull;
+															u64 v1275 = v1238 + v1274;
+															u64 v1276 = v1275 & 255ull;
+															u64 v1277 = v1276 * 8ull;
+															u64 v1278 = v1277 + v672, v1278s = 0ull + v672s;
+															u64 v1279 = v1277 + 2392ull;
+															u64 v1280 = v1279 + v672, v1280s = 0ull + v672s;
+															vf32 v1281 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1278 + 0, 4 * v1278s, m, quick));
+															vf32 v1282 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1280 + 0, 4 * v1280s, m, quick));
+															u64 v1283 = v1230 * 3ull;
+															u64 v1284 = v1238 + v1283;
+															u64 v1285 = v1284 & 255ull;
+															u64 v1286 = v1285 * 8ull;
+															u64 v1287 = v1286 + v672, v1287s = 0ull + v672s;
+															u64 v1288 = v1286 + 2392ull;
+															u64 v1289 = v1288 + v672, v1289s = 0ull + v672s;
+															vf32 v1290 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1287 + 0, 4 * v1287s, m, quick));
+															vf32 v1291 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1289 + 0, 4 * v1289s, m, quick));
+															vf32 v1292 = add_f32(v1281, v1290);
+															vf32 v1293 = add_f32(v1282, v1291);
+															vf32 v1294 = sub_f32(v1281, v1290);
+															vf32 v1295 = sub_f32(v1282, v1291);
+															vf32 v1296 = add_f32(v1272, v1292);
+															vf32 v1297 = add_f32(v1273, v1293);
+															store_u32((char *)x30 + 4 * v1246 + 0, 4 * v1246s, m, quick, bitcast_u32(v1296));
+															store_u32((char *)x30 + 4 * v1248 + 0, 4 * v1248s, m, quick, bitcast_u32(v1297));
+															u32 v1298 = v685 & 255u;
+															u32 v1299 = v1298 + 2048u;
+															u64 v1300 = (i64)(i32)v1299;
+															u32 v1301 = v1298 + 4440u;
+															u64 v1302 = (i64)(i32)v1301;
+															f32 v1303 = AT(f32, (char *)x30 + 4 * v1300);
+															f32 v1304 = AT(f32, (char *)x30 + 4 * v1302);
+															vf32 v1305 = mul_f32(v1268, splat_f32(v1303));
+															vf32 v1306 = add_f32(v1305, v1249);
+															vf32 v1307 = mul_f32(v1269, splat_f32(v1303));
+															vf32 v1308 = add_f32(v1307, v1250);
+															vf32 v1309 = mul_f32(v1270, splat_f32(v1304));
+															vf32 v1310 = mul_f32(v1271, splat_f32(v1304));
+															u64 v1311 = v1243 * 2ull;
+															u64 v1312 = v1311 & 255ull;
+															u64 v1313 = v1312 + 2048ull;
+															u64 v1314 = v1312 + 4440ull;
+															f32 v1315 = AT(f32, (char *)x30 + 4 * v1313);
+															f32 v1316 = AT(f32, (char *)x30 + 4 * v1314);
+															vf32 v1317 = mul_f32(v1292, splat_f32(v1315));
+															vf32 v1318 = add_f32(v1317, v1306);
+															vf32 v1319 = mul_f32(v1293, splat_f32(v1315));
+															vf32 v1320 = add_f32(v1319, v1308);
+															vf32 v1321 = mul_f32(v1294, splat_f32(v1316));
+															vf32 v1322 = add_f32(v1321, v1309);
+															vf32 v1323 = mul_f32(v1295, splat_f32(v1316));
+															vf32 v1324 = add_f32(v1323, v1310);
+															vf32 v1325 = sub_f32(v1318, v1324);
+															vf32 v1326 = add_f32(v1320, v1322);
+															u64 v1327 = v1242 & 255ull;
+															u64 v1328 = v1327 + 2048ull;
+															u64 v1329 = v1327 + 4440ull;
+															f32 v1330 = AT(f32, (char *)x30 + 4 * v1328);
+															f32 v1331 = AT(f32, (char *)x30 + 4 * v1329);
+															vf32 v1332 = mul_f32(v1326, splat_f32(v1331));
+															vf32 v1333 = neg_f32(v1332);
+															vf32 v1334 = mul_f32(v1325, splat_f32(v1330));
+															vf32 v1335 = add_f32(v1334, v1333);
+															vf32 v1336 = mul_f32(v1326, splat_f32(v1330));
+															vf32 v1337 = mul_f32(v1325, splat_f32(v1331));
+															vf32 v1338 = add_f32(v1337, v1336);
+															store_u32((char *)x30 + 4 * v1254 + 0, 4 * v1254s, m, quick, bitcast_u32(v1335));
+															store_u32((char *)x30 + 4 * v1256 + 0, 4 * v1256s, m, quick, bitcast_u32(v1338));
+															vf32 v1339 = add_f32(v1318, v1324);
+															vf32 v1340 = sub_f32(v1320, v1322);
+															u64 v1341 = v1242 * 4ull;
+															u64 v1342 = v1341 & 255ull;
+															u64 v1343 = v1342 + 2048ull;
+															u64 v1344 = v1342 + 4440ull;
+															f32 v1345 = AT(f32, (char *)x30 + 4 * v1343);
+															f32 v1346 = AT(f32, (char *)x30 + 4 * v1344);
+															vf32 v1347 = mul_f32(v1340, splat_f32(v1346));
+															vf32 v1348 = neg_f32(v1347);
+															vf32 v1349 = mul_f32(v1339, splat_f32(v1345));
+															vf32 v1350 = add_f32(v1349, v1348);
+															vf32 v1351 = mul_f32(v1340, splat_f32(v1345));
+															vf32 v1352 = mul_f32(v1339, splat_f32(v1346));
+															vf32 v1353 = add_f32(v1352, v1351);
+															store_u32((char *)x30 + 4 * v1263 + 0, 4 * v1263s, m, quick, bitcast_u32(v1350));
+															store_u32((char *)x30 + 4 * v1265 + 0, 4 * v1265s, m, quick, bitcast_u32(v1353));
+															f32 v1354 = AT(f32, (char *)x30 + 4 * v1313);
+															f32 v1355 = AT(f32, (char *)x30 + 4 * v1314);
+															vf32 v1356 = mul_f32(v1268, splat_f32(v1354));
+															vf32 v1357 = add_f32(v1356, v1249);
+															vf32 v1358 = mul_f32(v1269, splat_f32(v1354));
+															vf32 v1359 = add_f32(v1358, v1250);
+															vf32 v1360 = mul_f32(v1270, splat_f32(v1355));
+															vf32 v1361 = mul_f32(v1271, splat_f32(v1355));
+															u64 v1362 = v1243 * 4ull;
+															u64 v1363 = v1362 & 255ull;
+															u64 v1364 = v1363 + 2048ull;
+															u64 v1365 = v1363 + 4440ull;
+															f32 v1366 = AT(f32, (char *)x30 + 4 * v1364);
+															f32 v1367 = AT(f32, (char *)x30 + 4 * v1365);
+															vf32 v1368 = mul_f32(v1292, splat_f32(v1366));
+															vf32 v1369 = add_f32(v1368, v1357);
+															vf32 v1370 = mul_f32(v1293, splat_f32(v1366));
+															vf32 v1371 = add_f32(v1370, v1359);
+															vf32 v1372 = mul_f32(v1294, splat_f32(v1367));
+															vf32 v1373 = add_f32(v1372, v1360);
+															vf32 v1374 = mul_f32(v1295, splat_f32(v1367));
+															vf32 v1375 = add_f32(v1374, v1361);
+															vf32 v1376 = sub_f32(v1369, v1375);
+															vf32 v1377 = add_f32(v1371, v1373);
+															u64 v1378 = v1242 * 2ull;
+															u64 v1379 = v1378 & 255ull;
+															u64 v1380 = v1379 + 2048ull;
+															u64 v1381 = v1379 + 4440ull;
+															f32 v1382 = AT(f32, (char *)x30 + 4 * v1380);
+															f32 v1383 = AT(f32, (char *)x30 + 4 * v1381);
+															vf32 v1384 = mul_f32(v1377, splat_f32(v1383));
+															vf32 v1385 = neg_f32(v1384);
+															vf32 v1386 = mul_f32(v1376, splat_f32(v1382));
+															vf32 v1387 = add_f32(v1386, v1385);
+															vf32 v1388 = mul_f32(v1377, splat_f32(v1382));
+															vf32 v1389 = mul_f32(v1376, splat_f32(v1383));
+															vf32 v1390 = add_f32(v1389, v1388);
+															store_u32((char *)x30 + 4 * v1278 + 0, 4 * v1278s, m, quick, bitcast_u32(v1387));
+															store_u32((char *)x30 + 4 * v1280 + 0, 4 * v1280s, m, quick, bitcast_u32(v1390));
+															vf32 v1391 = add_f32(v1369, v1375);
+															vf32 v1392 = sub_f32(v1371, v1373);
+															u64 v1393 = v1242 * 3ull;
+															u64 v1394 = v1393 & 255ull;
+															u64 v1395 = v1394 + 2048ull;
+															u64 v1396 = v1394 + 4440ull;
+															f32 v1397 = AT(f32, (char *)x30 + 4 * v1395);
+															f32 v1398 = AT(f32, (char *)x30 + 4 * v1396);
+															vf32 v1399 = mul_f32(v1392, splat_f32(v1398));
+															vf32 v1400 = neg_f32(v1399);
+															vf32 v1401 = mul_f32(v1391, splat_f32(v1397));
+															vf32 v1402 = add_f32(v1401, v1400);
+															vf32 v1403 = mul_f32(v1392, splat_f32(v1397));
+															vf32 v1404 = mul_f32(v1391, splat_f32(v1398));
+															vf32 v1405 = add_f32(v1404, v1403);
+															store_u32((char *)x30 + 4 * v1287 + 0, 4 * v1287s, m, quick, bitcast_u32(v1402));
+															store_u32((char *)x30 + 4 * v1289 + 0, 4 * v1289s, m, quick, bitcast_u32(v1405));
+															u64 v1406 = v1222 + v674;
+															x17 = v1406;
 														}
-														end1076:;
-														vf32 v1077 = x22;
-														vf32 v1078 = x23;
-														store_u32((char *)x29 + 4 * v1035 + 0, 4 * v1035s, m, quick, bitcast_u32(v1077));
-														store_u32((char *)x29 + 4 * v1037 + 0, 4 * v1037s, m, quick, bitcast_u32(v1078));
-														for (u64 v1079 = 0ull; (i64)v1079 < (i64)v1041; v1079++) {
-															u64 v1080 = v1079 + 1ull;
-															x24 = v1080;
-															u64 v1081 = v1080 * v1032;
-															u64 v1082 = v1081 & 255ull;
-															u64 v1083 = v1082 + 2048ull;
-															u64 v1084 = v1082 + 4440ull;
-															f32 v1085 = AT(f32, (char *)x29 + 4 * v1083);
-															f32 v1086 = AT(f32, (char *)x29 + 4 * v1084);
-															vf32 v1087 = x17[0ull];
-															vf32 v1088 = x18[0ull];
-															vf32 v1089 = mul_f32(v1087, splat_f32(v1085));
-															vf32 v1090 = mul_f32(v1088, splat_f32(v1085));
-															vf32 v1091 = add_f32(v1038, v1089);
-															vf32 v1092 = add_f32(v1039, v1090);
-															vf32 v1093 = x19[0ull];
-															vf32 v1094 = x20[0ull];
-															vf32 v1095 = mul_f32(v1093, splat_f32(v1086));
-															vf32 v1096 = mul_f32(v1094, splat_f32(v1086));
-															x25 = v1091;
-															x26 = v1092;
-															x27 = v1095;
-															x28 = v1096;
-															for (u64 v1097 = 1ull; (i64)v1097 < (i64)v1041; v1097++) {
-																u64 v1098 = x24;
-																u64 v1099 = v1098 + v1080;
-																x24 = v1099;
-																u32 v1100 = (i64)v1011 <= (i64)v1099;
-																u64 v1101 = v1099 - v1011;
-																u64 v1102 = v1100 ? v1101 : v1099;
-																x24 = v1102;
-																u64 v1103 = v1102 * v1032;
-																u64 v1104 = v1103 & 255ull;
-																u64 v1105 = v1104 + 2048ull;
-																u64 v1106 = v1104 + 4440ull;
-																f32 v1107 = AT(f32, (char *)x29 + 4 * v1105);
-																f32 v1108 = AT(f32, (char *)x29 + 4 * v1106);
-																u64 v1109 = (u64)(i64)v1097;
-																u32 v1110 = 15ull <= v1109;
-																if (v1110) {
-																	return 5;
-																}
-																vf32 v1111 = x17[v1097];
-																vf32 v1112 = x18[v1097];
-																vf32 v1113 = mul_f32(v1111, splat_f32(v1107));
-																vf32 v1114 = mul_f32(v1112, splat_f32(v1107));
-																vf32 v1115 = x25;
-																vf32 v1116 = x26;
-																vf32 v1117 = add_f32(v1115, v1113);
-																vf32 v1118 = add_f32(v1116, v1114);
-																if (v1110) {
-																	return 5;
-																}
-																vf32 v1119 = x19[v1097];
-																vf32 v1120 = x20[v1097];
-																vf32 v1121 = mul_f32(v1119, splat_f32(v1108));
-																vf32 v1122 = mul_f32(v1120, splat_f32(v1108));
-																vf32 v1123 = x27;
-																vf32 v1124 = x28;
-																vf32 v1125 = add_f32(v1123, v1121);
-																vf32 v1126 = add_f32(v1124, v1122);
-																x25 = v1117;
-																x26 = v1118;
-																x27 = v1125;
-																x28 = v1126;
-															}
-															end1127:;
-															u64 v1128 = v1080 * v1031;
-															u64 v1129 = v1128 & 255ull;
-															u64 v1130 = v1129 + 2048ull;
-															u64 v1131 = v1129 + 4440ull;
-															f32 v1132 = AT(f32, (char *)x29 + 4 * v1130);
-															f32 v1133 = AT(f32, (char *)x29 + 4 * v1131);
-															vf32 v1134 = x25;
-															vf32 v1135 = x28;
-															vf32 v1136 = sub_f32(v1134, v1135);
-															vf32 v1137 = x26;
-															vf32 v1138 = x27;
-															vf32 v1139 = add_f32(v1137, v1138);
-															vf32 v1140 = mul_f32(v1136, splat_f32(v1132));
-															vf32 v1141 = mul_f32(v1139, splat_f32(v1133));
-															vf32 v1142 = sub_f32(v1140, v1141);
-															vf32 v1143 = mul_f32(v1136, splat_f32(v1133));
-															vf32 v1144 = mul_f32(v1139, splat_f32(v1132));
-															vf32 v1145 = add_f32(v1143, v1144);
-															u64 v1146 = v1080 * v1020;
-															u64 v1147 = v1027 + v1146;
-															u64 v1148 = v1147 & 255ull;
-															u64 v1149 = v1148 * 8ull;
-															u64 v1150 = v1149 + v557, v1150s = 0ull + v557s;
-															u64 v1151 = v1149 + 2392ull;
-															u64 v1152 = v1151 + v557, v1152s = 0ull + v557s;
-															store_u32((char *)x29 + 4 * v1150 + 0, 4 * v1150s, m, quick, bitcast_u32(v1142));
-															store_u32((char *)x29 + 4 * v1152 + 0, 4 * v1152s, m, quick, bitcast_u32(v1145));
-															u64 v1153 = v1011 + (-1ull);
-															u64 v1154 = v1153 - v1079;
-															u64 v1155 = v1154 * v1031;
-															u64 v1156 = v1155 & 255ull;
-															u64 v1157 = v1156 + 2048ull;
-															u64 v1158 = v1156 + 4440ull;
-															f32 v1159 = AT(f32, (char *)x29 + 4 * v1157);
-															f32 v1160 = AT(f32, (char *)x29 + 4 * v1158);
-															vf32 v1161 = add_f32(v1134, v1135);
-															vf32 v1162 = sub_f32(v1137, v1138);
-															vf32 v1163 = mul_f32(v1161, splat_f32(v1159));
-															vf32 v1164 = mul_f32(v1162, splat_f32(v1160));
-															vf32 v1165 = sub_f32(v1163, v1164);
-															vf32 v1166 = mul_f32(v1161, splat_f32(v1160));
-															vf32 v1167 = mul_f32(v1162, splat_f32(v1159));
-															vf32 v1168 = add_f32(v1166, v1167);
-															u64 v1169 = v1154 * v1020;
-															u64 v1170 = v1027 + v1169;
-															u64 v1171 = v1170 & 255ull;
-															u64 v1172 = v1171 * 8ull;
-															u64 v1173 = v1172 + v557, v1173s = 0ull + v557s;
-															u64 v1174 = v1172 + 2392ull;
-															u64 v1175 = v1174 + v557, v1175s = 0ull + v557s;
-															store_u32((char *)x29 + 4 * v1173 + 0, 4 * v1173s, m, quick, bitcast_u32(v1165));
-															store_u32((char *)x29 + 4 * v1175 + 0, 4 * v1175s, m, quick, bitcast_u32(v1168));
-														}
-														end1176:;
-														u64 v1177 = v1012 + v559;
-														x21 = v1177;
+														end1225:;
 													}
-													end1015:;
+													else {
+														u64 v1407 = (i64)(i32)v678;
+														x18[0ull] = splat_f32((0x0p+00f));
+														x18[1ull] = splat_f32((0x0p+00f));
+														x18[2ull] = splat_f32((0x0p+00f));
+														x18[3ull] = splat_f32((0x0p+00f));
+														x18[4ull] = splat_f32((0x0p+00f));
+														x18[5ull] = splat_f32((0x0p+00f));
+														x18[6ull] = splat_f32((0x0p+00f));
+														x18[7ull] = splat_f32((0x0p+00f));
+														x18[8ull] = splat_f32((0x0p+00f));
+														x18[9ull] = splat_f32((0x0p+00f));
+														x18[10ull] = splat_f32((0x0p+00f));
+														x18[11ull] = splat_f32((0x0p+00f));
+														x18[12ull] = splat_f32((0x0p+00f));
+														x18[13ull] = splat_f32((0x0p+00f));
+														x18[14ull] = splat_f32((0x0p+00f));
+														x19[0ull] = splat_f32((0x0p+00f));
+														x19[1ull] = splat_f32((0x0p+00f));
+														x19[2ull] = splat_f32((0x0p+00f));
+														x19[3ull] = splat_f32((0x0p+00f));
+														x19[4ull] = splat_f32((0x0p+00f));
+														x19[5ull] = splat_f32((0x0p+00f));
+														x19[6ull] = splat_f32((0x0p+00f));
+														x19[7ull] = splat_f32((0x0p+00f));
+														x19[8ull] = splat_f32((0x0p+00f));
+														x19[9ull] = splat_f32((0x0p+00f));
+														x19[10ull] = splat_f32((0x0p+00f));
+														x19[11ull] = splat_f32((0x0p+00f));
+														x19[12ull] = splat_f32((0x0p+00f));
+														x19[13ull] = splat_f32((0x0p+00f));
+														x19[14ull] = splat_f32((0x0p+00f));
+														x20[0ull] = splat_f32((0x0p+00f));
+														x20[1ull] = splat_f32((0x0p+00f));
+														x20[2ull] = splat_f32((0x0p+00f));
+														x20[3ull] = splat_f32((0x0p+00f));
+														x20[4ull] = splat_f32((0x0p+00f));
+														x20[5ull] = splat_f32((0x0p+00f));
+														x20[6ull] = splat_f32((0x0p+00f));
+														x20[7ull] = splat_f32((0x0p+00f));
+														x20[8ull] = splat_f32((0x0p+00f));
+														x20[9ull] = splat_f32((0x0p+00f));
+														x20[10ull] = splat_f32((0x0p+00f));
+														x20[11ull] = splat_f32((0x0p+00f));
+														x20[12ull] = splat_f32((0x0p+00f));
+														x20[13ull] = splat_f32((0x0p+00f));
+														x20[14ull] = splat_f32((0x0p+00f));
+														x21[0ull] = splat_f32((0x0p+00f));
+														x21[1ull] = splat_f32((0x0p+00f));
+														x21[2ull] = splat_f32((0x0p+00f));
+														x21[3ull] = splat_f32((0x0p+00f));
+														x21[4ull] = splat_f32((0x0p+00f));
+														x21[5ull] = splat_f32((0x0p+00f));
+														x21[6ull] = splat_f32((0x0p+00f));
+														x21[7ull] = splat_f32((0x0p+00f));
+														x21[8ull] = splat_f32((0x0p+00f));
+														x21[9ull] = splat_f32((0x0p+00f));
+														x21[10ull] = splat_f32((0x0p+00f));
+														x21[11ull] = splat_f32((0x0p+00f));
+														x21[12ull] = splat_f32((0x0p+00f));
+														x21[13ull] = splat_f32((0x0p+00f));
+														x21[14ull] = splat_f32((0x0p+00f));
+														x22 = v671;
+														for (;;) {
+															u64 v1408 = x22;
+															u64 v1409 = (i64)(i32)v680;
+															u32 v1410 = (i64)v1408 < (i64)v1409;
+															if (v1410) {
+															}
+															else {
+																goto end1411;
+															}
+															u64 v1412 = (i64)(i32)v681;
+															u64 v1413 = (i64)(i32)v682;
+															u64 v1414 = v1408 * v1413;
+															u64 v1415 = v1412 + v1414;
+															u64 v1416 = (i64)(i32)v679;
+															u64 v1417 = (i64)(i32)v683;
+															u64 v1418 = v1415 * v1417;
+															u64 v1419 = (i64)v1418 >> (i64)16ull;
+															u64 v1420 = v1419 * v1416;
+															u64 v1421 = v1415 - v1420;
+															u64 v1422 = v1420 * v1407;
+															u64 v1423 = v1422 + v1421;
+															u64 v1424 = p296 & 7ull;
+															u64 v1425 = (i64)v1421 >> (i64)v1424;
+															u64 v1426 = (i64)(i32)v684;
+															u64 v1427 = v1425 * v1426;
+															u64 v1428 = (i64)(i32)v685;
+															u64 v1429 = v1423 & 255ull;
+															u64 v1430 = v1429 * 8ull;
+															u64 v1431 = v1430 + v672, v1431s = 0ull + v672s;
+															u64 v1432 = v1430 + 2392ull;
+															u64 v1433 = v1432 + v672, v1433s = 0ull + v672s;
+															vf32 v1434 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1431 + 0, 4 * v1431s, m, quick));
+															vf32 v1435 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1433 + 0, 4 * v1433s, m, quick));
+															x23 = v1434;
+															x24 = v1435;
+															u32 v1436 = (i32)v678 / (i32)2u;
+															u64 v1437 = (i64)(i32)v1436;
+															for (u64 v1438 = 0ull; (i64)v1438 < (i64)v1437; v1438++) {
+																u64 v1439 = v1438 + 1ull;
+																u64 v1440 = v1439 * v1416;
+																u64 v1441 = v1423 + v1440;
+																u64 v1442 = v1441 & 255ull;
+																u64 v1443 = v1442 * 8ull;
+																u64 v1444 = v1443 + v672, v1444s = 0ull + v672s;
+																u64 v1445 = v1443 + 2392ull;
+																u64 v1446 = v1445 + v672, v1446s = 0ull + v672s;
+																vf32 v1447 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1444 + 0, 4 * v1444s, m, quick));
+																vf32 v1448 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1446 + 0, 4 * v1446s, m, quick));
+																u64 v1449 = v1407 + (-1ull);
+																u64 v1450 = v1449 - v1438;
+																u64 v1451 = v1450 * v1416;
+																u64 v1452 = v1423 + v1451;
+																u64 v1453 = v1452 & 255ull;
+																u64 v1454 = v1453 * 8ull;
+																u64 v1455 = v1454 + v672, v1455s = 0ull + v672s;
+																u64 v1456 = v1454 + 2392ull;
+																u64 v1457 = v1456 + v672, v1457s = 0ull + v672s;
+																vf32 v1458 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1455 + 0, 4 * v1455s, m, quick));
+																vf32 v1459 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1457 + 0, 4 * v1457s, m, quick));
+																vf32 v1460 = add_f32(v1447, v1458);
+																vf32 v1461 = add_f32(v1448, v1459);
+																vf32 v1462 = sub_f32(v1447, v1458);
+																vf32 v1463 = sub_f32(v1448, v1459);
+																u64 v1464 = (u64)(i64)v1438;
+																u32 v1465 = 15ull <= v1464;
+																if (v1465) {
+																	return 3;
+																}
+																if (v1465) {
+																	return 3;
+																}
+																x18[v1438] = v1460;
+																x19[v1438] = v1461;
+																x20[v1438] = v1462;
+																x21[v1438] = v1463;
+																vf32 v1466 = x23;
+																vf32 v1467 = x24;
+																if (v1465) {
+																	return 4;
+																}
+																vf32 v1468 = x18[v1438];
+																vf32 v1469 = x19[v1438];
+																vf32 v1470 = add_f32(v1466, v1468);
+																vf32 v1471 = add_f32(v1467, v1469);
+																x23 = v1470;
+																x24 = v1471;
+															}
+															end1472:;
+															vf32 v1473 = x23;
+															vf32 v1474 = x24;
+															store_u32((char *)x30 + 4 * v1431 + 0, 4 * v1431s, m, quick, bitcast_u32(v1473));
+															store_u32((char *)x30 + 4 * v1433 + 0, 4 * v1433s, m, quick, bitcast_u32(v1474));
+															for (u64 v1475 = 0ull; (i64)v1475 < (i64)v1437; v1475++) {
+																u64 v1476 = v1475 + 1ull;
+																x25 = v1476;
+																u64 v1477 = v1476 * v1428;
+																u64 v1478 = v1477 & 255ull;
+																u64 v1479 = v1478 + 2048ull;
+																u64 v1480 = v1478 + 4440ull;
+																f32 v1481 = AT(f32, (char *)x30 + 4 * v1479);
+																f32 v1482 = AT(f32, (char *)x30 + 4 * v1480);
+																vf32 v1483 = x18[0ull];
+																vf32 v1484 = x19[0ull];
+																vf32 v1485 = mul_f32(v1483, splat_f32(v1481));
+																vf32 v1486 = add_f32(v1485, v1434);
+																vf32 v1487 = mul_f32(v1484, splat_f32(v1481));
+																vf32 v1488 = add_f32(v1487, v1435);
+																vf32 v1489 = x20[0ull];
+																vf32 v1490 = x21[0ull];
+																vf32 v1491 = mul_f32(v1489, splat_f32(v1482));
+																vf32 v1492 = mul_f32(v1490, splat_f32(v1482));
+																x26 = v1486;
+																x27 = v1488;
+																x28 = v1491;
+																x29 = v1492;
+																for (u64 v1493 = 1ull; (i64)v1493 < (i64)v1437; v1493++) {
+																	u64 v1494 = x25;
+																	u64 v1495 = v1494 + v1476;
+																	x25 = v1495;
+																	u32 v1496 = (i64)v1407 <= (i64)v1495;
+																	u64 v1497 = v1495 - v1407;
+																	u64 v1498 = v1496 ? v1497 : v1495;
+																	x25 = v1498;
+																	u64 v1499 = v1498 * v1428;
+																	u64 v1500 = v1499 & 255ull;
+																	u64 v1501 = v1500 + 2048ull;
+																	u64 v1502 = v1500 + 4440ull;
+																	f32 v1503 = AT(f32, (char *)x30 + 4 * v1501);
+																	f32 v1504 = AT(f32, (char *)x30 + 4 * v1502);
+																	vf32 v1505 = x26;
+																	vf32 v1506 = x27;
+																	u64 v1507 = (u64)(i64)v1493;
+																	u32 v1508 = 15ull <= v1507;
+																	if (v1508) {
+																		return 5;
+																	}
+																	vf32 v1509 = x18[v1493];
+																	vf32 v1510 = x19[v1493];
+																	vf32 v1511 = mul_f32(v1509, splat_f32(v1503));
+																	vf32 v1512 = add_f32(v1511, v1505);
+																	vf32 v1513 = mul_f32(v1510, splat_f32(v1503));
+																	vf32 v1514 = add_f32(v1513, v1506);
+																	vf32 v1515 = x28;
+																	vf32 v1516 = x29;
+																	if (v1508) {
+																		return 5;
+																	}
+																	vf32 v1517 = x20[v1493];
+																	vf32 v1518 = x21[v1493];
+																	vf32 v1519 = mul_f32(v1517, splat_f32(v1504));
+																	vf32 v1520 = add_f32(v1519, v1515);
+																	vf32 v1521 = mul_f32(v1518, splat_f32(v1504));
+																	vf32 v1522 = add_f32(v1521, v1516);
+																	x26 = v1512;
+																	x27 = v1514;
+																	x28 = v1520;
+																	x29 = v1522;
+																}
+																end1523:;
+																vf32 v1524 = x26;
+																vf32 v1525 = x27;
+																vf32 v1526 = x28;
+																vf32 v1527 = x29;
+																vf32 v1528 = sub_f32(v1524, v1527);
+																vf32 v1529 = add_f32(v1525, v1526);
+																u64 v1530 = v1476 * v1427;
+																u64 v1531 = v1530 & 255ull;
+																u64 v1532 = v1531 + 2048ull;
+																u64 v1533 = v1531 + 4440ull;
+																f32 v1534 = AT(f32, (char *)x30 + 4 * v1532);
+																f32 v1535 = AT(f32, (char *)x30 + 4 * v1533);
+																vf32 v1536 = mul_f32(v1529, splat_f32(v1535));
+																vf32 v1537 = neg_f32(v1536);
+																vf32 v1538 = mul_f32(v1528, splat_f32(v1534));
+																vf32 v1539 = add_f32(v1538, v1537);
+																vf32 v1540 = mul_f32(v1529, splat_f32(v1534));
+																vf32 v1541 = mul_f32(v1528, splat_f32(v1535));
+																vf32 v1542 = add_f32(v1541, v1540);
+																u64 v1543 = v1476 * v1416;
+																u64 v1544 = v1423 + v1543;
+																u64 v1545 = v1544 & 255ull;
+																u64 v1546 = v1545 * 8ull;
+																u64 v1547 = v1546 + v672, v1547s = 0ull + v672s;
+																u64 v1548 = v1546 + 2392ull;
+																u64 v1549 = v1548 + v672, v1549s = 0ull + v672s;
+																store_u32((char *)x30 + 4 * v1547 + 0, 4 * v1547s, m, quick, bitcast_u32(v1539));
+																store_u32((char *)x30 + 4 * v1549 + 0, 4 * v1549s, m, quick, bitcast_u32(v1542));
+																vf32 v1550 = add_f32(v1524, v1527);
+																vf32 v1551 = sub_f32(v1525, v1526);
+																u64 v1552 = v1407 + (-1ull);
+																u64 v1553 = v1552 - v1475;
+																u64 v1554 = v1553 * v1427;
+																u64 v1555 = v1554 & 255ull;
+																u64 v1556 = v1555 + 2048ull;
+																u64 v1557 = v1555 + 4440ull;
+																f32 v1558 = AT(f32, (char *)x30 + 4 * v1556);
+																f32 v1559 = AT(f32, (char *)x30 + 4 * v1557);
+																vf32 v1560 = mul_f32(v1551, splat_f32(v1559));
+																vf32 v1561 = neg_f32(v1560);
+																vf32 v1562 = mul_f32(v1550, splat_f32(v1558));
+																vf32 v1563 = add_f32(v1562, v1561);
+																vf32 v1564 = mul_f32(v1551, splat_f32(v1558));
+																vf32 v1565 = mul_f32(v1550, splat_f32(v1559));
+																vf32 v1566 = add_f32(v1565, v1564);
+																u64 v1567 = v1553 * v1416;
+																u64 v1568 = v1423 + v1567;
+																u64 v1569 = v1568 & 255ull;
+																u64 v1570 = v1569 * 8ull;
+																u64 v1571 = v1570 + v672, v1571s = 0ull + v672s;
+																u64 v1572 = v1570 + 2392ull;
+																u64 v1573 = v1572 + v672, v1573s = 0ull + v672s;
+																store_u32((char *)x30 + 4 * v1571 + 0, 4 * v1571s, m, quick, bitcast_u32(v1563));
+																store_u32((char *)x30 + 4 * v1573 + 0, 4 * v1573s, m, quick, bitcast_u32(v1566));
+															}
+															end1574:;
+															u64 v1575 = v1408 + v674;
+															x22 = v1575;
+														}
+														end1411:;
+													}
 												}
 											}
 										}
 									}
 								}
 							}
-							end1178:;
+							end1576:;
 						}
-						end1179:;
+						end1577:;
 					}
-					end1180:;
+					end1578:;
 					for (u64 row = 0; row < 32; row++) for (u64 column = 0; column < 8; column += W) {
 						enum { quick = 8 % W == 0 };
 						vbool m = quick || column + W <= 8 ? ALL : mask((1 << 8 % W) - 1);
-						u64 v1181 = row;
-						u64 v1182 = column, v1182s = 1;
-						u64 v1183 = p0 & 7ull;
-						u64 v1184 = 1ull << v1183;
-						u32 v1185 = (i64)v1181 < (i64)v1184;
-						if (v1185) {
-							u32 v1186 = (i64)p720 < (i64)1ull;
-							u64 v1187 = v1186 ? p720 : 1ull;
-							u64 v1188 = v1187 + 1ull;
-							for (u64 v1189 = 0ull; (i64)v1189 < (i64)v1188; v1189++) {
-								u64 v1190 = x9;
-								u32 v1191 = v1189 == 1ull;
-								u64 v1192 = x8;
-								u64 v1193 = p720 - v1192;
-								u64 v1194 = x10;
-								u64 v1195 = 1ull - v1194;
-								u64 v1196 = v1195 * v1190;
-								u64 v1197 = v1194 + v1196;
-								u64 v1198 = v1193 * v1197;
-								u32 v1199 = (i64)v1190 < (i64)v1198;
-								u64 v1200 = v1199 ? v1190 : v1198;
-								u64 v1201 = p728 + 1ull;
-								u64 v1202 = v1191 ? p728 : 0ull;
-								u64 v1203 = v1191 ? v1201 : p728;
-								u64 v1204 = v1191 ? v1200 : v1190;
-								u64 v1205 = v1204 + 7ull;
-								u64 v1206 = (i64)v1205 / (i64)8ull;
-								for (u64 v1207 = 0ull; (i64)v1207 < (i64)v1206; v1207++) {
-									u64 v1208 = v1207 * 8ull;
-									u64 v1209 = v1208 + v1182, v1209s = 0ull + v1182s;
-									u64 v1210 = v1202 + v1181;
-									vbool v1211 = lt_i64(ramp(v1209, v1209s), splat_u64(v1204));
-									vbool before1212 = m, done1212 = NONE;
-									m = before1212 & v1211;
+						u64 v1579 = row;
+						u64 v1580 = column, v1580s = 1;
+						u64 v1581 = p0 & 7ull;
+						u64 v1582 = 1ull << v1581;
+						u32 v1583 = (i64)v1579 < (i64)v1582;
+						if (v1583) {
+							u32 v1584 = (i64)p736 < (i64)1ull;
+							u64 v1585 = v1584 ? p736 : 1ull;
+							u64 v1586 = v1585 + 1ull;
+							for (u64 v1587 = 0ull; (i64)v1587 < (i64)v1586; v1587++) {
+								u64 v1588 = x9;
+								u32 v1589 = v1587 == 1ull;
+								u64 v1590 = x8;
+								u64 v1591 = p736 - v1590;
+								u64 v1592 = x10;
+								u64 v1593 = 1ull - v1592;
+								u64 v1594 = v1593 * v1588;
+								u64 v1595 = v1592 + v1594;
+								u64 v1596 = v1591 * v1595;
+								u32 v1597 = (i64)v1588 < (i64)v1596;
+								u64 v1598 = v1597 ? v1588 : v1596;
+								u64 v1599 = p744 + 1ull;
+								u64 v1600 = v1589 ? p744 : 0ull;
+								u64 v1601 = v1589 ? v1599 : p744;
+								u64 v1602 = v1589 ? v1598 : v1588;
+								u64 v1603 = v1602 + 7ull;
+								u64 v1604 = (i64)v1603 / (i64)8ull;
+								for (u64 v1605 = 0ull; (i64)v1605 < (i64)v1604; v1605++) {
+									u64 v1606 = v1605 * 8ull;
+									u64 v1607 = v1606 + v1580, v1607s = 0ull + v1580s;
+									u64 v1608 = v1600 + v1579;
+									vbool v1609 = lt_i64(ramp(v1607, v1607s), splat_u64(v1602));
+									vbool before1610 = m, done1610 = NONE;
+									m = before1610 & v1609;
 									if (any(m)) {
-										u64 v1214 = v1203 - v1210;
-										u64 v1215 = v1214 + v1184;
-										u64 v1216 = v1215 + (-1ull);
-										u64 v1217 = (i64)v1216 >> (i64)v1183;
-										u64 v1218 = x7;
-										u64 v1219 = v1218 * p736;
-										u64 v1220 = p744 + v1219;
-										u64 v1221 = v1209 * v1194, v1221s = v1209s * v1194;
-										u64 v1222 = v1192 + v1221, v1222s = 0ull + v1221s;
-										u64 v1223 = v1222 * p752, v1223s = v1222s * p752;
-										u64 v1224 = v1220 + v1223, v1224s = 0ull + v1223s;
-										u64 v1225 = v1210 * p760;
-										u64 v1226 = v1224 + v1225, v1226s = v1224s + 0ull;
-										u64 v1227 = v1184 * p760;
-										u64 v1228 = x4;
-										u64 v1229 = v1228 - p768;
-										u64 v1230 = v1209 * p40, v1230s = v1209s * p40;
-										u64 v1231 = v1229 + v1230, v1231s = 0ull + v1230s;
-										u64 v1232 = v1226 * p16, v1232s = v1226s * p16;
-										u64 v1233 = v1231 + v1232, v1233s = v1231s + v1232s;
-										u64 v1234 = x5;
-										u64 v1235 = v1234 - p776;
-										u64 v1236 = v1209 * p48, v1236s = v1209s * p48;
-										u64 v1237 = v1235 + v1236, v1237s = 0ull + v1236s;
-										u64 v1238 = v1226 * p24, v1238s = v1226s * p24;
-										u64 v1239 = v1237 + v1238, v1239s = v1237s + v1238s;
-										u64 v1240 = x6;
-										u64 v1241 = v1240 - p784;
-										u64 v1242 = v1209 * p56, v1242s = v1209s * p56;
-										u64 v1243 = v1241 + v1242, v1243s = 0ull + v1242s;
-										u64 v1244 = v1226 * p32, v1244s = v1226s * p32;
-										u64 v1245 = v1243 + v1244, v1245s = v1243s + v1244s;
-										u64 v1246 = v1227 * p16;
-										u64 v1247 = v1227 * p24;
-										u64 v1248 = v1227 * p32;
-										u32 v1249 = p792 == 0ull;
-										if (v1249) {
-											static const site walk1251at = {14, 6, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
-											walk walk1251;
+										u64 v1612 = v1601 - v1608;
+										u64 v1613 = v1612 + v1582;
+										u64 v1614 = v1613 + (-1ull);
+										u64 v1615 = (i64)v1614 >> (i64)v1581;
+										u64 v1616 = x7;
+										u64 v1617 = v1616 * p752;
+										u64 v1618 = p760 + v1617;
+										u64 v1619 = v1607 * v1592, v1619s = v1607s * v1592;
+										u64 v1620 = v1590 + v1619, v1620s = 0ull + v1619s;
+										u64 v1621 = v1620 * p768, v1621s = v1620s * p768;
+										u64 v1622 = v1618 + v1621, v1622s = 0ull + v1621s;
+										u64 v1623 = v1608 * p776;
+										u64 v1624 = v1622 + v1623, v1624s = v1622s + 0ull;
+										u64 v1625 = p200 * p776;
+										u64 v1626 = x4;
+										u64 v1627 = v1626 - p784;
+										u64 v1628 = v1607 * p40, v1628s = v1607s * p40;
+										u64 v1629 = v1627 + v1628, v1629s = 0ull + v1628s;
+										u64 v1630 = v1624 * p16, v1630s = v1624s * p16;
+										u64 v1631 = v1629 + v1630, v1631s = v1629s + v1630s;
+										u64 v1632 = x5;
+										u64 v1633 = v1632 - p792;
+										u64 v1634 = v1607 * p48, v1634s = v1607s * p48;
+										u64 v1635 = v1633 + v1634, v1635s = 0ull + v1634s;
+										u64 v1636 = v1624 * p24, v1636s = v1624s * p24;
+										u64 v1637 = v1635 + v1636, v1637s = v1635s + v1636s;
+										u64 v1638 = x6;
+										u64 v1639 = v1638 - p800;
+										u64 v1640 = v1607 * p56, v1640s = v1607s * p56;
+										u64 v1641 = v1639 + v1640, v1641s = 0ull + v1640s;
+										u64 v1642 = v1624 * p32, v1642s = v1624s * p32;
+										u64 v1643 = v1641 + v1642, v1643s = v1641s + v1642s;
+										u64 v1644 = v1625 * p16;
+										u64 v1645 = v1625 * p24;
+										u64 v1646 = v1625 * p32;
+										u32 v1647 = p808 == 0ull;
+										if (v1647) {
+											static const site walk1649at = {20, 6, 1, 1, 8, (8 < W ? 8 : W), 1, 1};
+											walk walk1649;
 											for (int turn = 0; turn < 2; turn++) {
-												const u64 v1250 = 0ull + turn;
-												u64 v1252 = v1250 * v1248;
-												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
-												walk1251.index[turn][0] = v1253, walk1251.index[turn][1] = v1253s;
+												const u64 v1648 = 0ull + turn;
+												u64 v1650 = v1648 * v1646;
+												u64 v1651 = v1643 + v1650, v1651s = v1643s + 0ull;
+												walk1649.index[turn][0] = v1651, walk1649.index[turn][1] = v1651s;
 											}
-											const u64 walk1251turns = walk1251.turns = v1217 - 0ull;
-											const int walk1251gait = start_walk(&walk1251, &walk1251at, &check, views, m, i0, i1, i2);
-											char *const walk1251start = walk1251.start;
-											const u64 walk1251stride = walk1251.stride, walk1251pace = walk1251.pace;
-											for (u64 v1250 = 0ull; (i64)v1250 < (i64)v1217; v1250++) {
-												u64 v1254 = v1250 * v1184;
-												u64 v1255 = v1210 + v1254;
-												u64 v1256 = v1255 & 255ull;
-												u32 v1257 = AT(u8, params + 296 + 1 * v1256);
-												u64 v1258 = (i64)v1257;
-												u64 v1259 = p288 & 7ull;
-												u64 v1260 = 1ull << v1259;
-												u64 v1261 = v1258 * v1260;
-												u64 v1262 = v1261 + v1207;
-												u64 v1263 = p800 & 1ull;
-												u64 v1264 = v1263 * 2392ull;
-												u64 v1265 = v1262 & 255ull;
-												u64 v1266 = v1265 * 8ull;
-												u64 v1267 = v1264 + v1266;
-												u64 v1268 = v1267 + v1182, v1268s = 0ull + v1182s;
-												u64 v1269 = p800 + 1ull;
-												u64 v1270 = v1269 & 1ull;
-												u64 v1271 = v1270 * 2392ull;
-												u64 v1272 = v1271 + v1266;
-												u64 v1273 = v1272 + v1182, v1273s = 0ull + v1182s;
-												vf32 v1274 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1268 + 0, 4 * v1268s, m, 0));
-												vf32 v1275 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1273 + 0, 4 * v1273s, m, 0));
-												vf32 v1276 = mul_f32(v1274, splat_f32(p808));
-												vf32 v1277 = mul_f32(v1275, splat_f32(p808));
-												u64 v1252 = v1250 * v1248;
-												u64 v1253 = v1245 + v1252, v1253s = v1245s + 0ull;
-												vu64 parts1251[] = {both_halves(bitcast_u32(v1276), bitcast_u32(v1277))};
-												if (!RARELY(walk1251gait < NEAR)) {
-													if (LEVEL > 0 && walk1251gait == STREAMED) stream_u64(walk1251start + (v1250 - 0ull) * walk1251pace, (8 < W ? 8 : W), parts1251[0]); else { if (walk1251gait == FAR) look_ahead(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, walk1251pace, (v1250 - 0ull), walk1251turns, (8 < W ? 8 : W)); store_u64(walk1251start + (v1250 - 0ull) * walk1251pace, walk1251stride, m, 0, parts1251[0]); }
+											const u64 walk1649turns = walk1649.turns = v1615 - 0ull;
+											const int walk1649gait = start_walk(&walk1649, &walk1649at, &check, views, m, i0, i1, i2);
+											char *const walk1649start = walk1649.start;
+											const u64 walk1649stride = walk1649.stride, walk1649pace = walk1649.pace;
+											for (u64 v1648 = 0ull; (i64)v1648 < (i64)v1615; v1648++) {
+												u64 v1652 = v1648 * p200;
+												u64 v1653 = v1608 + v1652;
+												u64 v1654 = v1653 & 255ull;
+												u32 v1655 = AT(u8, params + 312 + 1 * v1654);
+												u64 v1656 = (i64)v1655;
+												u64 v1657 = v1656 + v1605;
+												u64 v1658 = p816 & 1ull;
+												u64 v1659 = v1658 * 2392ull;
+												u64 v1660 = v1657 & 255ull;
+												u64 v1661 = v1660 * 8ull;
+												u64 v1662 = v1659 + v1661;
+												u64 v1663 = v1662 + v1580, v1663s = 0ull + v1580s;
+												u64 v1664 = p816 + 1ull;
+												u64 v1665 = v1664 & 1ull;
+												u64 v1666 = v1665 * 2392ull;
+												u64 v1667 = v1666 + v1661;
+												u64 v1668 = v1667 + v1580, v1668s = 0ull + v1580s;
+												vf32 v1669 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1663 + 0, 4 * v1663s, m, 0));
+												vf32 v1670 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1668 + 0, 4 * v1668s, m, 0));
+												vf32 v1671 = mul_f32(v1669, splat_f32(p824));
+												vf32 v1672 = mul_f32(v1670, splat_f32(p824));
+												u64 v1650 = v1648 * v1646;
+												u64 v1651 = v1643 + v1650, v1651s = v1643s + 0ull;
+												vu64 parts1649[] = {both_halves(bitcast_u32(v1671), bitcast_u32(v1672))};
+												if (!RARELY(walk1649gait < NEAR)) {
+													if (LEVEL > 0 && walk1649gait == STREAMED) stream_u64(walk1649start + (v1648 - 0ull) * walk1649pace, (8 < W ? 8 : W), parts1649[0]); else { if (walk1649gait == FAR) look_ahead(walk1649start + (v1648 - 0ull) * walk1649pace, walk1649stride, walk1649pace, (v1648 - 0ull), walk1649turns, (8 < W ? 8 : W)); store_u64(walk1649start + (v1648 - 0ull) * walk1649pace, walk1649stride, m, 0, parts1649[0]); }
 												}
 												else {
 													vu64 copy[1] = {0};
-													copy[0] = parts1251[0];
-													if (move_singly(&walk1251, walk1251gait, (v1250 - 0ull), &walk1251at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+													copy[0] = parts1649[0];
+													if (move_singly(&walk1649, walk1649gait, (v1648 - 0ull), &walk1649at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 												}
 											}
-											end1278:;
+											end1673:;
 										}
 										else {
-											u32 v1279 = p792 == 1ull;
-											if (v1279) {
-												static const site walk1281at = {15, 7, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
-												walk walk1281;
+											u32 v1674 = p808 == 1ull;
+											if (v1674) {
+												static const site walk1676at = {21, 7, 2, 1, 8, (8 < W ? 8 : W), 1, 1};
+												walk walk1676;
 												for (int turn = 0; turn < 2; turn++) {
-													const u64 v1280 = 0ull + turn;
-													u64 v1282 = v1280 * v1247;
-													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
-													u64 v1284 = v1280 * v1248;
-													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
-													walk1281.index[turn][0] = v1283, walk1281.index[turn][1] = v1283s;
-													walk1281.index[turn][2] = v1285, walk1281.index[turn][3] = v1285s;
+													const u64 v1675 = 0ull + turn;
+													u64 v1677 = v1675 * v1645;
+													u64 v1678 = v1637 + v1677, v1678s = v1637s + 0ull;
+													u64 v1679 = v1675 * v1646;
+													u64 v1680 = v1643 + v1679, v1680s = v1643s + 0ull;
+													walk1676.index[turn][0] = v1678, walk1676.index[turn][1] = v1678s;
+													walk1676.index[turn][2] = v1680, walk1676.index[turn][3] = v1680s;
 												}
-												const u64 walk1281turns = walk1281.turns = v1217 - 0ull;
-												const int walk1281gait = start_walk(&walk1281, &walk1281at, &check, views, m, i0, i1, i2);
-												char *const walk1281start = walk1281.start;
-												const u64 walk1281stride = walk1281.stride, walk1281pace = walk1281.pace;
-												for (u64 v1280 = 0ull; (i64)v1280 < (i64)v1217; v1280++) {
-													u64 v1286 = v1280 * v1184;
-													u64 v1287 = v1210 + v1286;
-													u64 v1288 = v1287 & 255ull;
-													u32 v1289 = AT(u8, params + 296 + 1 * v1288);
-													u64 v1290 = (i64)v1289;
-													u64 v1291 = p288 & 7ull;
-													u64 v1292 = 1ull << v1291;
-													u64 v1293 = v1290 * v1292;
-													u64 v1294 = v1293 + v1207;
-													u64 v1295 = p800 & 1ull;
-													u64 v1296 = v1295 * 2392ull;
-													u64 v1297 = v1294 & 255ull;
-													u64 v1298 = v1297 * 8ull;
-													u64 v1299 = v1296 + v1298;
-													u64 v1300 = v1299 + v1182, v1300s = 0ull + v1182s;
-													u64 v1301 = p800 + 1ull;
-													u64 v1302 = v1301 & 1ull;
-													u64 v1303 = v1302 * 2392ull;
-													u64 v1304 = v1303 + v1298;
-													u64 v1305 = v1304 + v1182, v1305s = 0ull + v1182s;
-													vf32 v1306 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1300 + 0, 4 * v1300s, m, 0));
-													vf32 v1307 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1305 + 0, 4 * v1305s, m, 0));
-													vf32 v1308 = mul_f32(v1306, splat_f32(p808));
-													vf32 v1309 = mul_f32(v1307, splat_f32(p808));
-													u64 v1282 = v1280 * v1247;
-													u64 v1283 = v1239 + v1282, v1283s = v1239s + 0ull;
-													u64 v1284 = v1280 * v1248;
-													u64 v1285 = v1245 + v1284, v1285s = v1245s + 0ull;
-													vu64 parts1281[] = {both_halves(bitcast_u32(v1308), bitcast_u32(v1309))};
-													if (!RARELY(walk1281gait < NEAR)) {
-														if (LEVEL > 0 && walk1281gait == STREAMED) stream_u64(walk1281start + (v1280 - 0ull) * walk1281pace, (8 < W ? 8 : W), parts1281[0]); else { if (walk1281gait == FAR) look_ahead(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, walk1281pace, (v1280 - 0ull), walk1281turns, (8 < W ? 8 : W)); store_u64(walk1281start + (v1280 - 0ull) * walk1281pace, walk1281stride, m, 0, parts1281[0]); }
+												const u64 walk1676turns = walk1676.turns = v1615 - 0ull;
+												const int walk1676gait = start_walk(&walk1676, &walk1676at, &check, views, m, i0, i1, i2);
+												char *const walk1676start = walk1676.start;
+												const u64 walk1676stride = walk1676.stride, walk1676pace = walk1676.pace;
+												for (u64 v1675 = 0ull; (i64)v1675 < (i64)v1615; v1675++) {
+													u64 v1681 = v1675 * p200;
+													u64 v1682 = v1608 + v1681;
+													u64 v1683 = v1682 & 255ull;
+													u32 v1684 = AT(u8, params + 312 + 1 * v1683);
+													u64 v1685 = (i64)v1684;
+													u64 v1686 = v1685 + v1605;
+													u64 v1687 = p816 & 1ull;
+													u64 v1688 = v1687 * 2392ull;
+													u64 v1689 = v1686 & 255ull;
+													u64 v1690 = v1689 * 8ull;
+													u64 v1691 = v1688 + v1690;
+													u64 v1692 = v1691 + v1580, v1692s = 0ull + v1580s;
+													u64 v1693 = p816 + 1ull;
+													u64 v1694 = v1693 & 1ull;
+													u64 v1695 = v1694 * 2392ull;
+													u64 v1696 = v1695 + v1690;
+													u64 v1697 = v1696 + v1580, v1697s = 0ull + v1580s;
+													vf32 v1698 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1692 + 0, 4 * v1692s, m, 0));
+													vf32 v1699 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1697 + 0, 4 * v1697s, m, 0));
+													vf32 v1700 = mul_f32(v1698, splat_f32(p824));
+													vf32 v1701 = mul_f32(v1699, splat_f32(p824));
+													u64 v1677 = v1675 * v1645;
+													u64 v1678 = v1637 + v1677, v1678s = v1637s + 0ull;
+													u64 v1679 = v1675 * v1646;
+													u64 v1680 = v1643 + v1679, v1680s = v1643s + 0ull;
+													vu64 parts1676[] = {both_halves(bitcast_u32(v1700), bitcast_u32(v1701))};
+													if (!RARELY(walk1676gait < NEAR)) {
+														if (LEVEL > 0 && walk1676gait == STREAMED) stream_u64(walk1676start + (v1675 - 0ull) * walk1676pace, (8 < W ? 8 : W), parts1676[0]); else { if (walk1676gait == FAR) look_ahead(walk1676start + (v1675 - 0ull) * walk1676pace, walk1676stride, walk1676pace, (v1675 - 0ull), walk1676turns, (8 < W ? 8 : W)); store_u64(walk1676start + (v1675 - 0ull) * walk1676pace, walk1676stride, m, 0, parts1676[0]); }
 													}
 													else {
 														vu64 copy[1] = {0};
-														copy[0] = parts1281[0];
-														if (move_singly(&walk1281, walk1281gait, (v1280 - 0ull), &walk1281at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+														copy[0] = parts1676[0];
+														if (move_singly(&walk1676, walk1676gait, (v1675 - 0ull), &walk1676at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 													}
 												}
-												end1310:;
+												end1702:;
 											}
 											else {
-												u32 v1311 = p792 == 2ull;
-												if (v1311) {
-													static const site walk1313at = {16, 8, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
-													walk walk1313;
+												u32 v1703 = p808 == 2ull;
+												if (v1703) {
+													static const site walk1705at = {22, 8, 3, 1, 8, (8 < W ? 8 : W), 1, 1};
+													walk walk1705;
 													for (int turn = 0; turn < 2; turn++) {
-														const u64 v1312 = 0ull + turn;
-														u64 v1314 = v1312 * v1246;
-														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
-														u64 v1316 = v1312 * v1247;
-														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
-														u64 v1318 = v1312 * v1248;
-														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
-														walk1313.index[turn][0] = v1315, walk1313.index[turn][1] = v1315s;
-														walk1313.index[turn][2] = v1317, walk1313.index[turn][3] = v1317s;
-														walk1313.index[turn][4] = v1319, walk1313.index[turn][5] = v1319s;
+														const u64 v1704 = 0ull + turn;
+														u64 v1706 = v1704 * v1644;
+														u64 v1707 = v1631 + v1706, v1707s = v1631s + 0ull;
+														u64 v1708 = v1704 * v1645;
+														u64 v1709 = v1637 + v1708, v1709s = v1637s + 0ull;
+														u64 v1710 = v1704 * v1646;
+														u64 v1711 = v1643 + v1710, v1711s = v1643s + 0ull;
+														walk1705.index[turn][0] = v1707, walk1705.index[turn][1] = v1707s;
+														walk1705.index[turn][2] = v1709, walk1705.index[turn][3] = v1709s;
+														walk1705.index[turn][4] = v1711, walk1705.index[turn][5] = v1711s;
 													}
-													const u64 walk1313turns = walk1313.turns = v1217 - 0ull;
-													const int walk1313gait = start_walk(&walk1313, &walk1313at, &check, views, m, i0, i1, i2);
-													char *const walk1313start = walk1313.start;
-													const u64 walk1313stride = walk1313.stride, walk1313pace = walk1313.pace;
-													for (u64 v1312 = 0ull; (i64)v1312 < (i64)v1217; v1312++) {
-														u64 v1320 = v1312 * v1184;
-														u64 v1321 = v1210 + v1320;
-														u64 v1322 = v1321 & 255ull;
-														u32 v1323 = AT(u8, params + 296 + 1 * v1322);
-														u64 v1324 = (i64)v1323;
-														u64 v1325 = p288 & 7ull;
-														u64 v1326 = 1ull << v1325;
-														u64 v1327 = v1324 * v1326;
-														u64 v1328 = v1327 + v1207;
-														u64 v1329 = p800 & 1ull;
-														u64 v1330 = v1329 * 2392ull;
-														u64 v1331 = v1328 & 255ull;
-														u64 v1332 = v1331 * 8ull;
-														u64 v1333 = v1330 + v1332;
-														u64 v1334 = v1333 + v1182, v1334s = 0ull + v1182s;
-														u64 v1335 = p800 + 1ull;
-														u64 v1336 = v1335 & 1ull;
-														u64 v1337 = v1336 * 2392ull;
-														u64 v1338 = v1337 + v1332;
-														u64 v1339 = v1338 + v1182, v1339s = 0ull + v1182s;
-														vf32 v1340 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1334 + 0, 4 * v1334s, m, 0));
-														vf32 v1341 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1339 + 0, 4 * v1339s, m, 0));
-														vf32 v1342 = mul_f32(v1340, splat_f32(p808));
-														vf32 v1343 = mul_f32(v1341, splat_f32(p808));
-														u64 v1314 = v1312 * v1246;
-														u64 v1315 = v1233 + v1314, v1315s = v1233s + 0ull;
-														u64 v1316 = v1312 * v1247;
-														u64 v1317 = v1239 + v1316, v1317s = v1239s + 0ull;
-														u64 v1318 = v1312 * v1248;
-														u64 v1319 = v1245 + v1318, v1319s = v1245s + 0ull;
-														vu64 parts1313[] = {both_halves(bitcast_u32(v1342), bitcast_u32(v1343))};
-														if (!RARELY(walk1313gait < NEAR)) {
-															if (LEVEL > 0 && walk1313gait == STREAMED) stream_u64(walk1313start + (v1312 - 0ull) * walk1313pace, (8 < W ? 8 : W), parts1313[0]); else { if (walk1313gait == FAR) look_ahead(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, walk1313pace, (v1312 - 0ull), walk1313turns, (8 < W ? 8 : W)); store_u64(walk1313start + (v1312 - 0ull) * walk1313pace, walk1313stride, m, 0, parts1313[0]); }
+													const u64 walk1705turns = walk1705.turns = v1615 - 0ull;
+													const int walk1705gait = start_walk(&walk1705, &walk1705at, &check, views, m, i0, i1, i2);
+													char *const walk1705start = walk1705.start;
+													const u64 walk1705stride = walk1705.stride, walk1705pace = walk1705.pace;
+													for (u64 v1704 = 0ull; (i64)v1704 < (i64)v1615; v1704++) {
+														u64 v1712 = v1704 * p200;
+														u64 v1713 = v1608 + v1712;
+														u64 v1714 = v1713 & 255ull;
+														u32 v1715 = AT(u8, params + 312 + 1 * v1714);
+														u64 v1716 = (i64)v1715;
+														u64 v1717 = v1716 + v1605;
+														u64 v1718 = p816 & 1ull;
+														u64 v1719 = v1718 * 2392ull;
+														u64 v1720 = v1717 & 255ull;
+														u64 v1721 = v1720 * 8ull;
+														u64 v1722 = v1719 + v1721;
+														u64 v1723 = v1722 + v1580, v1723s = 0ull + v1580s;
+														u64 v1724 = p816 + 1ull;
+														u64 v1725 = v1724 & 1ull;
+														u64 v1726 = v1725 * 2392ull;
+														u64 v1727 = v1726 + v1721;
+														u64 v1728 = v1727 + v1580, v1728s = 0ull + v1580s;
+														vf32 v1729 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1723 + 0, 4 * v1723s, m, 0));
+														vf32 v1730 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1728 + 0, 4 * v1728s, m, 0));
+														vf32 v1731 = mul_f32(v1729, splat_f32(p824));
+														vf32 v1732 = mul_f32(v1730, splat_f32(p824));
+														u64 v1706 = v1704 * v1644;
+														u64 v1707 = v1631 + v1706, v1707s = v1631s + 0ull;
+														u64 v1708 = v1704 * v1645;
+														u64 v1709 = v1637 + v1708, v1709s = v1637s + 0ull;
+														u64 v1710 = v1704 * v1646;
+														u64 v1711 = v1643 + v1710, v1711s = v1643s + 0ull;
+														vu64 parts1705[] = {both_halves(bitcast_u32(v1731), bitcast_u32(v1732))};
+														if (!RARELY(walk1705gait < NEAR)) {
+															if (LEVEL > 0 && walk1705gait == STREAMED) stream_u64(walk1705start + (v1704 - 0ull) * walk1705pace, (8 < W ? 8 : W), parts1705[0]); else { if (walk1705gait == FAR) look_ahead(walk1705start + (v1704 - 0ull) * walk1705pace, walk1705stride, walk1705pace, (v1704 - 0ull), walk1705turns, (8 < W ? 8 : W)); store_u64(walk1705start + (v1704 - 0ull) * walk1705pace, walk1705stride, m, 0, parts1705[0]); }
 														}
 														else {
 															vu64 copy[1] = {0};
-															copy[0] = parts1313[0];
-															if (move_singly(&walk1313, walk1313gait, (v1312 - 0ull), &walk1313at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+															copy[0] = parts1705[0];
+															if (move_singly(&walk1705, walk1705gait, (v1704 - 0ull), &walk1705at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 														}
 													}
-													end1344:;
+													end1733:;
 												}
 												else {
-													u32 v1345 = p792 == 3ull;
-													if (v1345) {
-														static const site walk1347at = {17, 9, 1, 1, 4, (8 < W ? 8 : W), 1, 1};
-														walk walk1347;
+													u32 v1734 = p808 == 3ull;
+													if (v1734) {
+														static const site walk1736at = {23, 9, 1, 1, 4, (8 < W ? 8 : W), 1, 1};
+														walk walk1736;
 														for (int turn = 0; turn < 2; turn++) {
-															const u64 v1346 = 0ull + turn;
-															u64 v1348 = v1346 * v1248;
-															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
-															walk1347.index[turn][0] = v1349, walk1347.index[turn][1] = v1349s;
+															const u64 v1735 = 0ull + turn;
+															u64 v1737 = v1735 * v1646;
+															u64 v1738 = v1643 + v1737, v1738s = v1643s + 0ull;
+															walk1736.index[turn][0] = v1738, walk1736.index[turn][1] = v1738s;
 														}
-														const u64 walk1347turns = walk1347.turns = v1217 - 0ull;
-														const int walk1347gait = start_walk(&walk1347, &walk1347at, &check, views, m, i0, i1, i2);
-														char *const walk1347start = walk1347.start;
-														const u64 walk1347stride = walk1347.stride, walk1347pace = walk1347.pace;
-														for (u64 v1346 = 0ull; (i64)v1346 < (i64)v1217; v1346++) {
-															u64 v1350 = v1346 * v1184;
-															u64 v1351 = v1210 + v1350;
-															u64 v1352 = v1351 & 255ull;
-															u32 v1353 = AT(u8, params + 296 + 1 * v1352);
-															u64 v1354 = (i64)v1353;
-															u64 v1355 = p288 & 7ull;
-															u64 v1356 = 1ull << v1355;
-															u64 v1357 = v1354 * v1356;
-															u64 v1358 = v1357 + v1207;
-															u64 v1359 = p800 & 1ull;
-															u64 v1360 = v1359 * 2392ull;
-															u64 v1361 = v1358 & 255ull;
-															u64 v1362 = v1361 * 8ull;
-															u64 v1363 = v1360 + v1362;
-															u64 v1364 = v1363 + v1182, v1364s = 0ull + v1182s;
-															vf32 v1365 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1364 + 0, 4 * v1364s, m, 0));
-															vf32 v1366 = mul_f32(v1365, splat_f32(p808));
-															u64 v1348 = v1346 * v1248;
-															u64 v1349 = v1245 + v1348, v1349s = v1245s + 0ull;
-															vu32 parts1347[] = {bitcast_u32(v1366)};
-															if (!RARELY(walk1347gait < NEAR)) {
-																if (walk1347gait == FAR) look_ahead(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, walk1347pace, (v1346 - 0ull), walk1347turns, (8 < W ? 8 : W)); store_u32(walk1347start + (v1346 - 0ull) * walk1347pace, walk1347stride, m, 0, parts1347[0]);
+														const u64 walk1736turns = walk1736.turns = v1615 - 0ull;
+														const int walk1736gait = start_walk(&walk1736, &walk1736at, &check, views, m, i0, i1, i2);
+														char *const walk1736start = walk1736.start;
+														const u64 walk1736stride = walk1736.stride, walk1736pace = walk1736.pace;
+														for (u64 v1735 = 0ull; (i64)v1735 < (i64)v1615; v1735++) {
+															u64 v1739 = v1735 * p200;
+															u64 v1740 = v1608 + v1739;
+															u64 v1741 = v1740 & 255ull;
+															u32 v1742 = AT(u8, params + 312 + 1 * v1741);
+															u64 v1743 = (i64)v1742;
+															u64 v1744 = v1743 + v1605;
+															u64 v1745 = p816 & 1ull;
+															u64 v1746 = v1745 * 2392ull;
+															u64 v1747 = v1744 & 255ull;
+															u64 v1748 = v1747 * 8ull;
+															u64 v1749 = v1746 + v1748;
+															u64 v1750 = v1749 + v1580, v1750s = 0ull + v1580s;
+															vf32 v1751 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1750 + 0, 4 * v1750s, m, 0));
+															vf32 v1752 = mul_f32(v1751, splat_f32(p824));
+															u64 v1737 = v1735 * v1646;
+															u64 v1738 = v1643 + v1737, v1738s = v1643s + 0ull;
+															vu32 parts1736[] = {bitcast_u32(v1752)};
+															if (!RARELY(walk1736gait < NEAR)) {
+																if (walk1736gait == FAR) look_ahead(walk1736start + (v1735 - 0ull) * walk1736pace, walk1736stride, walk1736pace, (v1735 - 0ull), walk1736turns, (8 < W ? 8 : W)); store_u32(walk1736start + (v1735 - 0ull) * walk1736pace, walk1736stride, m, 0, parts1736[0]);
 															}
 															else {
 																vu32 copy[1] = {0};
-																copy[0] = parts1347[0];
-																if (move_singly(&walk1347, walk1347gait, (v1346 - 0ull), &walk1347at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																copy[0] = parts1736[0];
+																if (move_singly(&walk1736, walk1736gait, (v1735 - 0ull), &walk1736at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 															}
 														}
-														end1367:;
+														end1753:;
 													}
 													else {
-														u32 v1368 = p792 == 4ull;
-														if (v1368) {
-															static const site walk1370at = {18, 10, 2, 1, 4, (8 < W ? 8 : W), 1, 1};
-															walk walk1370;
+														u32 v1754 = p808 == 4ull;
+														if (v1754) {
+															static const site walk1756at = {24, 10, 2, 1, 4, (8 < W ? 8 : W), 1, 1};
+															walk walk1756;
 															for (int turn = 0; turn < 2; turn++) {
-																const u64 v1369 = 0ull + turn;
-																u64 v1371 = v1369 * v1247;
-																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
-																u64 v1373 = v1369 * v1248;
-																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
-																walk1370.index[turn][0] = v1372, walk1370.index[turn][1] = v1372s;
-																walk1370.index[turn][2] = v1374, walk1370.index[turn][3] = v1374s;
+																const u64 v1755 = 0ull + turn;
+																u64 v1757 = v1755 * v1645;
+																u64 v1758 = v1637 + v1757, v1758s = v1637s + 0ull;
+																u64 v1759 = v1755 * v1646;
+																u64 v1760 = v1643 + v1759, v1760s = v1643s + 0ull;
+																walk1756.index[turn][0] = v1758, walk1756.index[turn][1] = v1758s;
+																walk1756.index[turn][2] = v1760, walk1756.index[turn][3] = v1760s;
 															}
-															const u64 walk1370turns = walk1370.turns = v1217 - 0ull;
-															const int walk1370gait = start_walk(&walk1370, &walk1370at, &check, views, m, i0, i1, i2);
-															char *const walk1370start = walk1370.start;
-															const u64 walk1370stride = walk1370.stride, walk1370pace = walk1370.pace;
-															for (u64 v1369 = 0ull; (i64)v1369 < (i64)v1217; v1369++) {
-																u64 v1375 = v1369 * v1184;
-																u64 v1376 = v1210 + v1375;
-																u64 v1377 = v1376 & 255ull;
-																u32 v1378 = AT(u8, params + 296 + 1 * v1377);
-																u64 v1379 = (i64)v1378;
-																u64 v1380 = p288 & 7ull;
-																u64 v1381 = 1ull << v1380;
-																u64 v1382 = v1379 * v1381;
-																u64 v1383 = v1382 + v1207;
-																u64 v1384 = p800 & 1ull;
-																u64 v1385 = v1384 * 2392ull;
-																u64 v1386 = v1383 & 255ull;
-																u64 v1387 = v1386 * 8ull;
-																u64 v1388 = v1385 + v1387;
-																u64 v1389 = v1388 + v1182, v1389s = 0ull + v1182s;
-																vf32 v1390 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1389 + 0, 4 * v1389s, m, 0));
-																vf32 v1391 = mul_f32(v1390, splat_f32(p808));
-																u64 v1371 = v1369 * v1247;
-																u64 v1372 = v1239 + v1371, v1372s = v1239s + 0ull;
-																u64 v1373 = v1369 * v1248;
-																u64 v1374 = v1245 + v1373, v1374s = v1245s + 0ull;
-																vu32 parts1370[] = {bitcast_u32(v1391)};
-																if (!RARELY(walk1370gait < NEAR)) {
-																	if (walk1370gait == FAR) look_ahead(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, walk1370pace, (v1369 - 0ull), walk1370turns, (8 < W ? 8 : W)); store_u32(walk1370start + (v1369 - 0ull) * walk1370pace, walk1370stride, m, 0, parts1370[0]);
+															const u64 walk1756turns = walk1756.turns = v1615 - 0ull;
+															const int walk1756gait = start_walk(&walk1756, &walk1756at, &check, views, m, i0, i1, i2);
+															char *const walk1756start = walk1756.start;
+															const u64 walk1756stride = walk1756.stride, walk1756pace = walk1756.pace;
+															for (u64 v1755 = 0ull; (i64)v1755 < (i64)v1615; v1755++) {
+																u64 v1761 = v1755 * p200;
+																u64 v1762 = v1608 + v1761;
+																u64 v1763 = v1762 & 255ull;
+																u32 v1764 = AT(u8, params + 312 + 1 * v1763);
+																u64 v1765 = (i64)v1764;
+																u64 v1766 = v1765 + v1605;
+																u64 v1767 = p816 & 1ull;
+																u64 v1768 = v1767 * 2392ull;
+																u64 v1769 = v1766 & 255ull;
+																u64 v1770 = v1769 * 8ull;
+																u64 v1771 = v1768 + v1770;
+																u64 v1772 = v1771 + v1580, v1772s = 0ull + v1580s;
+																vf32 v1773 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1772 + 0, 4 * v1772s, m, 0));
+																vf32 v1774 = mul_f32(v1773, splat_f32(p824));
+																u64 v1757 = v1755 * v1645;
+																u64 v1758 = v1637 + v1757, v1758s = v1637s + 0ull;
+																u64 v1759 = v1755 * v1646;
+																u64 v1760 = v1643 + v1759, v1760s = v1643s + 0ull;
+																vu32 parts1756[] = {bitcast_u32(v1774)};
+																if (!RARELY(walk1756gait < NEAR)) {
+																	if (walk1756gait == FAR) look_ahead(walk1756start + (v1755 - 0ull) * walk1756pace, walk1756stride, walk1756pace, (v1755 - 0ull), walk1756turns, (8 < W ? 8 : W)); store_u32(walk1756start + (v1755 - 0ull) * walk1756pace, walk1756stride, m, 0, parts1756[0]);
 																}
 																else {
 																	vu32 copy[1] = {0};
-																	copy[0] = parts1370[0];
-																	if (move_singly(&walk1370, walk1370gait, (v1369 - 0ull), &walk1370at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																	copy[0] = parts1756[0];
+																	if (move_singly(&walk1756, walk1756gait, (v1755 - 0ull), &walk1756at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 																}
 															}
-															end1392:;
+															end1775:;
 														}
 														else {
-															u32 v1393 = p792 == 5ull;
-															if (v1393) {
-																static const site walk1395at = {19, 11, 3, 1, 4, (8 < W ? 8 : W), 1, 1};
-																walk walk1395;
+															u32 v1776 = p808 == 5ull;
+															if (v1776) {
+																static const site walk1778at = {25, 11, 3, 1, 4, (8 < W ? 8 : W), 1, 1};
+																walk walk1778;
 																for (int turn = 0; turn < 2; turn++) {
-																	const u64 v1394 = 0ull + turn;
-																	u64 v1396 = v1394 * v1246;
-																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
-																	u64 v1398 = v1394 * v1247;
-																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
-																	u64 v1400 = v1394 * v1248;
-																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
-																	walk1395.index[turn][0] = v1397, walk1395.index[turn][1] = v1397s;
-																	walk1395.index[turn][2] = v1399, walk1395.index[turn][3] = v1399s;
-																	walk1395.index[turn][4] = v1401, walk1395.index[turn][5] = v1401s;
+																	const u64 v1777 = 0ull + turn;
+																	u64 v1779 = v1777 * v1644;
+																	u64 v1780 = v1631 + v1779, v1780s = v1631s + 0ull;
+																	u64 v1781 = v1777 * v1645;
+																	u64 v1782 = v1637 + v1781, v1782s = v1637s + 0ull;
+																	u64 v1783 = v1777 * v1646;
+																	u64 v1784 = v1643 + v1783, v1784s = v1643s + 0ull;
+																	walk1778.index[turn][0] = v1780, walk1778.index[turn][1] = v1780s;
+																	walk1778.index[turn][2] = v1782, walk1778.index[turn][3] = v1782s;
+																	walk1778.index[turn][4] = v1784, walk1778.index[turn][5] = v1784s;
 																}
-																const u64 walk1395turns = walk1395.turns = v1217 - 0ull;
-																const int walk1395gait = start_walk(&walk1395, &walk1395at, &check, views, m, i0, i1, i2);
-																char *const walk1395start = walk1395.start;
-																const u64 walk1395stride = walk1395.stride, walk1395pace = walk1395.pace;
-																for (u64 v1394 = 0ull; (i64)v1394 < (i64)v1217; v1394++) {
-																	u64 v1402 = v1394 * v1184;
-																	u64 v1403 = v1210 + v1402;
-																	u64 v1404 = v1403 & 255ull;
-																	u32 v1405 = AT(u8, params + 296 + 1 * v1404);
-																	u64 v1406 = (i64)v1405;
-																	u64 v1407 = p288 & 7ull;
-																	u64 v1408 = 1ull << v1407;
-																	u64 v1409 = v1406 * v1408;
-																	u64 v1410 = v1409 + v1207;
-																	u64 v1411 = p800 & 1ull;
-																	u64 v1412 = v1411 * 2392ull;
-																	u64 v1413 = v1410 & 255ull;
-																	u64 v1414 = v1413 * 8ull;
-																	u64 v1415 = v1412 + v1414;
-																	u64 v1416 = v1415 + v1182, v1416s = 0ull + v1182s;
-																	vf32 v1417 = bitcast_f32(load_local_u32((char *)x29 + 4 * v1416 + 0, 4 * v1416s, m, 0));
-																	vf32 v1418 = mul_f32(v1417, splat_f32(p808));
-																	u64 v1396 = v1394 * v1246;
-																	u64 v1397 = v1233 + v1396, v1397s = v1233s + 0ull;
-																	u64 v1398 = v1394 * v1247;
-																	u64 v1399 = v1239 + v1398, v1399s = v1239s + 0ull;
-																	u64 v1400 = v1394 * v1248;
-																	u64 v1401 = v1245 + v1400, v1401s = v1245s + 0ull;
-																	vu32 parts1395[] = {bitcast_u32(v1418)};
-																	if (!RARELY(walk1395gait < NEAR)) {
-																		if (walk1395gait == FAR) look_ahead(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, walk1395pace, (v1394 - 0ull), walk1395turns, (8 < W ? 8 : W)); store_u32(walk1395start + (v1394 - 0ull) * walk1395pace, walk1395stride, m, 0, parts1395[0]);
+																const u64 walk1778turns = walk1778.turns = v1615 - 0ull;
+																const int walk1778gait = start_walk(&walk1778, &walk1778at, &check, views, m, i0, i1, i2);
+																char *const walk1778start = walk1778.start;
+																const u64 walk1778stride = walk1778.stride, walk1778pace = walk1778.pace;
+																for (u64 v1777 = 0ull; (i64)v1777 < (i64)v1615; v1777++) {
+																	u64 v1785 = v1777 * p200;
+																	u64 v1786 = v1608 + v1785;
+																	u64 v1787 = v1786 & 255ull;
+																	u32 v1788 = AT(u8, params + 312 + 1 * v1787);
+																	u64 v1789 = (i64)v1788;
+																	u64 v1790 = v1789 + v1605;
+																	u64 v1791 = p816 & 1ull;
+																	u64 v1792 = v1791 * 2392ull;
+																	u64 v1793 = v1790 & 255ull;
+																	u64 v1794 = v1793 * 8ull;
+																	u64 v1795 = v1792 + v1794;
+																	u64 v1796 = v1795 + v1580, v1796s = 0ull + v1580s;
+																	vf32 v1797 = bitcast_f32(load_local_u32((char *)x30 + 4 * v1796 + 0, 4 * v1796s, m, 0));
+																	vf32 v1798 = mul_f32(v1797, splat_f32(p824));
+																	u64 v1779 = v1777 * v1644;
+																	u64 v1780 = v1631 + v1779, v1780s = v1631s + 0ull;
+																	u64 v1781 = v1777 * v1645;
+																	u64 v1782 = v1637 + v1781, v1782s = v1637s + 0ull;
+																	u64 v1783 = v1777 * v1646;
+																	u64 v1784 = v1643 + v1783, v1784s = v1643s + 0ull;
+																	vu32 parts1778[] = {bitcast_u32(v1798)};
+																	if (!RARELY(walk1778gait < NEAR)) {
+																		if (walk1778gait == FAR) look_ahead(walk1778start + (v1777 - 0ull) * walk1778pace, walk1778stride, walk1778pace, (v1777 - 0ull), walk1778turns, (8 < W ? 8 : W)); store_u32(walk1778start + (v1777 - 0ull) * walk1778pace, walk1778stride, m, 0, parts1778[0]);
 																	}
 																	else {
 																		vu32 copy[1] = {0};
-																		copy[0] = parts1395[0];
-																		if (move_singly(&walk1395, walk1395gait, (v1394 - 0ull), &walk1395at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
+																		copy[0] = parts1778[0];
+																		if (move_singly(&walk1778, walk1778gait, (v1777 - 0ull), &walk1778at, &check, views, m, i0, i1, i2, (char *)copy)) return -1;
 																	}
 																}
-																end1419:;
+																end1799:;
 															}
 														}
 													}
@@ -5684,75 +6661,75 @@ APART int kernel1(char *block, items range) {
 											}
 										}
 									}
-									end1213:;
-									done1212 = m;
-									m = before1212 & ~v1211;
-									m = before1212;
+									end1611:;
+									done1610 = m;
+									m = before1610 & ~v1609;
+									m = before1610;
 								}
-								end1420:;
+								end1800:;
 							}
-							end1421:;
+							end1801:;
 						}
 					}
-					end1422:;
-					u64 v1423 = x1;
-					u64 v1424 = p812 + v1423;
-					u64 v1425 = x2;
-					u64 v1426 = p820 + v1425;
-					u64 v1427 = x3;
-					u64 v1428 = p828 + v1427;
-					x1 = v1424;
-					x2 = v1426;
-					x3 = v1428;
-					u32 v1429 = (i64)p836 <= (i64)v1424;
-					u32 v1430 = (i64)p844 <= (i64)v1426;
-					u32 v1431 = v1429 | v1430;
-					u32 v1432 = (i64)p852 <= (i64)v1428;
-					u32 v1433 = v1431 | v1432;
-					if (v1433) {
-						goto end1434;
+					end1802:;
+					u64 v1803 = x1;
+					u64 v1804 = p828 + v1803;
+					u64 v1805 = x2;
+					u64 v1806 = p836 + v1805;
+					u64 v1807 = x3;
+					u64 v1808 = p844 + v1807;
+					x1 = v1804;
+					x2 = v1806;
+					x3 = v1808;
+					u32 v1809 = (i64)p852 <= (i64)v1804;
+					u32 v1810 = (i64)p860 <= (i64)v1806;
+					u32 v1811 = v1809 | v1810;
+					u32 v1812 = (i64)p868 <= (i64)v1808;
+					u32 v1813 = v1811 | v1812;
+					if (v1813) {
+						goto end1814;
 					}
-					u64 v1435 = v1424 * p16;
-					u64 v1436 = v1426 * p24;
-					u64 v1437 = v1435 + v1436;
-					u64 v1438 = v1428 * p32;
-					u64 v1439 = v1437 + v1438;
-					if (v77) {
+					u64 v1815 = v1804 * p16;
+					u64 v1816 = v1806 * p24;
+					u64 v1817 = v1815 + v1816;
+					u64 v1818 = v1808 * p32;
+					u64 v1819 = v1817 + v1818;
+					if (v78) {
 						return 1;
 					}
-					u64 v1440 = (i64)v1439 / (i64)v79;
-					u64 v1441 = -v1439;
-					u64 v1442 = v78 ? v1441 : v1440;
-					if (v77) {
+					u64 v1820 = (i64)v1819 / (i64)v80;
+					u64 v1821 = -v1819;
+					u64 v1822 = v79 ? v1821 : v1820;
+					if (v78) {
 						return 1;
 					}
-					u64 v1443 = (i64)v1439 % (i64)v79;
-					u64 v1444 = v1443 * p72;
-					u64 v1445 = v1439 * p16;
-					u64 v1446 = v1424 - v1445;
-					u64 v1447 = v1439 * p24;
-					u64 v1448 = v1426 - v1447;
-					u64 v1449 = v1439 * p32;
-					u64 v1450 = v1428 - v1449;
-					u64 v1451 = v1424 * p40;
-					u64 v1452 = v1426 * p48;
-					u64 v1453 = v1451 + v1452;
-					u64 v1454 = v1428 * p56;
-					u64 v1455 = v1453 + v1454;
-					u64 v1456 = p80 - v1455;
-					u64 v1457 = v85 * v1444;
-					u64 v1458 = v1456 - v1457;
-					u32 v1459 = (i64)p88 < (i64)v1458;
-					u64 v1460 = v1459 ? p88 : v1458;
-					x4 = v1446;
-					x5 = v1448;
-					x6 = v1450;
-					x7 = v1442;
-					x8 = v1444;
-					x9 = v1460;
-					x10 = v85;
+					u64 v1823 = (i64)v1819 % (i64)v80;
+					u64 v1824 = v1823 * p72;
+					u64 v1825 = v1819 * p16;
+					u64 v1826 = v1804 - v1825;
+					u64 v1827 = v1819 * p24;
+					u64 v1828 = v1806 - v1827;
+					u64 v1829 = v1819 * p32;
+					u64 v1830 = v1808 - v1829;
+					u64 v1831 = v1804 * p40;
+					u64 v1832 = v1806 * p48;
+					u64 v1833 = v1831 + v1832;
+					u64 v1834 = v1808 * p56;
+					u64 v1835 = v1833 + v1834;
+					u64 v1836 = p80 - v1835;
+					u64 v1837 = v86 * v1824;
+					u64 v1838 = v1836 - v1837;
+					u32 v1839 = (i64)p88 < (i64)v1838;
+					u64 v1840 = v1839 ? p88 : v1838;
+					x4 = v1826;
+					x5 = v1828;
+					x6 = v1830;
+					x7 = v1822;
+					x8 = v1824;
+					x9 = v1840;
+					x10 = v86;
 				}
-				end1434:;
+				end1814:;
 			}
 		}
 	}

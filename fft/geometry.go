@@ -8,7 +8,7 @@ type geometry struct {
 	Points     int // of each short transform
 	Stages     [mostStages]stage
 	StageCount int
-	Order      [slots]uint8 // where the stages leave each result
+	Order      [slots]uint8 // the slot in which the stages leave each result of the first transform
 
 	// A group does up to Width transforms, so each lane has up to 1<<Shift. Point j of its
 	// transform b lies in the slot j<<Shift + b.
@@ -28,6 +28,8 @@ type geometry struct {
 	// The first 1<<Crew rows of items share the work. A CPU runs the rows one after another,
 	// so there the first does all of it, in the order of memory.
 	Crew int
+	// So an item's points lie Step apart in a transform, and SlotStep apart in the tile.
+	Step, SlotStep int
 
 	From, To side
 	// Factors says where the table has those of the points, and then those of the results.
@@ -94,7 +96,7 @@ func (g *geometry) eachStrand(s *share, w walk, row, lane int, visit func(strand
 		}
 		for batch := range (transforms + lanes - 1) / lanes {
 			if transform, j := batch*lanes+lane, from+row; transform < transforms {
-				visit(strand{transform: transform, batch: batch, j: j, step: 1 << crew, count: (to - j + 1<<crew - 1) >> crew})
+				visit(strand{transform: transform, batch: batch, j: j, step: g.Step, count: (to - j + 1<<crew - 1) >> crew})
 			}
 		}
 	}
@@ -102,11 +104,10 @@ func (g *geometry) eachStrand(s *share, w walk, row, lane int, visit func(strand
 
 // slot returns where a tile has point or result n of a strand.
 func (g *geometry) slot(of strand, n int, result bool) int {
-	j := of.j + n*of.step
 	if result {
-		j = int(g.Order[j&(slots-1)])
+		return int(g.Order[(of.j+n*of.step)&(slots-1)]) + of.batch
 	}
-	return j*(1<<(g.Shift&7)) + of.batch
+	return of.j*(1<<(g.Shift&7)) + of.batch + n*g.SlotStep
 }
 
 // A path has the indices of a strand's first point in a buffer, and from one point to the next.

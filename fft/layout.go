@@ -118,7 +118,7 @@ func deal[C Complex](g *geometry, l leg[C], lines grid.Box, cuts *layout, onGPUs
 		return lines, cuts.options(0, steps)
 	}
 	// A group on a CPU takes several tiles, as long as that leaves enough groups for the threads.
-	const fewGroups, mostRefills = 64, 8
+	const fewGroups, mostRefills = 64, 32
 	if lines.Len(beside) == 1 {
 		beside = l.axis
 	}

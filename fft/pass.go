@@ -99,13 +99,20 @@ func (k *pass[F, C]) load(t *tile[F], s *share, withFactors bool, row, lane int)
 			k.In.withReal(plainly)
 			return
 		}
-		position, pace := s.follow(of, k.Factors[0])
-		k.In.withComplex(func(read func(i, j, k int) point[F]) {
-			for n := range of.count {
-				p, factor := read(at.i+n*at.di, at.j+n*at.dj, at.k+n*at.dk), pointOf[F](k.Table.At(position+n*pace))
-				t.set(k.slot(of, n, false), lane, p.times(factor))
-			}
-		})
+		withFactorsOf := func(owner strand) {
+			position, pace := s.follow(owner, k.Factors[0])
+			k.In.withComplex(func(read func(i, j, k int) point[F]) {
+				for n := range of.count {
+					p, factor := read(at.i+n*at.di, at.j+n*at.dj, at.k+n*at.dk), pointOf[F](k.Table.At(position+n*pace))
+					t.set(k.slot(of, n, false), lane, p.times(factor))
+				}
+			})
+		}
+		if s.inRun == 0 { // all lanes have the same factors, which a CPU then reads only once
+			withFactorsOf(strand{j: of.j, step: of.step})
+		} else {
+			withFactorsOf(of)
+		}
 	})
 }
 
@@ -143,6 +150,8 @@ func (k *pass[F, C]) butterflies(t *tile[F], s stage, row, lane int) {
 		each(func(b butterfly) { t.odd(b, lane, radix, int(s.Corner), &room) })
 	}
 	switch s.Radix {
+	case 8:
+		each(func(b butterfly) { t.eight(b, lane) })
 	case 4:
 		each(func(b butterfly) { t.four(b, lane) })
 	case 2:

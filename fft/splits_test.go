@@ -195,8 +195,7 @@ func TestKernelsOnTheSpectrumAddNoTranspositionAndTheLoopIsReplayed(t *testing.T
 		{"pieces", 2, 128 * 128 * 32, func(q *celerity.Queue) { cubeLoop(q, fft.New3[complex128](q, 128, 128, 128), 128, steps) }},
 		{"pencils", 32, 2 * 16 * 16 * 16 / 32, func(q *celerity.Queue) { cubeLoop(q, fft.New3[complex128](q, 16, 16, 16), 16, steps) }},
 	} {
-		// A collective may pass blocks on, which would count them again.
-		got := dryRun(t, c.ranks, c.loop, celerity.WithCollectives("direct"))
+		got := dryRun(t, c.ranks, c.loop)
 		if sent := got.BytesSent / 16 / (2 * steps); sent > c.modes || sent < c.modes/2 {
 			t.Errorf("%s: a transform sends %g modes, want up to %g", c.name, sent, c.modes)
 		}

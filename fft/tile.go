@@ -1,5 +1,10 @@
 package fft
 
+import (
+	"math"
+	"unsafe"
+)
+
 const (
 	// A tile has this many lanes, which hold different transforms and do the same operations.
 	lanes = 8
@@ -28,8 +33,26 @@ func (a point[F]) minus(b point[F]) point[F] { return point[F]{a.re - b.re, a.im
 func (a point[F]) scaled(by F) point[F]      { return point[F]{F(a.re * by), F(a.im * by)} }
 func (a point[F]) conjugate() point[F]       { return point[F]{a.re, -a.im} }
 
+// plusI returns a + i·b, and minusI a − i·b.
+func (a point[F]) plusI(b point[F]) point[F]  { return point[F]{a.re - b.im, a.im + b.re} }
+func (a point[F]) minusI(b point[F]) point[F] { return point[F]{a.re + b.im, a.im - b.re} }
+
 func (a point[F]) times(b point[F]) point[F] {
-	return point[F]{F(a.re*b.re) - F(a.im*b.im), F(a.re*b.im) + F(a.im*b.re)}
+	return point[F]{multiplyAdd(a.re, b.re, -F(a.im*b.im)), multiplyAdd(a.re, b.im, F(a.im*b.re))}
+}
+
+// plusScaled returns a + by·b.
+func (a point[F]) plusScaled(b point[F], by F) point[F] {
+	return point[F]{multiplyAdd(b.re, by, a.re), multiplyAdd(b.im, by, a.im)}
+}
+
+// multiplyAdd returns x·y + z. Doubles take one operation for it, which rounds once. Go has no
+// such operation for singles.
+func multiplyAdd[F Float](x, y, z F) F {
+	if unsafe.Sizeof(x) == 8 {
+		return F(math.FMA(float64(x), float64(y), float64(z)))
+	}
+	return F(x*y) + z
 }
 
 // A tile is the local memory of a work group.
@@ -98,15 +121,54 @@ func (t *tile[F]) four(b butterfly, lane int) {
 	var middle, even, odd point[F]
 	middle.re, even.re, odd.re = half(0)
 	middle.im, even.im, odd.im = half(1)
-	finish := func(twiddle func(p point[F], q int) point[F]) {
-		t.set(b.first+2*b.span, lane, twiddle(middle, 2))
-		t.set(b.first+b.span, lane, twiddle(point[F]{even.re + odd.im, even.im - odd.re}, 1))
-		t.set(b.first+3*b.span, lane, twiddle(point[F]{even.re - odd.im, even.im + odd.re}, 3))
+	t.finish(b, lane, func(put func(q int, p point[F])) {
+		put(2, middle)
+		put(1, even.minusI(odd))
+		put(3, even.plusI(odd))
+	})
+}
+
+// eight is a butterfly of two points, and then one of four for the even results and one for the
+// odd. It goes through the tile once for three bits of the length, and has fewer twiddles.
+func (t *tile[F]) eight(b butterfly, lane int) {
+	const diagonal = math.Sqrt2 / 2
+	// The first three are as in four. The others come from the differences of the points q and q+4.
+	half := func(part int) (middle, even, odd, zeroth, second, sum, difference F) {
+		pair := func(q int) (sum, difference F) {
+			x, y := t[place(part, b.first+q*b.span, lane)], t[place(part, b.first+(q+4)*b.span, lane)]
+			return x + y, x - y
+		}
+		x0, zeroth := pair(0)
+		x2, second := pair(2)
+		outer, even := x0+x2, x0-x2
+		x1, first := pair(1)
+		x3, third := pair(3)
+		inner, odd := x1+x3, x1-x3
+		t[place(part, b.first, lane)] = outer + inner
+		return outer - inner, even, odd, zeroth, second, first + third, first - third
 	}
+	var middle, even, odd, zeroth, second, sum, difference point[F]
+	middle.re, even.re, odd.re, zeroth.re, second.re, sum.re, difference.re = half(0)
+	middle.im, even.im, odd.im, zeroth.im, second.im, sum.im, difference.im = half(1)
+	t.finish(b, lane, func(put func(q int, p point[F])) {
+		outer, inner := zeroth.minusI(second), difference.minusI(sum)
+		put(1, outer.plusScaled(inner, diagonal))
+		put(5, outer.plusScaled(inner, -diagonal))
+		outer, inner = zeroth.plusI(second), difference.plusI(sum)
+		put(3, outer.plusScaled(inner, -diagonal))
+		put(7, outer.plusScaled(inner, diagonal))
+		put(4, middle)
+		put(2, even.minusI(odd))
+		put(6, even.plusI(odd))
+	})
+}
+
+// finish gives results the function that stores result q of a butterfly, with its twiddle.
+func (t *tile[F]) finish(b butterfly, lane int, results func(put func(q int, p point[F]))) {
 	if b.turn == 0 {
-		finish(func(p point[F], _ int) point[F] { return p })
+		results(func(q int, p point[F]) { t.set(b.first+q*b.span, lane, p) })
 	} else {
-		finish(func(p point[F], q int) point[F] { return p.times(t.root(q * b.turn)) })
+		results(func(q int, p point[F]) { t.set(b.first+q*b.span, lane, p.times(t.root(q*b.turn))) })
 	}
 }
 
@@ -126,15 +188,15 @@ func (t *tile[F]) odd(b butterfly, lane, p, corner int, room *pairs[F]) {
 	for k := range p / 2 {
 		power := k + 1
 		root := t.root(power * corner)
-		cosines, sines := zeroth.plus(room[0].sum.scaled(root.re)), room[0].difference.scaled(root.im)
+		cosines, sines := zeroth.plusScaled(room[0].sum, root.re), room[0].difference.scaled(root.im)
 		for q := 1; q < p/2; q++ {
 			if power += k + 1; power >= p {
 				power -= p
 			}
 			root := t.root(power * corner)
-			cosines, sines = cosines.plus(room[q].sum.scaled(root.re)), sines.plus(room[q].difference.scaled(root.im))
+			cosines, sines = cosines.plusScaled(room[q].sum, root.re), sines.plusScaled(room[q].difference, root.im)
 		}
-		t.set(b.first+(k+1)*b.span, lane, point[F]{cosines.re - sines.im, cosines.im + sines.re}.times(t.root((k+1)*b.turn)))
-		t.set(b.first+(p-1-k)*b.span, lane, point[F]{cosines.re + sines.im, cosines.im - sines.re}.times(t.root((p-1-k)*b.turn)))
+		t.set(b.first+(k+1)*b.span, lane, cosines.plusI(sines).times(t.root((k+1)*b.turn)))
+		t.set(b.first+(p-1-k)*b.span, lane, cosines.minusI(sines).times(t.root((p-1-k)*b.turn)))
 	}
 }
