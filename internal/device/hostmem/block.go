@@ -14,12 +14,29 @@ type Block struct {
 	gone    chan struct{}
 }
 
+// A loop may make a few small buffers in each step. Mapping a page for each, and giving it
+// back, would take longer than a short kernel does. So some pages are kept.
+const smallBlock = 4096
+
+var spareBlocks = make(chan unsafe.Pointer, 256)
+
+func allocBlock(bytes int) (unsafe.Pointer, error) {
+	if bytes <= smallBlock {
+		select {
+		case p := <-spareBlocks:
+			return p, nil
+		default:
+		}
+	}
+	return Alloc(max(bytes, smallBlock))
+}
+
 // Clone copies bytes at src into a new Block.
 func Clone(a *Account, src unsafe.Pointer, bytes int) (*Block, error) {
 	if err := a.Take(bytes); err != nil {
 		return nil, err
 	}
-	p, err := Alloc(bytes)
+	p, err := allocBlock(bytes)
 	if err != nil {
 		a.Give(bytes)
 		return nil, err
@@ -35,7 +52,14 @@ func (b *Block) Free() error {
 	}
 	defer close(b.gone)
 	b.account.Give(b.bytes)
-	return Free(b.Data, b.bytes)
+	if b.bytes <= smallBlock {
+		select {
+		case spareBlocks <- b.Data:
+			return nil
+		default:
+		}
+	}
+	return Free(b.Data, max(b.bytes, smallBlock))
 }
 
 // Gone returns a channel that is closed once the block has been released.
