@@ -16,7 +16,7 @@ func particleLines() []line {
 			algorithm("Celerity", "scan-"+t[0], 10_000_000, 20),
 		}})
 	}
-	return append(all, pic(64, 600), pic(512, 20))
+	return append(all, pic(64, 600), pic(512, 20), picInOneHalf())
 }
 
 func pic(cells, steps int) line {
@@ -25,5 +25,15 @@ func pic(cells, steps int) line {
 	return line{name: fmt.Sprint("pic/", cells), ranks: 1, targets: []target{speed(0.4), atMost(memory, 3)}, sides: []side{
 		{label: "C", program: inC, args: fmt.Sprint(cells, steps)},
 		{label: "Celerity", program: program{path: "examples/pic"}, args: fmt.Sprintf("-json -cells %d -per-cell 16 -steps %d", cells, steps)},
+	}}
+}
+
+// picInOneHalf has all particles start in the slab of one rank.
+func picInOneHalf() line {
+	half := func(label string, ranks int, env ...string) side {
+		return side{label: label, program: program{path: "examples/pic"}, args: "-json -half -cells 256 -steps 200", ranks: ranks, env: env}
+	}
+	return line{name: "pic/half", ranks: 2, targets: []target{speed(1.75)}, sides: []side{
+		half("1 rank", 1), half("2 ranks", 2), half("2 ranks, even slabs", 2, "CELERITY_BALANCE=off"),
 	}}
 }

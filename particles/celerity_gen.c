@@ -876,6 +876,100 @@ INLINE u64 stage(staged *s, u64 count, char *state, f64 term) {
 }
 INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, count, state), finish(s->sum, state); }
 
+// countKeys
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	if (copy < STILL) move_span1(&span1_0, &slide1_0, i0, first, 0); \
+	if (copy < STILL) move_span1(&span2_0, &slide2_0, i0, first, 0); \
+	if (!plain && RARELY(unproved0 & 0x1ull)) STRAYS1(0, 0, 1, i0, first, 0, i0, 0, 0); \
+	u64 v1 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 0); \
+	u64 v2 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 8); \
+	u64 v3 = v2 + p0; \
+	u64 v4 = v3 + (-1ull); \
+	u32 v5 = p0 == 0ull; \
+	if (v5) { \
+		return 1; \
+	} \
+	u32 v6 = p0 == (-1ull); \
+	u64 v7 = v6 ? 1ull : p0; \
+	u64 v8 = (i64)v4 / (i64)v7; \
+	u64 v9 = -v4; \
+	u64 v10 = v6 ? v9 : v8; \
+	u64 v11 = first * v10; \
+	u32 v12 = (i64)v11 < (i64)v2; \
+	u64 v13 = v12 ? v11 : v2; \
+	u64 v14 = first + 1ull; \
+	u64 v15 = v14 * v10; \
+	u32 v16 = (i64)v15 < (i64)v2; \
+	u64 v17 = v16 ? v15 : v2; \
+	u64 v18 = v1 + v13; \
+	u64 v19 = v1 + v17; \
+	if (plain && (i64)v18 < (i64)v19) { \
+		const u64 v20 = v18; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v20)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v20, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v20)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	if (plain && (i64)v18 < (i64)v19) { \
+		const u64 v20 = v19 - 1; \
+		if (copy != PROVED && RARELY(doubtful1(span1_0, v20)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v20, 0, 0); \
+		prefetch(f1.data + 4 * (offset(f1.axes[0], !plain, v20)) + (f1.axes[0].extent * f1.axes[0].stride * 4 > 262144 ? 1024 : 0), 1, 0); \
+	} \
+	for (u64 v20 = v18; (i64)v20 < (i64)v19; v20++) { \
+		if (!plain && copy != PROVED && RARELY(doubtful1(span1_0, v20)) && (plain || unproved1 & 0x2ull)) STRAYS1(1, 1, 1, i0, first, 0, v20, 0, 0); \
+		u32 v21 = AT(u32, f1.data + 4 * (offset(f1.axes[0], !plain, v20)) + 0); \
+		u64 v22 = (i64)v21; \
+		u64 v23 = v22 - p8; \
+		if (copy != PROVED && RARELY(doubtful1(span2_0, v23)) && (plain || unproved2 & 0x4ull)) STRAYS1(2, 2, 1, i0, first, 0, v23, 0, 0); \
+		AT(u64, f2.data + 8 * (offset(f2.axes[0], !plain, v23))) += (u64)1ull; \
+	} \
+	end24_##copy:; \
+}
+WALKING APART int kernel0(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 3 * sizeof(view);
+	const u64 p0 = AT(i64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
+	view f0 = views[0]; // jobReader.Jobs
+	from_zero(&f0, 1, 32);
+	view f1 = views[1]; // Keys
+	from_zero(&f1, 1, 4);
+	view f2 = views[2]; // Counts
+	from_zero(&f2, 1, 8);
+	i64 *record = (i64 *)(params + 24);
+	const checker check = {record, record + 8, 3, 0};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	span1 span1_0;
+	const slide1 slide1_0 = start_slide1(&span1_0, &check, 1, 0);
+	const u64 unproved2 = check.table[2];
+	span1 span2_0;
+	const slide1 slide2_0 = start_slide1(&span2_0, &check, 2, 0);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && FLAG(QUICK_TESTS_SUFFICE);
+	const u64 row_step = range.step[0];
+	for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+		u64 i0 = top;
+		for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+			const int run_is_plain = is_plain;
+			if (n < count) rows = 1;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step) {
+				if (run_is_plain) {
+					if (slide1_0.moving || slide2_0.moving) {
+						for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+					}
+					else {
+						for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+					}
+				}
+				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 // countSlots
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -1057,7 +1151,7 @@ INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, cou
 		end110_##copy:; \
 	} \
 }
-WALKING APART int kernel0(char *block, items range) {
+WALKING APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1139,10 +1233,10 @@ WALKING APART int kernel0(char *block, items range) {
 	AT(i32, a1 + t * step * a1s + 0) = (i32)v4; \
 	AT(i32, a1 + t * step * a1s + 4) = (i32)v5; \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
-	view f0 = views[0]; // Halos
+	view f0 = views[0]; // Runs
 	from_zero(&f0, 1, 24);
 	view f1 = views[1]; // Starts
 	from_zero(&f1, 2, 4);
@@ -1252,7 +1346,7 @@ APART int kernel1(char *block, items range) {
 	if (!plain && RARELY(unproved5 & 0x20ull)) STRAYS1(5, 5, 2, i0, first, 0, i0, first, 0); \
 	AT(i32, a0 + t * step * a0s + 0) = (i32)v35; \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 6 * sizeof(view);
 	const u32 p0 = AT(u32, params + 0);
@@ -1303,6 +1397,105 @@ APART int kernel2(char *block, items range) {
 					}
 				}
 				else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
+// fromOrdinals
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	move_span(&span2_0, &slide2_0, i0, first, 0, 1, step); \
+	vu64 x1; \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	u64 v2 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v3 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	u64 v4 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
+	u64 v5 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 8); \
+	x1 = splat_u64(v5); \
+	vbool v6 = lt_i64(ramp(first, step), splat_u64(v3)); \
+	vbool before7 = m, done7 = NONE; \
+	m = before7 & v6; \
+	if (any(m)) { \
+		u64 v9 = v2 + first, v9s = 0ull + step; \
+		const int doubt10 = unproved2 && doubtful(&span2_0, ramp(v9, v9s), m); \
+		if (RARELY(doubt10) && unproved2 & 0x4ull && strays(&check, 2, 2, 1, (const vu64[]){ramp(v9, v9s)}, m, i0, first, 0, step)) return -1; \
+		vu64 v11 = even(f2.axes[0], !plain, PLAIN, v9, v9s) ? load_u64(f2.data + 8 * (offset(f2.axes[0], !plain, v9)) + 0, 8 * f2.axes[0].stride * v9s, m, 0) : gather_u64(f2.data + 0, mul_u64(offsets(f2.axes[0], !plain, ramp(v9, v9s)), splat_u64(8)), m); \
+		vu64 v12 = sub_u64(v11, splat_u64(v4)); \
+		x1 = select_u64(m, v12, x1); \
+	} \
+	end8_##copy:; \
+	done7 = m; \
+	m = before7 & ~v6; \
+	m = before7; \
+	vu64 v13 = x1; \
+	vu32 v14 = u64_to_u32(v13); \
+	if (!plain && RARELY(unproved3 & 0x8ull) && strays(&check, 3, 3, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+	copy == TAIL && LEVEL == 1 ? store_first_u32(a0 + t * step * a0s, n - t, v14) : store_u32(a0 + t * step * a0s + 0, step * a0s, m, quick, v14); \
+}
+APART int kernel4(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	view f0 = views[0]; // ordinals.Slabs
+	from_zero(&f0, 1, 32);
+	view f1 = views[1]; // ordinals.Parts
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // Ordinals
+	from_zero(&f2, 1, 8);
+	view f3 = views[3]; // Starts
+	from_zero(&f3, 2, 4);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	span span2_0;
+	slide slide2_0;
+	start_slide(&slide2_0, &span2_0, &check, 2, 0, range.step[1]);
+	const u64 unproved3 = check.table[3];
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f2.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved3 & 0x8ull);
+	const int is_large = f3.axes[0].extent * f3.axes[0].stride >= 524288;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f3.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f3.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f3.data + 4 * (o0 + o1);
+			const u64 a0s = 4 * f3.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f3.axes[0].stride)) {
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							end = least(end, t + 32);
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
 			}
 		}
 	}
@@ -1381,7 +1574,7 @@ APART int kernel2(char *block, items range) {
 	} \
 	end36_##copy:; \
 }
-WALKING APART int kernel3(char *block, items range) {
+WALKING APART int kernel5(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1505,7 +1698,7 @@ WALKING APART int kernel3(char *block, items range) {
 	} \
 	end36_##copy:; \
 }
-WALKING APART int kernel4(char *block, items range) {
+WALKING APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1585,7 +1778,7 @@ WALKING APART int kernel4(char *block, items range) {
 		AT(i32, f3.data + 16 * (offset(f3.axes[0], !plain, v11)) + 12) = (i32)p0; \
 	} \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u32 p0 = AT(i32, params + 0);
@@ -1667,7 +1860,7 @@ APART int kernel5(char *block, items range) {
 		even(f3.axes[1], !plain, PLAIN, first, step) ? store_far_u32(f3.data + 16 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, first)) + 12, 16 * f3.axes[1].stride * step, m, quick, hot, splat_u32(p0)) : scatter_u32(f3.data + 16 * (offset(f3.axes[0], !plain, v13)) + 12, mul_u64(offsets(f3.axes[1], !plain, ramp(first, step)), splat_u64(16)), m, splat_u32(p0)); \
 	} \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u32 p0 = AT(i32, params + 0);
@@ -1795,7 +1988,7 @@ APART int kernel6(char *block, items range) {
 		end27_##copy:; \
 	} \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 4 * sizeof(view);
 	const u32 p0 = AT(i32, params + 0);
@@ -1906,7 +2099,7 @@ APART int kernel7(char *block, items range) {
 	} \
 	end30_##copy:; \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 5 * sizeof(view);
 	view f0 = views[0]; // Old
@@ -2004,7 +2197,7 @@ APART int kernel8(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull)) STRAYS1(4, 1, 2, first, 0, 0, first, 0ull, 0); \
 	AT(i32, a0 + t * step * a0s + 0) = (i32)v17; \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Starts
@@ -2270,7 +2463,7 @@ APART int kernel9(char *block, items range) {
 		end138_##copy:; \
 	} \
 }
-WALKING APART int kernel10(char *block, items range) {
+WALKING APART int kernel12(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2346,6 +2539,100 @@ WALKING APART int kernel10(char *block, items range) {
 }
 #undef ITEMS
 
+// toOrdinals
+#define ITEMS(copy, active) { \
+	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
+	const u64 step = plain ? 1 : stride, first = start + t * step; \
+	vbool m = active; \
+	move_span(&span3_0, &slide3_0, i0, first, 0, 1, step); \
+	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+	u64 v1 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 16); \
+	u64 v2 = AT(i64, f0.data + 32 * (offset(f0.axes[0], !plain, i0)) + 24); \
+	vbool v3 = lt_i64(ramp(first, step), splat_u64(v2)); \
+	vbool before4 = m, done4 = NONE; \
+	m = before4 & v3; \
+	if (any(m)) { \
+		if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 1, (const vu64[]){splat_u64(i0)}, m, i0, first, 0, step)) return -1; \
+		u64 v6 = AT(i64, f1.data + 16 * (offset(f1.axes[0], !plain, i0)) + 0); \
+		if (!plain && RARELY(unproved2 & 0x4ull) && strays(&check, 2, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
+		vu32 v7 = load_u32(a0 + t * step * a0s + 0, step * a0s, m, 0); \
+		u64 v8 = v1 + first, v8s = 0ull + step; \
+		vu64 v9 = i32_to_u64(v7); \
+		vu64 v10 = add_u64(splat_u64(v6), v9); \
+		const int doubt11 = unproved3 && doubtful(&span3_0, ramp(v8, v8s), m); \
+		if (RARELY(doubt11) && unproved3 & 0x8ull && strays(&check, 3, 3, 1, (const vu64[]){ramp(v8, v8s)}, m, i0, first, 0, step)) return -1; \
+		even(f3.axes[0], !plain, PLAIN, v8, v8s) ? store_u64(f3.data + 8 * (offset(f3.axes[0], !plain, v8)) + 0, 8 * f3.axes[0].stride * v8s, m, 0, v10) : scatter_u64(f3.data + 0, mul_u64(offsets(f3.axes[0], !plain, ramp(v8, v8s)), splat_u64(8)), m, v10); \
+	} \
+	end5_##copy:; \
+	done4 = m; \
+	m = before4 & ~v3; \
+	m = before4; \
+}
+APART int kernel13(char *block, items range) {
+	const view *views = (const view *)block;
+	const char *params = block + 4 * sizeof(view);
+	view f0 = views[0]; // ordinals.Slabs
+	from_zero(&f0, 1, 32);
+	view f1 = views[1]; // ordinals.Parts
+	from_zero(&f1, 1, 16);
+	view f2 = views[2]; // Starts
+	from_zero(&f2, 2, 4);
+	view f3 = views[3]; // Ordinals
+	from_zero(&f3, 1, 8);
+	i64 *record = (i64 *)(params + 8);
+	const checker check = {record, record + 8, 4, 1};
+	const u64 unproved0 = check.table[0];
+	const u64 unproved1 = check.table[1];
+	const u64 unproved2 = check.table[2];
+	const u64 unproved3 = check.table[3];
+	span span3_0;
+	slide slide3_0;
+	start_slide(&slide3_0, &span3_0, &check, 3, 0, range.step[1]);
+	const u64 stride = range.step[1], count = items_on(&range, 1);
+	const int is_plain = COPIES && stride == 1 && !f0.axes[0].gap && !f1.axes[0].gap && !f3.axes[0].gap && !(unproved0 & 0x1ull) && !(unproved1 & 0x2ull) && !(unproved2 & 0x4ull);
+	const int is_large = f2.axes[0].extent * f2.axes[0].stride >= 524288;
+	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
+		const u64 o1 = along(f2.axes[1], PLAIN, start, 1 * stride, &n);
+		const int run_is_plain = is_plain;
+		const cuts cut = cut_run(run_is_plain, 0, n, n, 1, 0);
+		const u64 row_step = range.step[0];
+		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
+			u64 i0 = top;
+			const u64 o0 = along(f2.axes[0], PLAIN, i0, 1 * row_step, &rows);
+			char *a0 = f2.data + 4 * (o0 + o1);
+			const u64 a0s = 4 * f2.axes[1].stride;
+			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (4 * f2.axes[0].stride)) {
+				u64 t = cut.begin, few = a0s == 4 ? (-(uintptr_t)(a0 + 4 * t) & cut.align) / 4 : 0;
+				for (; t < n; t += few, few = 0) {
+					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
+						u64 end = few ? 0 : cut.until;
+						if (is_large) {
+							prefetch(a0 + t * a0s + 4096, 32, 4);
+							end = least(end, t + 32);
+						}
+						do {
+							ITEMS(INNER, ALL)
+							t += W;
+						}
+						while (t < end);
+						if (few) t = cut.begin + few, few = 0;
+						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
+					}
+					if (t == cut.tail && !few) {
+						ITEMS(TAIL, cut.tail_lanes)
+						break;
+					}
+					if (t == n) break;
+					if (!few) few = least(n - t, W);
+					ITEMS(ANY, mask((1 << few) - 1))
+				}
+			}
+		}
+	}
+	return 0;
+}
+#undef ITEMS
+
 #define JOINED(a, b) a##b
 #define ENTRY(level) JOINED(celerity_a757c5db109a1dca_, level)
 int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
@@ -2360,6 +2647,9 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 8) return kernel8(block, *(const items *)range);
 	if (kernel == 9) return kernel9(block, *(const items *)range);
 	if (kernel == 10) return kernel10(block, *(const items *)range);
+	if (kernel == 11) return kernel11(block, *(const items *)range);
+	if (kernel == 12) return kernel12(block, *(const items *)range);
+	if (kernel == 13) return kernel13(block, *(const items *)range);
 	return 0;
 }
 

@@ -288,6 +288,391 @@ DEVICE int source(const Checker &c, int field, int dims, i64 x0, i64 x1 = 0, i64
 }
 #endif
 
+// A Window sums floats so that their order is no matter. The runtime's type of
+// that name explains the method and the layout.
+struct alignas(16) Window {
+	u64 slots[3], carries;
+};
+
+enum { DIGIT = 38, LOWEST_UNIT = -1237, TAG_BITS = 5, TAG = 31, SPECIAL = TAG, TOP_BITS = 7, CARRY_BITS = 19 };
+
+DEVICE int place_of(u64 slot, int k) { return 3 * (int)(slot & TAG) + k; }
+
+DEVICE int top_of(const Window &w) {
+	int top = 0;
+	EACH(k, 3) top = place_of(w.slots[k], k) > top ? place_of(w.slots[k], k) : top;
+	return top;
+}
+
+// scaled returns x times 2^n, in two steps, since 2^n may be too large for a float.
+DEVICE f64 scaled(f64 x, int n) {
+	return x * __longlong_as_double((i64)((n >> 1) + 1023) << 52) * __longlong_as_double((i64)(n - (n >> 1) + 1023) << 52);
+}
+
+// window_of returns the window of one term.
+DEVICE Window window_of(f64 x) {
+	Window w = {};
+	const int exponent = (int)(__double_as_longlong(x) >> 52) & 0x7ff, top = (exponent - 1022 - LOWEST_UNIT) / DIGIT;
+	if (exponent == 0x7ff) {
+		EACH(k, 3) w.slots[k] = k == (x > 0 ? 1 : x < 0 ? 2 : 0) ? SPECIAL : 0;
+		return w;
+	}
+	f64 rest = scaled(x, -LOWEST_UNIT - top * DIGIT);
+	u64 tagged[3];
+	EACH(d, 3) {
+		const f64 digit = rint(rest);
+		tagged[d] = (u64)(i64)digit << TAG_BITS | (top - d) / 3;
+		rest = (rest - digit) * (f64)(1ll << DIGIT);
+	}
+	// An index that is computed would take the window out of registers.
+	EACH(k, 3) w.slots[k] = top % 3 == k ? tagged[0] : top % 3 == (k + 1) % 3 ? tagged[1] : tagged[2];
+	return w;
+}
+
+// wraps returns 1 or -1 if old + amount wraps around, and else 0.
+DEVICE int wraps(u64 old, u64 amount) {
+	const u64 sum = old + amount;
+	return ((old ^ sum) & (amount ^ sum)) >> 63 == 0 ? 0 : amount >> 63 ? -1 : 1;
+}
+
+DEVICE int highest_carry(u64 carries) { return (int)(carries % (1 << TOP_BITS)); }
+
+DEVICE i64 carried(u64 carries, int place) {
+	if ((unsigned)(highest_carry(carries) - place) > 2) return 0;
+	return (i64)(carries >> (TOP_BITS + place % 3 * CARRY_BITS) << (64 - CARRY_BITS)) >> (64 - CARRY_BITS);
+}
+
+// carry adds to the count of a place, and reports whether that fits.
+DEVICE bool carry(u64 &carries, int place, i64 times) {
+	const u64 old = carries;
+	const int top = highest_carry(old) > place ? highest_carry(old) : place;
+	bool fits = true;
+	carries = top;
+#pragma unroll 1
+	for (int p = top > 2 ? top - 2 : 0; p <= top; p++) {
+		const i64 count = carried(old, p) + (p == place ? times : 0);
+		fits &= count >= -(1 << (CARRY_BITS - 1)) && count < 1 << (CARRY_BITS - 1);
+		carries |= (u64)count % (1 << CARRY_BITS) << (TOP_BITS + p % 3 * CARRY_BITS);
+	}
+	return fits;
+}
+
+DEVICE Window merged(Window w, const Window &other) {
+	bool fits = true;
+	EACH(k, 3) {
+		const u64 old = w.slots[k], tag = other.slots[k] & TAG, amount = other.slots[k] - tag;
+		if (tag > (old & TAG)) w.slots[k] = other.slots[k];
+		if (tag != (old & TAG)) continue;
+		w.slots[k] += amount;
+		if (wraps(old, amount)) fits &= carry(w.carries, place_of(old, k), wraps(old, amount));
+	}
+	const int top = highest_carry(other.carries);
+	for (int p = top > 2 ? top - 2 : 0; other.carries != 0 && p <= top; p++) fits &= carry(w.carries, p, carried(other.carries, p));
+	if (!fits) w.slots[0] |= SPECIAL;
+	return w;
+}
+
+// rounded returns the float nearest to the sum.
+template <class T> DEVICE T rounded(const Window &w) {
+	const int top = top_of(w);
+	if (top >= 3 * SPECIAL) {
+		const bool nan = (w.slots[0] & TAG) == SPECIAL, plus = (w.slots[1] & TAG) == SPECIAL, minus = (w.slots[2] & TAG) == SPECIAL;
+		// A conversion may not keep the bits of a NaN, which are those that Go gives.
+		if (nan || (plus && minus)) return sizeof(T) == 4 ? (T)__int_as_float(0x7fc00000) : (T)__longlong_as_double(0x7ff8000000000001ll);
+		return (T)__longlong_as_double((i64)((plus ? 0x7ffull : 0xfffull) << 52));
+	}
+	i64 digits[4] = {}; // from the lowest place up
+	EACH(d, 3) {
+		EACH(k, 3) if (place_of(w.slots[k], k) == top - 2 + d) digits[d] += (i64)w.slots[k] >> TAG_BITS;
+		digits[d + 1] = (digits[d] >> DIGIT) + carried(w.carries, top - 2 + d) * (1ll << (64 - TAG_BITS - DIGIT));
+	}
+	i64 leading = digits[3], later = 0;
+	int exponent = LOWEST_UNIT + (top - 2) * DIGIT;
+	EACH(d, 3) {
+		const i64 digit = digits[2 - d] & ((1ll << DIGIT) - 1);
+		const int room = __clzll((leading ^ leading >> 63) | 1) - 1, excess = room < DIGIT ? DIGIT - room : 0;
+		leading = (i64)((u64)leading << (DIGIT - excess)) | digit >> excess;
+		later |= digit & ((1ll << excess) - 1);
+		exponent += excess;
+	}
+	return (T)scaled((f64)(T)(leading | (later != 0)), exponent);
+}
+
+// Sums into the elements of an array.
+
+template <class T> DEVICE void add_integer(char *to, T x) {
+	if (sizeof(T) == 8) {
+		atomicAdd((u64 *)to, (u64)x);
+	} else if (sizeof(T) == 4) {
+		atomicAdd((u32 *)to, (u32)x);
+	} else {
+		const int offset = (int)((u64)to & 3);
+		const u32 mask = (sizeof(T) == 1 ? 0xffu : 0xffffu) << 8 * offset, amount = (u32)x << 8 * offset;
+		u32 *word = (u32 *)(to - offset), guess, seen = 0;
+		do {
+			guess = seen;
+			seen = atomicCAS(word, guess, (guess & ~mask) | ((guess + amount) & mask));
+		} while (seen != guess);
+	}
+}
+
+// Binned is the run of memory that holds the states of an integer sum. Its count is 0 if
+// they outnumber a block's bins.
+struct Binned {
+	char *states;
+	i64 count;
+};
+
+// Where many items add to few integers, as in a histogram, atomics on global memory would
+// queue. So a block first adds to Bins of its own in shared memory. They have 32 bits, since
+// NVIDIA's wider atomics there are loops. What does not fit goes straight to the state.
+template <class T> struct Bins {
+	u32 *shared;
+	char *states;
+	int count;
+
+	DEVICE void start(u32 *bins, const Binned &binned) {
+		shared = bins, states = binned.states, count = (int)binned.count;
+#pragma unroll 1
+		for (int i = thread_in_block(); i < count; i += threads_in_block()) shared[i] = 0;
+		__syncthreads();
+	}
+
+	DEVICE void add(char *to, T x) {
+		if (count == 0) return add_integer(to, x);
+		const u32 low = (u32)x, old = atomicAdd(shared + ((u32)(u64)to - (u32)(u64)states) / (u32)sizeof(T), low);
+		const u32 high = (u32)((u64)x >> 32) + (old + low < old);
+		if (sizeof(T) == 8 && high != 0) add_integer(to, (u64)high << 32);
+	}
+
+	DEVICE void finish() {
+		__syncthreads();
+		for (int i = thread_in_block(); i < count; i += threads_in_block())
+			if (shared[i] != 0) add_integer(states + i * sizeof(T), (T)shared[i]);
+	}
+};
+
+// add_carry counts that the sum of a place has wrapped around.
+static __device__ __noinline__ void add_carry(Window *w, int place, int times) {
+	u64 guess, seen = 0;
+	bool fits;
+	do {
+		u64 next = guess = seen;
+		fits = carry(next, place, times);
+		seen = atomicCAS(&w->carries, guess, next);
+	} while (seen != guess);
+	if (!fits) atomicOr(&w->slots[0], (u64)SPECIAL);
+}
+
+// add_digit adds a tagged digit to slot k, unless that has a higher place.
+DEVICE void add_digit(Window *w, int k, u64 tagged) {
+	u64 *slot = &w->slots[k], seen = *(volatile u64 *)slot, tag = tagged & TAG;
+	while ((seen & TAG) < tag) {
+		const u64 old = atomicCAS(slot, seen, tagged);
+		if (old == seen) return;
+		seen = old;
+	}
+	if ((seen & TAG) > tag) return;
+	// If a higher place takes the slot meanwhile, the digit must come out again.
+	// The same may happen to that correction.
+	for (u64 amount = tagged - tag;; amount = 0 - amount, tag = seen & TAG) {
+		seen = atomicAdd(slot, amount);
+		if (wraps(seen, amount)) add_carry(w, place_of(seen, k), wraps(seen, amount));
+		if ((seen & TAG) == tag) return;
+	}
+}
+
+// Float atomics would round in the order of arrival, so a float goes to a Window.
+// Its highest digit counts even if it is 0, since it may move the window up.
+DEVICE void add_float(char *to, f64 x) {
+	const Window term = window_of(x);
+	if (x == 0) return;
+	EACH(k, 3) if (term.slots[k] > TAG || place_of(term.slots[k], k) == top_of(term)) add_digit((Window *)to, k, term.slots[k]);
+}
+
+// The states of a fastmath kernel are plain floats. So that its sums repeat, each
+// launch adds to Windows in scratch memory, its cells, and then settles those.
+struct Cells {
+	char *states;
+	i64 at, count; // at counts bytes of scratch memory
+};
+
+DEVICE void clear_cells(char *scratch, const Cells &cells) {
+	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count * (i64)(sizeof(Window) / 8); i += gridDim.x * blockDim.x)
+		((u64 *)(scratch + cells.at))[i] = 0;
+}
+
+template <class T> DEVICE void settle_cells(const char *scratch, const Cells &cells) {
+	for (i64 i = blockIdx.x * blockDim.x + threadIdx.x; i < cells.count; i += gridDim.x * blockDim.x) {
+		const Window cell = ((const Window *)(scratch + cells.at))[i];
+		if (cell.slots[0] | cell.slots[1] | cell.slots[2]) ((T *)cells.states)[i] = (T)((f64)((T *)cells.states)[i] + rounded<f64>(cell));
+	}
+}
+
+//// kernel countKeys
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[3];
+	Binned binned2;
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<4>(p, 1, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const auto element3 = *(const Element<i64, 4> *)at0(p, field0, y);
+		const i64 v4 = element3.at[0];
+		const i64 v5 = element3.at[1];
+		const i64 v6 = (i64)((u64)v5 + (u64)(i64)p.arg1);
+		const i64 v7 = (i64)((u64)v6 + (u64)(-1));
+		const bool v8 = (i64)p.arg1 == 0;
+		if (v8) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v9 = (i64)p.arg1 == (-1);
+		const i64 v10 = v9 ? 1 : (i64)p.arg1;
+		const i64 v11 = (i64)v7 / v10;
+		const i64 v12 = (i64)(0 - (u64)v7);
+		const i64 v13 = v9 ? v12 : v11;
+		const i64 v14 = (i64)((u64)x * (u64)v13);
+		const bool v15 = v14 < v5;
+		const i64 v16 = v15 ? v14 : v5;
+		const idx v17 = (idx)((calc)x + (calc)1);
+		const i64 v18 = (i64)((u64)v17 * (u64)v13);
+		const bool v19 = v18 < v5;
+		const i64 v20 = v19 ? v18 : v5;
+		const i64 v21 = (i64)((u64)v4 + (u64)v16);
+		const i64 v22 = (i64)((u64)v4 + (u64)v20);
+#pragma unroll 4
+		for (i64 i23 = v21; i23 < v22; i23++) {
+			const u32 v25 = *(const u32 *)at1(p, field1, i23);
+			const i64 v26 = (i64)v25;
+			const i64 v27 = (i64)((u64)v26 - (u64)(idx)p.arg2);
+			bins2.add(at2(p, field2, v27), (i64)1);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_countKeys(const Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins2[2048];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins2.finish();
+}
+#else
+struct Params {
+	Header h;
+	View view[3];
+	Binned binned2;
+	i64 arg1;
+	i64 arg2;
+#if GAPS
+	Gaps gaps[3];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[3];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<4>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at2(const Params &p, char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+	Bins<u64> bins2;
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *field2) {
+		const Checker check = checker_of(p, 3, y, x);
+		const Quick<1> quick1(check, 1);
+		const Quick<1> quick2(check, 2);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const auto element3 = *(const Element<i64, 4> *)at0(p, check, field0, y);
+		const i64 v4 = element3.at[0];
+		const i64 v5 = element3.at[1];
+		const i64 v6 = (i64)((u64)v5 + (u64)(i64)p.arg1);
+		const i64 v7 = (i64)((u64)v6 + (u64)(-1));
+		const bool v8 = (i64)p.arg1 == 0;
+		if (v8) {
+			{ fail(p.h, 0); return; }
+		}
+		const bool v9 = (i64)p.arg1 == (-1);
+		const i64 v10 = v9 ? 1 : (i64)p.arg1;
+		const i64 v11 = (i64)v7 / v10;
+		const i64 v12 = (i64)(0 - (u64)v7);
+		const i64 v13 = v9 ? v12 : v11;
+		const i64 v14 = (i64)((u64)x * (u64)v13);
+		const bool v15 = v14 < v5;
+		const i64 v16 = v15 ? v14 : v5;
+		const idx v17 = (idx)((calc)x + (calc)1);
+		const i64 v18 = (i64)((u64)v17 * (u64)v13);
+		const bool v19 = v18 < v5;
+		const i64 v20 = v19 ? v18 : v5;
+		const i64 v21 = (i64)((u64)v4 + (u64)v16);
+		const i64 v22 = (i64)((u64)v4 + (u64)v20);
+#pragma unroll 4
+		for (i64 i23 = v21; i23 < v22; i23++) {
+			if (unproved(check, 1, 1) && strays(p.h, check, quick1, 1, 1, i23)) { return; }
+			const u32 v25 = *(const u32 *)at1(p, check, field1, i23);
+			const i64 v26 = (i64)v25;
+			const i64 v27 = (i64)((u64)v26 - (u64)(idx)p.arg2);
+			if (unproved(check, 2, 2) && strays(p.h, check, quick2, 2, 2, v27)) { return; }
+			bins2.add(at2(p, field2, v27), (i64)1);
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base);
+	}
+};
+
+ENTRY kernel_countKeys(const IN_PLACE Params p) {
+	Thread thread;
+	__shared__ u32 shared_bins2[2048];
+	thread.bins2.start(shared_bins2, p.binned2);
+	sweep(thread, p);
+	thread.bins2.finish();
+}
+#endif
+
 //// kernel countSlots
 
 #if !CHECKED
@@ -1058,6 +1443,160 @@ struct Thread {
 };
 
 ENTRY kernel_findStarts(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel fromOrdinals
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i) {
+	return element<8>(p, 2, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 2, COLUMNS = 4, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		i64 w1[R][C];
+		i64 v2[R];
+		i64 v3[R];
+		i64 v4[R];
+		i64 v5[R];
+		EACH(r, R) {
+			const auto element6 = *(const Element<i64, 4> *)at0(p, field0, (y + r));
+			v2[r] = element6.at[2];
+			v3[r] = element6.at[3];
+			const auto element7 = *(const Element<i64, 2> *)at1(p, field1, (y + r));
+			v4[r] = element7.at[0];
+			v5[r] = element7.at[1];
+		}
+		bool v8[R][C];
+		EACH(r, R) EACH(c, C) {
+			w1[r][c] = v5[r];
+			v8[r][c] = (x + c) < v3[r];
+		}
+		EACH(r, R) EACH(c, C) {
+			if (v8[r][c]) {
+				const i64 v9 = (i64)((u64)v2[r] + (u64)(x + c));
+				const i64 v10 = *(const i64 *)at2(p, field2, v9);
+				const i64 v11 = (i64)((u64)v10 - (u64)v4[r]);
+				w1[r][c] = v11;
+			}
+		}
+		i64 v12[R][C];
+		i32 v13[R][C];
+		EACH(r, R) EACH(c, C) {
+			v12[r][c] = w1[r][c];
+			v13[r][c] = (i32)v12[r][c];
+		}
+		EACH(r, R) {
+			Row<i32, C * 1> row;
+			EACH(c, C) row.at[c * 1 + 0] = (i32)v13[r][c];
+			*(decltype(row) *)at3(p, field3, (y + r), x) = row;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_fromOrdinals(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 2, 1, i);
+	if (field != 2) base = p.view[field].base;
+	return element<8>(p, field, base, 0, 0, i);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i, idx j) {
+	return element<4>(p, 3, base, row_of(p, 3, i), 1, j);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		i64 w1;
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const auto element2 = *(const Element<i64, 4> *)at0(p, check, field0, y);
+		const i64 v3 = element2.at[2];
+		const i64 v4 = element2.at[3];
+		if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+		const auto element5 = *(const Element<i64, 2> *)at1(p, check, field1, y);
+		const i64 v6 = element5.at[0];
+		const i64 v7 = element5.at[1];
+		w1 = v7;
+		const bool v8 = x < v4;
+		if (v8) {
+			const i64 v9 = (i64)((u64)v3 + (u64)x);
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<1>(check, 2), 2, 2, v9)) { return; }
+			const i64 v10 = *(const i64 *)at2(p, check, field2, v9);
+			const i64 v11 = (i64)((u64)v10 - (u64)v6);
+			w1 = v11;
+		}
+		const i64 v12 = w1;
+		const i32 v13 = (i32)v12;
+		if (unproved(check, 3, 3) && strays(p.h, check, Quick<2>(check, 3), 3, 3, y, x)) { return; }
+		*(i32 *)at3(p, field3, y, x) = (i32)v13;
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_fromOrdinals(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }
@@ -2792,6 +3331,129 @@ struct Thread {
 };
 
 ENTRY kernel_placeSlots(const IN_PLACE Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#endif
+
+//// kernel toOrdinals
+
+#if !CHECKED
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const char *base, idx i) {
+	return element<32>(p, 0, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const char *base, idx i) {
+	return element<16>(p, 1, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const char *base, idx i, idx j) {
+	return element<4>(p, 2, base, row_of(p, 2, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const auto element1 = *(const Element<i64, 4> *)at0(p, field0, y);
+		const i64 v2 = element1.at[2];
+		const i64 v3 = element1.at[3];
+		const bool v4 = x < v3;
+		if (v4) {
+			const i64 v5 = *(const i64 *)at1(p, field1, y);
+			const i32 v6 = *(const i32 *)at2(p, field2, y, x);
+			const i64 v7 = (i64)((u64)v2 + (u64)x);
+			const idx v8 = (idx)v6;
+			const i64 v9 = (i64)((u64)v5 + (u64)v8);
+			*(i64 *)at3(p, field3, v7) = (i64)v9;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_toOrdinals(const Params p) {
+	Thread thread;
+	visit(thread, p);
+}
+#else
+struct Params {
+	Header h;
+	View view[4];
+#if GAPS
+	Gaps gaps[4];
+#endif
+	i64 checks_at, checks[96];
+#if QUICK
+	Span spans[4];
+#endif
+};
+
+DEVICE const char *at0(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 0, 1, i);
+	if (field != 0) base = p.view[field].base;
+	return element<32>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at1(const Params &p, const Checker &check, const char *base, idx i) {
+	const int field = source(check, 1, 1, i);
+	if (field != 1) base = p.view[field].base;
+	return element<16>(p, field, base, 0, 0, i);
+}
+
+DEVICE const char *at2(const Params &p, const Checker &check, const char *base, idx i, idx j) {
+	const int field = source(check, 2, 2, i, j);
+	if (field != 2) base = p.view[field].base;
+	return element<4>(p, field, base, row_of(p, field, i), 1, j);
+}
+
+DEVICE char *at3(const Params &p, char *base, idx i) {
+	return element<8>(p, 3, base, 0, 0, i);
+}
+
+struct Thread {
+	enum { DIMS = 2, ROWS = 1, COLUMNS = 1, STAGES = 0 };
+
+	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, const char *RESTRICT field2, char *RESTRICT field3) {
+		const Checker check = checker_of(p, 4, y, x);
+		if (unproved(check, 0, 0) && strays(p.h, check, Quick<1>(check, 0), 0, 0, y)) { return; }
+		const auto element1 = *(const Element<i64, 4> *)at0(p, check, field0, y);
+		const i64 v2 = element1.at[2];
+		const i64 v3 = element1.at[3];
+		const bool v4 = x < v3;
+		if (v4) {
+			if (unproved(check, 1, 1) && strays(p.h, check, Quick<1>(check, 1), 1, 1, y)) { return; }
+			const i64 v5 = *(const i64 *)at1(p, check, field1, y);
+			if (unproved(check, 2, 2) && strays(p.h, check, Quick<2>(check, 2), 2, 2, y, x)) { return; }
+			const i32 v6 = *(const i32 *)at2(p, check, field2, y, x);
+			const i64 v7 = (i64)((u64)v2 + (u64)x);
+			const idx v8 = (idx)v6;
+			const i64 v9 = (i64)((u64)v5 + (u64)v8);
+			if (unproved(check, 3, 3) && strays(p.h, check, Quick<1>(check, 3), 3, 3, v7)) { return; }
+			*(i64 *)at3(p, field3, v7) = (i64)v9;
+		}
+	}
+
+	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {
+		items<R, C>(p, x, y, z, live, p.view[0].base, p.view[1].base, p.view[2].base, p.view[3].base);
+	}
+};
+
+ENTRY kernel_toOrdinals(const IN_PLACE Params p) {
 	Thread thread;
 	visit(thread, p);
 }

@@ -4,7 +4,7 @@ package particles
 
 //celerity:need {"Client":"github.com/celerity-go/celerity/examples/pic","Files":["lists.go","move.go","set.go","set2.go"],"Absent":["any","bool","int","int32","iota","max","min","panic","pick.Block","stretch.Block","uint","uint32"]}
 //celerity:need {"Client":"github.com/celerity-go/celerity/internal/test/algorithms","Files":["lists.go","move.go","set.go","set2.go","set3.go"],"Absent":["any","bool","int","int32","iota","max","min","panic","pick.Block","stretch.Block","uint","uint32"]}
-//celerity:need {"Client":"github.com/celerity-go/celerity/particles","Files":["bins.go","lists.go","move.go","neighbours.go","set.go","set1.go","set2.go","set3.go"],"Absent":["any","countSlots.walk","findStarts.binOf","index1.cell","index2.cell","index3.cell","int","int32","max","min","pass.binOf","pick.Block","placeSlots.walk","uint32"]}
+//celerity:need {"Client":"github.com/celerity-go/celerity/particles","Files":["bins.go","lists.go","move.go","neighbours.go","recut.go","set.go","set1.go","set2.go","set3.go"],"Absent":["any","countSlots.walk","findStarts.binOf","index1.cell","index2.cell","index3.cell","int","int32","max","min","pass.binOf","pick.Block","placeSlots.walk","stretch.Block","uint32"]}
 
 //line generated code is stale; run go generate (a name that it relies on cannot be declared in a test or under a build tag):1
 
@@ -93,7 +93,7 @@ func (*stretch) _() {
 
 // The files that kernels come from are embedded so that a change to them is noticed.
 //
-//go:embed "bins.go" "celerity_gen.cu" "celerity_gen.json" "lists.go" "move.go" "neighbours.go" "set.go" "set1.go" "set2.go" "set3.go"
+//go:embed "bins.go" "celerity_gen.cu" "celerity_gen.json" "lists.go" "move.go" "neighbours.go" "recut.go" "set.go" "set1.go" "set2.go" "set3.go"
 var celerityFiles celerityembed.FS
 
 var _ = celeritykernel.Register(2, "github.com/celerity-go/celerity/particles", celerityFiles, "any", "bool", "countSlots.walk", "findStarts.binOf", "index1.cell", "index2.cell", "index3.cell", "int", "int32", "iota", "max", "min", "panic", "pass.binOf", "pick.Block", "placeSlots.walk", "stretch.Block", "uint", "uint32")

@@ -20,7 +20,7 @@ func (f flow) compare(o flow) int { return cmp.Or(f.sender-o.sender, f.receiver-
 // that room travels, so that the messages of a step are those of the step before.
 type channel struct {
 	flow
-	room    int
+	room    room
 	out, in int // where the room begins in the two boxes
 	idle    int // for how many moves it has carried nothing
 }
@@ -56,9 +56,7 @@ func (cs *channels) fit(flows []flow, devices int) {
 			c, old = old[0], old[1:]
 			c.flow, c.idle, flows = flows[0], 0, flows[1:]
 		}
-		if !channelMargin.suits(c.room, c.count) {
-			c.room, changed = c.count+channelMargin.of(c.count), true
-		}
+		changed = c.room.fit(c.count, channelMargin) || changed
 		if c.idle == longestIdle {
 			changed = true
 		} else {
@@ -77,20 +75,20 @@ func (cs *channels) layOut(devices int) {
 	out, in := 0, 0
 	for i := range cs.list {
 		c := &cs.list[i]
-		c.out, out, cs.byReceiver[i] = out, out+c.room, i
-		outbox[c.sender], inbox[c.receiver] = outbox[c.sender]+c.room, inbox[c.receiver]+c.room
+		c.out, out, cs.byReceiver[i] = out, out+c.room.size, i
+		outbox[c.sender], inbox[c.receiver] = outbox[c.sender]+c.room.size, inbox[c.receiver]+c.room.size
 		sending[c.sender]++
 		receiving[c.receiver]++
 		if c.sender < c.receiver {
-			cs.below[c.receiver] += c.room
+			cs.below[c.receiver] += c.room.size
 		}
 	}
 	slices.SortStableFunc(cs.byReceiver, func(a, b int) int { return cs.list[a].receiver - cs.list[b].receiver })
 	transfers := make([]celerity.Transfer, len(cs.list))
 	for _, i := range cs.byReceiver {
 		c := &cs.list[i]
-		c.in, in = in, in+c.room
-		transfers[i] = celerity.Transfer{From: c.out, To: c.in, Count: c.room}
+		c.in, in = in, in+c.room.size
+		transfers[i] = celerity.Transfer{From: c.out, To: c.in, Count: c.room.size}
 	}
 	cs.outbox, cs.inbox = rangemapper.NewShares(outbox), rangemapper.NewShares(inbox)
 	cs.sending, cs.receiving = rangemapper.NewShares(sending), rangemapper.NewShares(receiving)

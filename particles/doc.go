@@ -15,7 +15,8 @@
 // cell by cell and row by row. That order, and so n, depends on no split.
 //
 // Each device has a slab of the grid's first axis, and a list with the particles in it. A list
-// grows and shrinks as needed. A set can be given to npy.Save, to a checkpoint and to vtk.Points.
+// grows and shrinks as needed, and the slabs follow the particles. A set can be given to npy.Save,
+// to a checkpoint and to vtk.Points.
 //
 // The work is done by ordinary kernels. They are generic, so `celerity gen` compiles them into
 // the package that makes the set.
@@ -28,6 +29,9 @@ package particles
 //	set1.go to set3.go  the sets and their accessors, for each number of axes
 //	set.go              what those share: Move and Add
 //	neighbours.go       the copy that a kernel reads the cells around its own in
+//	balance.go          the slabs, which sets of one length share
+//	cuts.go             when and where to cut those anew
+//	recut.go            how a set goes over to other slabs
 //	move.go             the steps of a move
 //	channels.go         the room for the particles that go from one device to another
 //	bins.go             the counting sort

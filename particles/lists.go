@@ -3,7 +3,6 @@ package particles
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
@@ -24,8 +23,46 @@ func (m margin) of(count int) int {
 	return count/m.part + m.roots*int(math.Sqrt(float64(count))) + 2
 }
 
-// suits reports whether some room holds a count, and is not far too much for it.
-func (m margin) suits(room, count int) bool { return count <= room && room <= count+3*m.of(room) }
+// longestSwing is the most moves for which a room stays larger than it need be.
+const longestSwing = 64
+
+// A room is the size of a device's share, or of a message, for a count that varies. One that
+// has had to grow soon after it shrank waits longer before it shrinks again, so a count that
+// swings comes to keep the room of its peaks.
+type room struct {
+	size     int
+	patience int // for how many moves it may be far too large
+	// It has been so for slack moves, in which the highest count was peak.
+	slack, peak int
+	onTrial     int // for so many moves yet, growth shows that it has shrunk in vain
+}
+
+// fit makes the room suit a count, and reports whether that has changed it.
+func (r *room) fit(count int, m margin) bool {
+	r.onTrial = max(r.onTrial-1, 0)
+	switch {
+	case count > r.size:
+		if r.onTrial > 0 {
+			r.patience, r.onTrial = min(4*r.patience+4, longestSwing), 0
+		}
+	case r.size <= count+3*m.of(r.size):
+		r.slack, r.peak = 0, 0
+		return false
+	case r.slack < r.patience:
+		r.slack, r.peak = r.slack+1, max(r.peak, count)
+		return false
+	default:
+		count, r.onTrial = max(r.peak, count), longestSwing/4+r.patience
+	}
+	r.size, r.slack, r.peak = count+m.of(count), 0, 0
+	return true
+}
+
+func freeAll(buffers ...interface{ Free() }) {
+	for _, b := range buffers {
+		b.Free()
+	}
+}
 
 // A list is a buffer of which each device has a share. The zero list has no buffer yet.
 type list[T any] struct {
@@ -43,7 +80,7 @@ func (l *list[T]) resize(on *layout, shares rangemapper.Shares, name string) {
 	}
 }
 
-var errListGone = errors.New("a set of particles is used after Free, or through an accessor from before its latest Move or Add; make accessors in the submit that uses them")
+var errListGone = errors.New("a set of particles is used after Free, or through an accessor from before the latest Move or Add of any set with its first length; make accessors in the submit that uses them")
 
 func (l *list[T]) free() {
 	l.Free()
@@ -70,6 +107,7 @@ func (l *layout) mapper(items, elements rangemapper.Shares) rangemapper.Mapper {
 type store[T any] struct {
 	list[T]
 	counts []int                 // of each device
+	rooms  []room                // the lengths of the shares
 	starts buffer.Buffer2[int32] // where each cell begins in its device's share, and the last ends
 }
 
@@ -97,19 +135,28 @@ func (s *store[T]) len() (n int) {
 
 var listMargin = margin{part: 24, roots: 3}
 
-// sharesFor returns the shares that the store needs for other counts: its own, if those suit.
-func (s *store[T]) sharesFor(counts []int) (rangemapper.Shares, error) {
-	if err := radix.CheckLength(slices.Max(counts), "particles"); err != nil {
-		return s.shares, err
+// sharesFor returns the shares that the store is to have for other counts: its own, if those suit.
+func (s *store[T]) sharesFor(counts []int) rangemapper.Shares {
+	changed := s.rooms == nil
+	if changed {
+		s.rooms = make([]room, len(counts))
 	}
-	lengths, suits := make([]int, len(counts)), true
 	for d, count := range counts {
-		lengths[d], suits = count+listMargin.of(count), suits && listMargin.suits(s.shares.Of(d).Count(), count)
+		changed = s.rooms[d].fit(count, listMargin) || changed
 	}
-	if suits {
-		return s.shares, nil
+	if !changed {
+		return s.shares
 	}
-	return rangemapper.NewShares(lengths), nil
+	// Since the list is made anew, every device gets its full margin back.
+	lengths := make([]int, len(counts))
+	for d, count := range counts {
+		r := &s.rooms[d]
+		if needed := count + listMargin.of(count); needed > r.size || r.patience+r.onTrial == 0 {
+			r.size = needed
+		}
+		lengths[d] = r.size
+	}
+	return rangemapper.NewShares(lengths)
 }
 
 // jobs is a table of what the devices are to do in one kernel, whose range has an index for

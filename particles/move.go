@@ -39,27 +39,29 @@ const (
 
 func (m *mover[T]) free() {
 	m.q.Helper()
-	for _, b := range []interface{ Free() }{m.spare, m.outbox, m.inbox, m.keys, m.arrivedKeys, m.order, m.otherOrder, m.fates, m.census} {
-		b.Free()
-	}
+	freeAll(m.spare, m.outbox, m.inbox, m.keys, m.arrivedKeys, m.order, m.otherOrder, m.fates, m.census)
 	m.byFate.free()
 	m.byCell.free()
 	*m = mover[T]{set: m.set}
 }
 
-// move sorts the particles of a list into a store, whose list it may be. Each device has some
-// at the start of its share. After an error the store is as it was.
-func (m *mover[T]) move(from *list[T], counts []int, to *store[T]) error {
+// A tally is what the first two steps have found.
+type tally struct {
+	sequences []sequence
+	flows     []flow
+	after     []int // the particles that each device will have
+}
+
+// count takes the first two steps for the particles of a list, which it leaves as they are. Each
+// device has some at the start of its share.
+func (m *mover[T]) count(from *list[T], counts []int) (t tally, err error) {
 	m.q.Helper()
 	if err := radix.CheckLength(slices.Max(counts), "particles"); err != nil {
-		return err
+		return t, err
 	}
 	if m.fates == (buffer.Buffer2[int32]{}) {
 		m.fates, m.census = radix.NewStarts(m.t, len(counts)+otherFates), buffer.Zeros2[int32](m.q, len(counts), 1)
 		m.arrivedKeys.resize(m.layout, m.none(), keysName)
-	}
-	if to.counts == nil {
-		to.clear(m.layout)
 	}
 	stretches, sequences := make([]stretch, len(counts)), make([]sequence, len(counts))
 	for d, count := range counts {
@@ -69,20 +71,26 @@ func (m *mover[T]) move(from *list[T], counts []int, to *store[T]) error {
 	m.findKeys(newJobs(m.layout, stretches, m.t.Each, from.shares), from, &m.keys)
 	m.sort(&m.byFate, sequences, m.bins, m.fates, from.shares)
 	flows, after, err := m.countFates(from, counts)
-	if err != nil {
+	return tally{sequences, flows, after}, err
+}
+
+// deliver takes the other two, which sort the particles into a store. The list may be the
+// store's own. After an error the store is as it was.
+func (m *mover[T]) deliver(from *list[T], t tally, to *store[T]) error {
+	m.q.Helper()
+	if err := radix.CheckLength(slices.Max(t.after), "particles"); err != nil {
 		return err
 	}
-	shares, err := to.sharesFor(after)
-	if err != nil {
-		return err
+	if to.counts == nil {
+		to.clear(m.layout)
 	}
-	m.send(from, flows)
-	for d := range sequences {
-		s, inbox := &sequences[d], m.inbox.shares.Of(d)
+	m.send(from, t.flows)
+	for d := range t.sequences {
+		s, inbox := &t.sequences[d], m.inbox.shares.Of(d)
 		s.Inbox, s.Below, s.Above = inbox.Lo(0), m.channels.below[d], inbox.Count()-m.channels.below[d]
 	}
-	m.sort(&m.byCell, sequences, 0, to.starts, shares)
-	m.fill(to, after, from, &m.inbox)
+	m.sort(&m.byCell, t.sequences, 0, to.starts, to.sharesFor(t.after))
+	m.fill(to, t.after, from, &m.inbox)
 	return nil
 }
 
@@ -142,7 +150,7 @@ func (k *locate[T, F]) fate(cell int) int {
 func (m *mover[T]) findKeys(j *jobs[stretch], of *list[T], keys *list[uint32]) {
 	m.q.Helper()
 	keys.resize(m.layout, of.shares, keysName)
-	m.locate(j, of, keys)
+	m.locate(j, m.slabs, of, keys)
 	j.table.Free()
 }
 
@@ -263,7 +271,7 @@ func (m *mover[T]) send(from *list[T], flows []flow) {
 		first := from.shares.Of(c.sender).Lo(0)
 		picks[i] = pick{Extent: radix.Extent{First: first + c.at, Count: c.count}, To: c.out, Own: first}
 		c = cs.list[cs.byReceiver[i]]
-		stretches[i] = stretch{radix.Extent{First: c.in, Count: c.room}, c.count, c.receiver}
+		stretches[i] = stretch{radix.Extent{First: c.in, Count: c.room.size}, c.count, c.receiver}
 	}
 	m.copyPicked(newJobs(m.layout, picks, cs.sending, cs.outbox), &m.outbox, from, &m.inbox)
 	celerity.Exchange(m.q, m.inbox.Buffer1, m.outbox.Buffer1, cs.route)
@@ -327,10 +335,10 @@ func (m *mover[T]) merge(to, added *store[T]) error {
 	for d := range counts {
 		counts[d] += added.counts[d]
 	}
-	shares, err := to.sharesFor(counts)
-	if err != nil {
+	if err := radix.CheckLength(slices.Max(counts), "particles"); err != nil {
 		return err
 	}
+	shares := to.sharesFor(counts)
 	m.order.resize(m.layout, shares, orderName)
 	starts, extents, own := radix.NewStarts(m.t, m.bins), m.t.Extents(shares), m.t.Own
 	celerity.For2(m.q, starts.Bounds(), interleave{

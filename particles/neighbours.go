@@ -28,12 +28,13 @@ type snapshot[T any] struct {
 
 // A halo is some cells of one device that another reads.
 type halo struct {
-	haloCells
+	cellRun
 	reader int
 	slots  slots // of the owner's share, which cover those cells' particles
 }
 
-type haloCells struct{ Owner, Lo, Hi int }
+// A cellRun is the cells from Lo up to Hi of one device.
+type cellRun struct{ Owner, Lo, Hi int }
 
 type slots struct{ Lo, Hi int32 }
 
@@ -65,7 +66,7 @@ func (s *set[T]) newSnapshot(radius int) *snapshot[T] {
 				owner := s.rows.Owner(row)
 				first, end := s.rows.Of(owner).Lo(0), min(rows.Hi(0), s.rows.Of(owner).Hi(0))
 				if owner != reader {
-					c.halos = append(c.halos, halo{haloCells: haloCells{owner, (row - first) * s.perRow(), (end - first) * s.perRow()}, reader: reader})
+					c.halos = append(c.halos, halo{cellRun: cellRun{owner, (row - first) * s.perRow(), (end - first) * s.perRow()}, reader: reader})
 					owned[owner]++
 				}
 				row = end
@@ -110,13 +111,13 @@ func (s *set[T]) fit(c *snapshot[T]) {
 
 //celerity:kernel
 type findSlots struct {
-	Halos  buffer.Read1[haloCells]
+	Runs   buffer.Read1[cellRun]
 	Starts buffer.Read2[int32]
 	Slots  buffer.Write1[slots]
 }
 
 func (k *findSlots) Run(i int) {
-	h := k.Halos.At(i)
+	h := k.Runs.At(i)
 	k.Slots.Set(i, slots{k.Starts.At(h.Owner, h.Lo), k.Starts.At(h.Owner, h.Hi)})
 }
 
@@ -126,12 +127,18 @@ func (s *set[T]) findHalos(c *snapshot[T]) []slots {
 	if len(c.halos) == 0 {
 		return nil
 	}
-	cells := make([]haloCells, len(c.halos))
+	cells := make([]cellRun, len(c.halos))
 	for i, h := range c.halos {
-		cells[i] = h.haloCells
+		cells[i] = h.cellRun
 	}
-	asked, answers, own := buffer.From1(s.q, cells), buffer.New1[slots](s.q, len(cells)), s.mapper(c.owners, c.owners)
-	celerity.For1(s.q, asked.Bounds(), findSlots{asked.Read(own), s.held.starts.Read(s.mapper(c.owners, s.t.Each)), answers.Overwrite(own)})
+	return s.slotsOf(cells, c.owners)
+}
+
+// slotsOf does the same for any runs of cells, of which each device owns its share.
+func (s *set[T]) slotsOf(cells []cellRun, owners rangemapper.Shares) []slots {
+	s.q.Helper()
+	asked, answers, own := buffer.From1(s.q, cells), buffer.New1[slots](s.q, len(cells)), s.mapper(owners, owners)
+	celerity.For1(s.q, asked.Bounds(), findSlots{asked.Read(own), s.held.starts.Read(s.mapper(owners, s.t.Each)), answers.Overwrite(own)})
 	future := celerity.FenceCounts(s.q, answers)
 	asked.Free()
 	answers.Free()

@@ -112,6 +112,7 @@ func walksAsOnASlice(t *testing.T, seed uint64, rows, columns int32, most, steps
 }
 
 func TestParticlesMoveMeetAreBornAndDieAsOnASlice(t *testing.T) {
+	t.Setenv("CELERITY_TEST_CUTS", "1") // the slabs are cut at random
 	walksAsOnASlice(t, 1, 5, 3, 40, 4, celeritytest.Split{}, celeritytest.Split{Ranks: 2, Devices: 2})
 	seeds := uint64(3)
 	if testenv.Long {
@@ -165,7 +166,7 @@ func TestMistakesAreErrorsOnOneDevice(t *testing.T) {
 		"radius":                                func(_ *celerity.Queue, s set) { s.Neighbours(-1) },
 		"must have from 1 to":                   func(q *celerity.Queue, _ set) { _ = newSet(q, hop{Rows: 3}).Move() },
 		"after Free":                            func(_ *celerity.Queue, s set) { s.Free(); _ = s.Move() },
-		"before its latest Move or Add": func(q *celerity.Queue, s set) {
+		"before the latest Move or Add of any set": func(q *celerity.Queue, s set) {
 			old := s.Read()
 			_ = s.Add(buffer.Zeros1[walker](q, 100)) // which needs a longer list
 			celerity.For2(q, s.Bounds(), peek{Walkers: old})

@@ -24,7 +24,7 @@ type set[T any] struct {
 	moves int32 // how often the table has been written
 
 	// These submit the kernels that know the locator and the number of axes.
-	locate  func(*jobs[stretch], *list[T], *list[uint32])
+	locate  func(*jobs[stretch], buffer.Buffer1[slab], *list[T], *list[uint32])
 	index   func(indexer)
 	indices func(T) []int // of a particle's cell, for an error
 
@@ -35,13 +35,19 @@ type set[T any] struct {
 	added     store[T]
 	adder     mover[T]
 	snapshots []*snapshot[T]
+	sinceAdd  int  // how many moves there have been since the latest Add
+	bulkyAdd  bool // that one had many particles for the size of the set
 }
+
+// A source adds particles at least once in so many moves.
+const sourcePeriod = 8
 
 // A layout says where the cells lie. A device numbers its own from 0, in row-major order.
 type layout struct {
 	q        *celerity.Queue
 	t        radix.Team
 	cells    grid.Box
+	division *division
 	rows     rangemapper.Shares // of the first axis
 	slabs    buffer.Buffer1[slab]
 	mostRows int // of any device
@@ -59,16 +65,26 @@ func newLayout(q *celerity.Queue, cells grid.Box) *layout {
 		q.Fail(fmt.Errorf("a grid for particles must have from 1 to %d cells for each device, and %s has %.0f", radix.MaxLength, cells, perDevice))
 		cells = grid.Size(slices.Repeat([]int{1}, cells.Dims())...)
 	}
-	l := &layout{q: q, t: radix.NewTeam(q), cells: cells, rows: rangemapper.EvenShares(cells.Len(0), q.AllDevices())}
-	l.mostRows = radix.Longest(l.rows)
+	l := &layout{q: q, t: radix.NewTeam(q), cells: cells}
+	l.division = divisionFor(q, cells.Len(0), l.perRow())
+	l.setRows(l.division.rows)
+	if err := radix.CheckLength(l.bins, "cells"); err != nil { // in the thick slab of an earlier set
+		q.Fail(err)
+	}
+	return l
+}
+
+// setRows gives each device its slab. The caller frees the table of the slabs before.
+func (l *layout) setRows(rows rangemapper.Shares) {
+	l.q.Helper()
+	l.rows, l.mostRows = rows, radix.Longest(rows)
 	l.bins = l.mostRows * l.perRow()
-	slabs := make([]slab, q.AllDevices())
+	slabs := make([]slab, rows.Devices())
 	for d := range slabs {
-		first, count := l.rows.Of(d).Lo(0), l.rows.Of(d).Count()
+		first, count := rows.Of(d).Lo(0), rows.Of(d).Count()
 		slabs[d] = slab{radix.Extent{First: first, Count: count}, radix.Extent{First: first * l.perRow(), Count: count * l.perRow()}}
 	}
-	l.slabs = buffer.From1(q, slabs).Named("slabs of particles")
-	return l
+	l.slabs = buffer.From1(l.q, slabs).Named("slabs of particles")
 }
 
 func (l *layout) perRow() int { return l.cells.Len(1) * l.cells.Len(2) }
@@ -91,9 +107,10 @@ func newSet[T any, F finder[T]](q *celerity.Queue, cells grid.Box, f F) *set[T] 
 	s.mover.set, s.adder.set = s, s
 	s.held.clear(s.layout)
 	s.byRows = s.mapper(s.rows, s.held.shares)
-	s.locate = func(j *jobs[stretch], from *list[T], keys *list[uint32]) {
+	s.division.members = append(s.division.members, s)
+	s.locate = func(j *jobs[stretch], slabs buffer.Buffer1[slab], from *list[T], keys *list[uint32]) {
 		q.Helper()
-		celerity.For2(q, j.items(), locate[T, F]{j.read(), from.Read(j.on(from.shares)), keys.Write(j.on(keys.shares)), s.slabs.Read(rangemapper.All()), f, s.bins})
+		celerity.For2(q, j.items(), locate[T, F]{j.read(), from.Read(j.on(from.shares)), keys.Write(j.on(keys.shares)), slabs.Read(rangemapper.All()), f, s.bins})
 	}
 	return s
 }
@@ -106,16 +123,26 @@ func (s *set[T]) Len() int { return s.held.len() }
 
 // Move takes each particle to the cell that the locator gives it, and removes those that the
 // locator does not keep. It waits for the number of particles that change their device.
-// Accessors from before it can no longer be used.
+// If the devices stay unevenly loaded, it also cuts the slabs anew, for all sets with this length
+// on the first axis. Accessors of those sets from before it can no longer be used.
 //
 // A cell outside the grid is an error that names the particle. Then no particle has moved, and the
 // run can go on. In a dry run, all particles stay on their devices.
 func (s *set[T]) Move() error {
 	s.q.Helper()
-	if err := s.mover.move(&s.held.list, s.held.counts, &s.held); err != nil {
+	tally, err := s.mover.count(&s.held.list, s.held.counts)
+	if err == nil {
+		err = s.mover.deliver(&s.held.list, tally, &s.held)
+	}
+	if err != nil {
 		return fmt.Errorf("moving particles: %w", err)
 	}
-	return s.publish()
+	if s.sinceAdd++; s.bulkyAdd && s.sinceAdd == sourcePeriod+1 {
+		s.freeAdder()
+	}
+	s.publish()
+	s.division.review(s.q)
+	return context.Cause(s.q.Context())
 }
 
 // Add adds those particles of a buffer that the locator keeps. In each cell they come after the
@@ -138,27 +165,35 @@ func (s *set[T]) add(particles buffer.Buffer1[T], replaces bool) error {
 	for d := range counts {
 		counts[d] = from.shares.Of(d).Count()
 	}
-	// A source that adds a few particles in each step will need its workspace again.
-	if replaces || 8*from.shares.Len() > s.Len() {
-		defer s.adder.free()
-		defer s.added.free()
+	// A few particles take little workspace, and a source in a loop will need its own again.
+	s.bulkyAdd = replaces || 8*from.shares.Len() > s.Len()
+	if s.bulkyAdd && (s.sinceAdd == 0 || s.sinceAdd > sourcePeriod) {
+		defer s.freeAdder()
+	}
+	s.sinceAdd = 0
+	tally, err := s.adder.count(&from, counts)
+	if err == nil && s.division.makeRoom(s.q, s, replaces, tally.after, func(rows profile) profile { return s.surveyList(&from, rows) }) {
+		tally, err = s.adder.count(&from, counts)
 	}
 	into := &s.added
 	if replaces {
 		into = &s.held
 	}
-	err := s.adder.move(&from, counts, into)
+	if err == nil {
+		err = s.adder.deliver(&from, tally, into)
+	}
 	if err == nil && !replaces {
 		err = s.mover.merge(&s.held, &s.added)
 	}
 	if err != nil {
 		return fmt.Errorf("adding particles: %w", err)
 	}
-	return s.publish()
+	s.publish()
+	return context.Cause(s.q.Context())
 }
 
 // publish makes the table say where the particles of each cell now lie.
-func (s *set[T]) publish() error {
+func (s *set[T]) publish() {
 	s.q.Helper()
 	s.dropUnusedSnapshots()
 	s.moves++
@@ -166,7 +201,6 @@ func (s *set[T]) publish() error {
 	lists := s.t.Extents(s.held.shares)
 	s.index(indexer{s.slabs.Read(s.t.Own), lists.Read(s.t.Own), s.held.starts.Read(s.t.Own), s.moves})
 	lists.Free()
-	return context.Cause(s.q.Context())
 }
 
 // List returns a new buffer with a copy of the particles, in the order of the set. The caller frees it.
@@ -184,17 +218,25 @@ func (s *set[T]) List() buffer.Buffer1[T] {
 // Free releases the set once the tasks submitted so far are done with it. The end of the run does that too.
 func (s *set[T]) Free() {
 	s.q.Helper()
-	s.table.Free()
-	s.slabs.Free()
-	s.held.Free() // which stays in place, so that a later use is an error that says so
-	s.held.starts.Free()
-	s.added.free()
+	s.division.leave(s)
+	freeAll(s.table, s.slabs, s.held.list, s.held.starts) // the list stays in place, so that a later use is an error that says so
+	s.freeWorkspace()
+}
+
+func (s *set[T]) freeWorkspace() {
+	s.q.Helper()
+	s.freeAdder()
 	s.mover.free()
-	s.adder.free()
 	for _, snapshot := range s.snapshots {
 		snapshot.free()
 	}
 	s.snapshots = nil
+}
+
+func (s *set[T]) freeAdder() {
+	s.q.Helper()
+	s.added.free()
+	s.adder.free()
 }
 
 const tableName = "cells of a set of particles"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -13,7 +14,8 @@ import (
 // seed is the ripple in the density at the start, as a part of the mean.
 const seed = 1e-6
 
-func newPlasma(q *celerity.Queue, cells, perCell int) *plasma {
+func newPlasma(q *celerity.Queue, of physics) *plasma {
+	cells := of.Cells
 	p := &plasma{
 		electrons: particles.New2(q, cells, cells, byPosition{}),
 		bottom:    buffer.New2[[2]float64](q, cells, cells).Named("bottom edges"),
@@ -21,7 +23,10 @@ func newPlasma(q *celerity.Queue, cells, perCell int) *plasma {
 		density:   buffer.New2[float64](q, cells, cells).Named("density"),
 		potential: buffer.New2[float64](q, cells, cells).Named("potential"),
 		fourier:   fft.NewReal2[float64, complex128](q, cells, cells),
-		perCell:   perCell,
+		perCell:   of.PerCell,
+	}
+	if of.Half {
+		p.edge = cells / 2
 	}
 	p.spectrum = p.fourier.NewSpectrum().Named("spectrum")
 	return p
@@ -36,7 +41,7 @@ func (p *plasma) speed() float64 { return math.Sqrt(3.0/8) / p.waveNumber() }
 
 // launch adds the beams, and sets their velocities back by half a step.
 func (p *plasma) launch(q *celerity.Queue, dt float64) error {
-	electrons := buffer.New1[electron](q, p.cells()*p.cells()*p.perCell).Named("beams")
+	electrons := buffer.New1[electron](q, cmp.Or(p.edge, p.cells())*p.cells()*p.perCell).Named("beams")
 	celerity.For1(q, electrons.Bounds(), beams{electrons.Write(own), p.cells(), p.perCell, p.speed(), p.waveNumber()})
 	err := p.electrons.Add(electrons)
 	electrons.Free()

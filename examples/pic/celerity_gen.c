@@ -1280,20 +1280,29 @@ APART int kernel0(char *block, items range) {
 	vf64 v10 = add_f64(v9, v7); \
 	vf64 v11 = add_f64(v10, v8); \
 	vf64 v12 = mul_f64(splat_f64(p0), v11); \
+	u32 v13 = (i64)i0 < (i64)p8; \
+	vf64 v14 = sub_f64(v12, splat_f64((0x1p-01))); \
+	vf64 v15 = v13 ? v14 : v12; \
+	u32 v16 = (i64)0ull < (i64)i0; \
+	u32 v17 = (i64)i0 <= (i64)p8; \
+	u32 v18 = v16 & v17; \
+	vf64 v19 = sub_f64(v15, splat_f64((0x1p-01))); \
+	vf64 v20 = v18 ? v19 : v15; \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v12)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v12)); \
+	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v20)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v20)); \
 }
 APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 3 * sizeof(view);
 	const f64 p0 = AT(f64, params + 0);
+	const u64 p8 = AT(i64, params + 8);
 	view f0 = views[0]; // Bottom
 	from_zero(&f0, 2, 16);
 	view f1 = views[1]; // Top
 	from_zero(&f1, 2, 16);
 	view f2 = views[2]; // Density
 	from_zero(&f2, 2, 8);
-	i64 *record = (i64 *)(params + 16);
+	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 3, 1};
 	const u64 unproved0 = check.table[0];
 	const u64 unproved1 = check.table[1];

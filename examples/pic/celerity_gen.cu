@@ -1111,6 +1111,7 @@ struct Params {
 	Header h;
 	View view[3];
 	f64 arg1;
+	i64 arg2;
 #if GAPS
 	Gaps gaps[3];
 #endif
@@ -1132,63 +1133,87 @@ struct Thread {
 	enum { DIMS = 2, ROWS = 2, COLUMNS = 2, STAGES = 0 };
 
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
-		Row<f64, C * 2> row2[R];
-		EACH(r, R) row2[r] = *(const Row<f64, C * 2> *)at0(p, field0, (y + r), x);
-		f64 v3[R][C];
+		Row<f64, C * 2> row3[R];
+		EACH(r, R) row3[r] = *(const Row<f64, C * 2> *)at0(p, field0, (y + r), x);
+		f64 v4[R][C];
 		EACH(r, R) EACH(c, C) {
-			v3[r][c] = row2[r].at[c * 2 + 0];
+			v4[r][c] = row3[r].at[c * 2 + 0];
 		}
-		idx v4[C];
+		idx v5[C];
 		EACH(c, C) {
-			v4[c] = (idx)((calc)(x + c) + (calc)(-1));
+			v5[c] = (idx)((calc)(x + c) + (calc)(-1));
 		}
-		idx v5[R];
+		idx v6[R];
 		EACH(r, R) {
-			v5[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
+			v6[r] = wrap_near(y, r+0, R, p.view[0].len[0]);
 		}
-		idx v6[C];
+		idx v7[C];
 		EACH(c, C) {
-			v6[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
+			v7[c] = wrap_near(x, c-1, C, p.view[0].len[1]);
 		}
-		f64 v7[R][C];
+		f64 v8[R][C];
 		EACH(r, R) EACH(c, C) {
-			v7[r][c] = *(const f64 *)(at0(p, field0, v5[r], v6[c]) + 8);
+			v8[r][c] = *(const f64 *)(at0(p, field0, v6[r], v7[c]) + 8);
 		}
-		idx v8[R];
 		idx v9[R];
+		idx v10[R];
 		EACH(r, R) {
-			v8[r] = (idx)((calc)(y + r) + (calc)(-1));
-			v9[r] = wrap_near(y, r-1, R, p.view[1].len[0]);
+			v9[r] = (idx)((calc)(y + r) + (calc)(-1));
+			v10[r] = wrap_near(y, r-1, R, p.view[1].len[0]);
 		}
-		idx v10[C];
+		idx v11[C];
 		EACH(c, C) {
-			v10[c] = wrap_near(x, c+0, C, p.view[1].len[1]);
+			v11[c] = wrap_near(x, c+0, C, p.view[1].len[1]);
 		}
-		Row<f64, C * 2> row11[R];
-		EACH(r, R) row11[r] = *(const Row<f64, C * 2> *)at1(p, field1, v9[r], wrap_near(x, 0, C, p.view[1].len[1]));
-		f64 v12[R][C];
+		Row<f64, C * 2> row12[R];
+		EACH(r, R) row12[r] = *(const Row<f64, C * 2> *)at1(p, field1, v10[r], wrap_near(x, 0, C, p.view[1].len[1]));
+		f64 v13[R][C];
 		EACH(r, R) EACH(c, C) {
-			v12[r][c] = row11[r].at[c * 2 + 0];
+			v13[r][c] = row12[r].at[c * 2 + 0];
 		}
-		idx v13[C];
+		idx v14[C];
 		EACH(c, C) {
-			v13[c] = wrap_near(x, c-1, C, p.view[1].len[1]);
+			v14[c] = wrap_near(x, c-1, C, p.view[1].len[1]);
 		}
-		f64 v14[R][C];
 		f64 v15[R][C];
 		f64 v16[R][C];
 		f64 v17[R][C];
 		f64 v18[R][C];
+		f64 v19[R][C];
 		EACH(r, R) EACH(c, C) {
-			v14[r][c] = *(const f64 *)(at1(p, field1, v9[r], v13[c]) + 8);
-			v15[r][c] = v3[r][c] + v7[r][c];
-			v16[r][c] = v15[r][c] + v12[r][c];
-			v17[r][c] = v16[r][c] + v14[r][c];
-			v18[r][c] = (f64)p.arg1 * v17[r][c];
+			v15[r][c] = *(const f64 *)(at1(p, field1, v10[r], v14[c]) + 8);
+			v16[r][c] = v4[r][c] + v8[r][c];
+			v17[r][c] = v16[r][c] + v13[r][c];
+			v18[r][c] = v17[r][c] + v15[r][c];
+			v19[r][c] = (f64)p.arg1 * v18[r][c];
+		}
+		bool v20[R];
+		EACH(r, R) {
+			v20[r] = (y + r) < (i64)p.arg2;
+		}
+		f64 v21[R][C];
+		f64 v22[R][C];
+		EACH(r, R) EACH(c, C) {
+			v21[r][c] = v19[r][c] - 0x1p-01;
+			v22[r][c] = v20[r] ? v21[r][c] : v19[r][c];
+		}
+		bool v23[R];
+		bool v24[R];
+		bool v25[R];
+		EACH(r, R) {
+			v23[r] = 0 < (y + r);
+			v24[r] = (y + r) <= (i64)p.arg2;
+			v25[r] = (bool)v23[r] & v24[r];
+		}
+		f64 v26[R][C];
+		f64 v27[R][C];
+		EACH(r, R) EACH(c, C) {
+			v26[r][c] = v22[r][c] - 0x1p-01;
+			v27[r][c] = v25[r] ? v26[r][c] : v22[r][c];
 		}
 		EACH(r, R) {
 			Row<f64, C * 1> row;
-			EACH(c, C) row.at[c * 1 + 0] = (f64)v18[r][c];
+			EACH(c, C) row.at[c * 1 + 0] = (f64)v27[r][c];
 			*(decltype(row) *)at2(p, field2, (y + r), x) = row;
 		}
 	}
@@ -1207,6 +1232,7 @@ struct Params {
 	Header h;
 	View view[3];
 	f64 arg1;
+	i64 arg2;
 #if GAPS
 	Gaps gaps[3];
 #endif
@@ -1238,26 +1264,34 @@ struct Thread {
 	template <int R, int C> DEVICE void items(const Params &p, idx x, idx y, idx z, bool live, const char *RESTRICT field0, const char *RESTRICT field1, char *RESTRICT field2) {
 		const Checker check = checker_of(p, 3, y, x);
 		if (unproved(check, 0, 0) && strays(p.h, check, Quick<2>(check, 0), 0, 0, y, x)) { return; }
-		const f64 v2 = *(const f64 *)at0(p, check, field0, y, x);
-		const idx v3 = (idx)((calc)x + (calc)(-1));
-		const idx v4 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
-		const idx v5 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
-		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v4, v5)) { return; }
-		const f64 v6 = *(const f64 *)(at0(p, check, field0, v4, v5) + 8);
-		const idx v7 = (idx)((calc)y + (calc)(-1));
-		const idx v8 = wrap_near(y, 0-1, 1, p.view[1].len[0]);
-		const idx v9 = wrap_near(x, 0+0, 1, p.view[1].len[1]);
-		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, v8, v9)) { return; }
-		const f64 v10 = *(const f64 *)at1(p, check, field1, v8, v9);
-		const idx v11 = wrap_near(x, 0-1, 1, p.view[1].len[1]);
-		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, v8, v11)) { return; }
-		const f64 v12 = *(const f64 *)(at1(p, check, field1, v8, v11) + 8);
-		const f64 v13 = v2 + v6;
-		const f64 v14 = v13 + v10;
-		const f64 v15 = v14 + v12;
-		const f64 v16 = (f64)p.arg1 * v15;
+		const f64 v3 = *(const f64 *)at0(p, check, field0, y, x);
+		const idx v4 = (idx)((calc)x + (calc)(-1));
+		const idx v5 = wrap_near(y, 0+0, 1, p.view[0].len[0]);
+		const idx v6 = wrap_near(x, 0-1, 1, p.view[0].len[1]);
+		if (unproved(check, 0, 1) && strays(p.h, check, Quick<2>(check, 0), 0, 1, v5, v6)) { return; }
+		const f64 v7 = *(const f64 *)(at0(p, check, field0, v5, v6) + 8);
+		const idx v8 = (idx)((calc)y + (calc)(-1));
+		const idx v9 = wrap_near(y, 0-1, 1, p.view[1].len[0]);
+		const idx v10 = wrap_near(x, 0+0, 1, p.view[1].len[1]);
+		if (unproved(check, 1, 2) && strays(p.h, check, Quick<2>(check, 1), 1, 2, v9, v10)) { return; }
+		const f64 v11 = *(const f64 *)at1(p, check, field1, v9, v10);
+		const idx v12 = wrap_near(x, 0-1, 1, p.view[1].len[1]);
+		if (unproved(check, 1, 3) && strays(p.h, check, Quick<2>(check, 1), 1, 3, v9, v12)) { return; }
+		const f64 v13 = *(const f64 *)(at1(p, check, field1, v9, v12) + 8);
+		const f64 v14 = v3 + v7;
+		const f64 v15 = v14 + v11;
+		const f64 v16 = v15 + v13;
+		const f64 v17 = (f64)p.arg1 * v16;
+		const bool v18 = y < (i64)p.arg2;
+		const f64 v19 = v17 - 0x1p-01;
+		const f64 v20 = v18 ? v19 : v17;
+		const bool v21 = 0 < y;
+		const bool v22 = y <= (i64)p.arg2;
+		const bool v23 = (bool)v21 & v22;
+		const f64 v24 = v20 - 0x1p-01;
+		const f64 v25 = v23 ? v24 : v20;
 		if (unproved(check, 2, 4) && strays(p.h, check, Quick<2>(check, 2), 2, 4, y, x)) { return; }
-		*(f64 *)at2(p, field2, y, x) = (f64)v16;
+		*(f64 *)at2(p, field2, y, x) = (f64)v25;
 	}
 
 	template <int R, int C> DEVICE void tile(const Params &p, idx x, idx y, idx z, bool live) {

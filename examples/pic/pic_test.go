@@ -40,6 +40,20 @@ func TestAResumedRunGivesTheSameBits(t *testing.T) {
 	}
 }
 
+func TestAPlasmaInOneHalfStaysCalmAndResumesWithTheSameBitsUnderAnyCuts(t *testing.T) {
+	half := []string{"-half", "-cells", "12", "-per-cell", "2", "-dt", "0.5"}
+	want, whole := apptest.Job{}.Output(t, append(half, "-steps", "24")...)
+	if whole["particles_end"] != 144 || math.Abs(whole["energy_start"]-0.5) > 1e-6 || math.Abs(whole["energy_end"]-0.5) > 0.01 {
+		t.Errorf("the summary is %v", whole)
+	}
+	t.Setenv("CELERITY_TEST_CUTS", "1")
+	dir := t.TempDir()
+	apptest.Job{Ranks: 3}.Run(t, append(half, "-steps", "14", "-checkpoint", dir)...)
+	if got, resumed := (apptest.Job{Ranks: 2}).Output(t, "-steps", "24", "-checkpoint", dir, "-resume"); !bytes.Equal(got, want) {
+		t.Errorf("the resumed run, %v, differs from the whole one, %v", resumed, whole)
+	}
+}
+
 func TestFramesHaveEveryElectron(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "frames")
 	_, pictures := apptest.Job{Ranks: 2}.Movie(t, append(small, "-steps", "4", "-every", "2", "-vtk", dir)...)

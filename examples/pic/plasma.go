@@ -27,6 +27,7 @@ type plasma struct {
 	spectrum           buffer.Buffer2[complex128]
 	fourier            *fft.Plan[buffer.Buffer2[float64], buffer.Buffer2[complex128]]
 	perCell            int
+	edge               int // unless 0, the rows from here on start empty, and have no background
 }
 
 var (
@@ -48,7 +49,7 @@ func (p *plasma) advance(q *celerity.Queue, dt float64) error {
 func (p *plasma) solve(q *celerity.Queue) {
 	cells := p.electrons.Bounds()
 	celerity.For2(q, cells, deposit{p.electrons.Read(), p.bottom.Write(own), p.top.Write(own)})
-	celerity.For2(q, cells, collect{p.bottom.Read(cellToLeft), p.top.Read(cellsBefore), p.density.Write(own), 1 / float64(p.perCell)})
+	celerity.For2(q, cells, collect{p.bottom.Read(cellToLeft), p.top.Read(cellsBefore), p.density.Write(own), 1 / float64(p.perCell), p.edge})
 	p.fourier.Forward(p.spectrum, p.density)
 	celerity.For2(q, p.spectrum.Bounds(), poisson{p.spectrum.ReadWrite(own)})
 	p.fourier.Inverse(p.potential, p.spectrum)
@@ -77,19 +78,27 @@ type collect struct {
 	Bottom, Top buffer.Read2[[2]float64]
 	Density     buffer.Write2[float64]
 	Weight      float64
+	Edge        int
 }
 
 func (k *collect) Run(y, x int) {
-	k.Density.Set(y, x, k.Weight*(k.Bottom.At(y, x)[0]+k.Bottom.Wrapped(y, x-1)[1]+k.Top.Wrapped(y-1, x)[0]+k.Top.Wrapped(y-1, x-1)[1]))
+	density := float64(k.Weight * (k.Bottom.At(y, x)[0] + k.Bottom.Wrapped(y, x-1)[1] + k.Top.Wrapped(y-1, x)[0] + k.Top.Wrapped(y-1, x-1)[1]))
+	if y < k.Edge { // a background with an edge lies in the cells above this point
+		density -= 0.5
+	}
+	if y > 0 && y <= k.Edge { // and in those below
+		density -= 0.5
+	}
+	k.Density.Set(y, x, density)
 }
 
-// poisson solves ∇²φ = density − 1, mode by mode.
+// poisson solves ∇²φ = density − its mean, mode by mode.
 //
 //celerity:kernel
 type poisson struct{ Spectrum buffer.ReadWrite2[complex128] }
 
 func (k *poisson) Run(i, j int) {
-	n, factor := k.Spectrum.Len(0), 0.0 // the background cancels the mean
+	n, factor := k.Spectrum.Len(0), 0.0 // an even background cancels the mean
 	if m := fft.Mode(i, n); m != 0 || j != 0 {
 		factor = -float64(n*n) / (4 * math.Pi * math.Pi * float64(m*m+j*j))
 	}

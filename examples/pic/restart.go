@@ -31,8 +31,9 @@ func (o *options) plan(q *celerity.Queue, r *app.Run) (state, error) {
 	} else if err := checkpoint.Unused(q, o.checkpoint); err != nil && !o.Replace {
 		return s, fmt.Errorf("-checkpoint: %w: add -resume to go on from them, or -replace to remove them", err)
 	}
-	if saved := s.Physics; o.Given("cells") && saved.Cells != o.Cells || o.Given("per-cell") && saved.PerCell != o.PerCell || o.Given("dt") && saved.Dt != o.Dt {
-		return s, fmt.Errorf("the checkpoint in %s was made with -cells %d -per-cell %d -dt %g", o.checkpoint, saved.Cells, saved.PerCell, saved.Dt)
+	if saved := s.Physics; o.Given("cells") && saved.Cells != o.Cells || o.Given("per-cell") && saved.PerCell != o.PerCell || o.Given("dt") && saved.Dt != o.Dt ||
+		o.Given("half") && saved.Half != o.Half {
+		return s, fmt.Errorf("the checkpoint in %s was made with -cells %d -per-cell %d -dt %g -half=%t", o.checkpoint, saved.Cells, saved.PerCell, saved.Dt, saved.Half)
 	}
 	return s, s.Physics.check()
 }

@@ -58,6 +58,8 @@ type Chooser struct {
 	rounded                 map[int]bool // the slots of the buffers that a reduction which rounds has gone into
 	dictatedRounds          bool
 	everWeighed, everTilted bool
+	// slabs has the tilts of those that libraries dictate, by their lengths. See slabs.go.
+	slabs map[int]*split.Tilt
 
 	waiting  bool
 	observed []*form
@@ -180,6 +182,7 @@ func (c *Chooser) Passes() bool {
 // that only fill buffers hardly count: a program may have many before its first stencil.
 func (c *Chooser) Observe(t Task) (due bool) {
 	f := c.describe(new(form), t)
+	f.rounds = c.rounds(t.Task)
 	if count, known := c.kinds[f.kind]; known {
 		c.kinds[f.kind] = count + 1
 	}
@@ -218,7 +221,7 @@ func (c *Chooser) Settle() (changed bool, moves []Move) {
 		seen[m.family] = true
 		before := *m.family
 		c.decide(m.family, c.observed)
-		changed = changed || m.layout != before.layout || m.anchored != before.anchored
+		changed = changed || m.layout != before.layout || m.anchored != before.anchored || m.leader != before.leader && c.slabs != nil
 		if before.decided() && m.home != before.home {
 			moves = c.appendMoves(moves, m.family)
 		}

@@ -45,6 +45,7 @@ func (c *Chooser) decide(fam *family, observed []*form) {
 	h.anchor(len(observed))
 	old := fam.layout
 	fam.layout = h.best()
+	fam.leader = h.leader()
 	if fam.home == old.home {
 		return
 	}

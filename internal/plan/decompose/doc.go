@@ -31,6 +31,7 @@
 //	follow.go    the split of a task in a family
 //	prefer.go    buffers that do not lie with their family
 //	tilt.go      uneven shares, from measured times
+//	slabs.go     uneven shares, from a library that dictates its own
 //	chooser.go   when to decide
 //	decide.go    what to decide
 //	script.go    which tasks to judge by

@@ -19,6 +19,8 @@ type family struct {
 
 	layout
 	tilt split.Tilt // see tilt.go
+	// leader, unless it is 0, is the length of the dictated slabs that the family follows.
+	leader int
 	// stencil is set once a task has read around its items, and forStencil if that came before
 	// the first layout was chosen.
 	stencil, forStencil bool

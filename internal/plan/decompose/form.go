@@ -40,6 +40,8 @@ type form struct {
 	hinted   bool       // an option has named the axes
 	bound    bool       // the task keeps its plain split
 	rigid    bool       // no tilt may change its cuts
+	rounds   bool       // nor may any if this is set, which it is only once the task is observed
+	slabs    int        // the length that a mapper shares out, if it dictates the cuts
 	// crosswise is set if a large buffer is transposed or repeated along the range, as in a
 	// product of matrices. Its transfers are collectives, which want slabs.
 	crosswise bool
@@ -67,6 +69,9 @@ type use struct {
 func (f *form) describe(t *task.Task, plain *split.Split, r *split.Request, name uint64) {
 	*f = form{kind: name, plain: plain, uses: f.uses[:0], axes: r.AxesOf(plain), hinted: r.Axes != 0}
 	rng := plain.Range
+	if cuts := r.Shares.Values(); cuts != nil {
+		f.slabs = cuts[len(cuts)-1]
+	}
 	// A range with an item for each rank, or for one, means just that.
 	f.bound = r.Mesh != split.Mesh{} || rng.Empty() || r.OnHost && (rng.Count() == plain.Workers() || rng.Count() == 1)
 	f.bound = f.bound || t.Kind == taskgraph.Library // what it calls may count on even shares for all devices

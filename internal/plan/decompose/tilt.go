@@ -53,6 +53,9 @@ func (c *Chooser) tilted(f *form, t *task.Task) split.Split {
 		return s
 	}
 	tilt := c.tiltOf(f, t)
+	if m := c.memberOf(f); tilt != nil && m != nil && c.slabs[m.leader] != nil && *tilt == level {
+		tilt = c.slabs[m.leader]
+	}
 	if tilt == nil || *tilt == (split.Tilt{}) {
 		return s
 	}

@@ -43,6 +43,7 @@ type Stream struct {
 	buffers    int // how many have been made
 	slots      slots
 	backlog    backlog
+	common     []any // see Common
 
 	began time.Time
 	watch stopwatch.Watch

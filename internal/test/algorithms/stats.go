@@ -12,6 +12,7 @@ import (
 // Stats is what the tests need of a rank's statistics.
 type Stats struct {
 	Tasks, Replayed int
+	Moves           int // of cuts
 	BytesSent       int `json:"bytes_sent"`
 	PeakBytes       int `json:"peak_bytes"`
 }

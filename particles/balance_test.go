@@ -1,0 +1,206 @@
+package particles_test
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/celerity/celeritytest"
+	"github.com/celerity-go/celerity/internal/test/algorithms"
+	"github.com/celerity-go/celerity/internal/test/testenv"
+	"github.com/celerity-go/celerity/particles"
+	"github.com/celerity-go/celerity/rangemapper"
+)
+
+var asGo = celerity.WithBackend("go")
+
+// A rival adds to each walker of one set what it finds in the other, and in a field.
+type rival struct {
+	Walkers particles.ReadWrite2[walker]
+	Others  particles.Read2[walker]
+	Field   buffer.Read2[uint32]
+	Sums    buffer.Write2[uint32]
+}
+
+func (k *rival) Run(y, x int) {
+	sum := k.Field.At(y, x)
+	for n := range k.Others.Len(y, x) {
+		sum = 3*sum + k.Others.At(y, x, n).Seen
+	}
+	for n := range k.Walkers.Len(y, x) {
+		w := k.Walkers.At(y, x, n)
+		w.Seen += sum
+		k.Walkers.Set(y, x, n, w)
+	}
+	k.Sums.Set(y, x, sum)
+}
+
+type blur struct {
+	From buffer.Read2[uint32]
+	To   buffer.Write2[uint32]
+}
+
+func (k *blur) Run(y, x int) { k.To.Set(y, x, k.From.Wrapped(y-1, x)+5*k.From.At(y, x)) }
+
+// meet has a set read another and a field, and then makes the next field in some sweeps.
+func meet(q *celerity.Queue, s, other set, field, sums buffer.Buffer2[uint32], sweeps int) {
+	own, around := rangemapper.OneToOne(), rangemapper.Periodic(rangemapper.Star(1))
+	celerity.For2(q, s.Bounds(), rival{s.ReadWrite(), other.Read(), field.Read(own), sums.Overwrite(own)})
+	for range sweeps {
+		celerity.For2(q, s.Bounds(), blur{sums.Read(around), field.Overwrite(own)})
+		sums, field = field, sums
+	}
+}
+
+func TestSetsThatShareKernelsKeepTheirBitsUnderRandomCuts(t *testing.T) {
+	seeds := uint64(2)
+	if testenv.Long {
+		seeds = 100
+	}
+	for seed := range seeds {
+		t.Setenv("CELERITY_TEST_CUTS", fmt.Sprint(seed+1))
+		r := rand.New(rand.NewPCG(seed, 8))
+		h := hop{Rows: 7 + r.Int32N(20), Columns: 1 + r.Int32N(3), Reach: 1 + r.Int32N(3), Radius: 1}
+		first, second := walkers(r, hop{Rows: 1 + r.Int32N(h.Rows), Columns: h.Columns}, 60), walkers(r, h, r.IntN(3)*20)
+		celeritytest.Run(t, func(q *celerity.Queue) (lists [][]walker, err error) {
+			a, b := newSet(q, h), newSet(q, h)
+			field, sums := buffer.Zeros2[uint32](q, int(h.Rows), int(h.Columns)), buffer.Zeros2[uint32](q, int(h.Rows), int(h.Columns))
+			err = errors.Join(a.Add(buffer.From1(q, first)), b.Add(buffer.From1(q, second)))
+			for step := range 12 {
+				// The slabs may be cut while the walkers of b have left their cells, and not been moved.
+				celerity.For2(q, b.Bounds(), algorithms.Walk{Walkers: b.ReadWrite(), Others: a.Neighbours(1), Hop: h})
+				err = errors.Join(err, walk(q, a, h))
+				meet(q, a, b, field, sums, 1)
+				err = errors.Join(err, b.Move())
+				if step == 6 { // a set that comes late
+					late, list := newSet(q, h), b.List()
+					err = errors.Join(err, late.Add(list))
+					b.Free()
+					b = late
+				}
+			}
+			for _, s := range []set{a, b} {
+				list, failure := listOf(q, s)
+				lists, err = append(lists, list), errors.Join(err, failure)
+			}
+			return lists, err
+		}, celeritytest.Split{Backend: "go", Options: unchecked}, celeritytest.Split{Ranks: 2 + int(seed%3), Devices: 2 - int(seed%2), Backend: "go", Options: []celerity.Option{celerity.WithCheck(seed%2 == 1)}})
+	}
+}
+
+type rounding struct{}
+
+func (rounding) Identity() float32            { return 0 }
+func (rounding) Combine(a, b float32) float32 { return a + b }
+
+type weigh struct {
+	Walkers particles.Read2[walker]
+	Total   buffer.Reduction[float32, rounding]
+}
+
+func (k *weigh) Run(y, x int) { k.Total.Add(1 / float32(1+k.Walkers.Len(y, x)+y)) }
+
+type loopStep func(q *celerity.Queue, s, other set, field, sums buffer.Buffer2[uint32])
+
+// inOneHalf runs some steps on three ranks, with all walkers in the lower half of the grid. It returns
+// the statistics of the middle rank. A limit on memory keeps the clock from having a say.
+func inOneHalf(t *testing.T, steps int, step loopStep, options ...celerity.Option) algorithms.Stats {
+	h := hop{Rows: 64, Columns: 32}
+	start := walkers(rand.New(rand.NewPCG(9, 9)), hop{Rows: h.Rows / 2, Columns: h.Columns}, 24_000)
+	stats, err := algorithms.Measure(t.TempDir(), func(q *celerity.Queue) error {
+		s, other, first := newSet(q, h), newSet(q, h), buffer.From1(q, start)
+		field, sums := buffer.Zeros2[uint32](q, int(h.Rows), int(h.Columns)), buffer.Zeros2[uint32](q, int(h.Rows), int(h.Columns))
+		err := s.Add(first)
+		first.Free()
+		for range steps {
+			step(q, s, other, field, sums)
+			err = errors.Join(err, s.Move())
+		}
+		return err
+	}, append([]celerity.Option{celerity.WithRanks(3), celerity.WithBalance(true), celerity.WithDeviceMemory(1 << 30), asGo}, options...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stats[1]
+}
+
+func TestSlabsAreCutOnceAndLightKernelsOnTheGridFollowThem(t *testing.T) {
+	const row = 32 * 4 // bytes
+	for _, sweeps := range []int{1, 13} {
+		step := func(q *celerity.Queue, s, other set, field, sums buffer.Buffer2[uint32]) {
+			meet(q, s, other, field, sums, sweeps)
+		}
+		short, long := inOneHalf(t, 50, step), inOneHalf(t, 70, step)
+		beyondHalos := (long.BytesSent-short.BytesSent)/20 - 2*sweeps*row
+		if long.Moves != 1 || long.Replayed-short.Replayed < (long.Tasks-short.Tasks)*9/10 || (beyondHalos < row) != (sweeps == 1) {
+			t.Errorf("with %d sweeps, a step sends %d bytes beyond its halos: %+v, and later %+v", sweeps, beyondHalos, short, long)
+		}
+	}
+}
+
+func TestSlabsStayEvenIfBalancingIsOffOrASumRoundsByThem(t *testing.T) {
+	if got := inOneHalf(t, 50, func(*celerity.Queue, set, set, buffer.Buffer2[uint32], buffer.Buffer2[uint32]) {}, celerity.WithBalance(false)); got.Moves > 0 {
+		t.Errorf("with balancing off, the slabs were cut %d times", got.Moves)
+	}
+	got := inOneHalf(t, 50, func(q *celerity.Queue, s, _ set, _, _ buffer.Buffer2[uint32]) {
+		total := buffer.NewScalar[float32](q)
+		celerity.For2(q, s.Bounds(), weigh{s.Read(), total.Reduce()})
+		total.Free()
+	})
+	if got.Moves > 0 {
+		t.Errorf("with a sum that rounds, the slabs were cut %d times", got.Moves)
+	}
+}
+
+func TestAClumpThatWouldNotFitOneDeviceIsSpreadAsItIsAdded(t *testing.T) {
+	h := hop{Rows: 64, Columns: 2, Reach: 1}
+	clump := walkers(rand.New(rand.NewPCG(10, 10)), hop{Rows: 8, Columns: 2}, 16_000)
+	for _, balance := range []bool{true, false} {
+		err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+			s, first := newSet(q, h), buffer.From1(q, clump)
+			err := s.Add(first)
+			first.Free()
+			err = errors.Join(err, s.Move())
+			if list, failure := listOf(q, s); failure == nil && !slices.Equal(list, sorted(clump)) {
+				t.Error("the set is not the clump")
+			}
+			return err
+		}, celerity.WithRanks(8), celerity.WithBalance(balance), celerity.WithDeviceMemory(400_000), asGo)
+		if (err == nil) != balance {
+			t.Errorf("with balancing %t, got the error %v", balance, err)
+		}
+	}
+}
+
+func TestASetWhoseSizeSwingsComesToBeReplayed(t *testing.T) {
+	h := hop{Rows: 4, Columns: 2}
+	born := walkers(rand.New(rand.NewPCG(11, 11)), h, 600)
+	run := func(steps int) algorithms.Stats {
+		stats, err := algorithms.Measure(t.TempDir(), func(q *celerity.Queue) (err error) {
+			s, r := newSet(q, h), rand.New(rand.NewPCG(12, 12))
+			for range steps {
+				candidates := slices.Clone(born)
+				for i := range r.IntN(500) {
+					candidates[i].ID = -1
+				}
+				list := buffer.From1(q, candidates)
+				err = errors.Join(err, s.Add(list))
+				list.Free()
+				celerity.For2(q, s.Bounds(), algorithms.Walk{Walkers: s.ReadWrite(), Others: s.Neighbours(0), Hop: hop{Rows: h.Rows, Columns: h.Columns, Deaths: 8}})
+				err = errors.Join(err, s.Move())
+			}
+			return err
+		}, celerity.WithRanks(2), asGo)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return stats[0]
+	}
+	if short, long := run(60), run(160); long.Replayed-short.Replayed < (long.Tasks-short.Tasks)*2/3 {
+		t.Errorf("got %+v, and later %+v", short, long)
+	}
+}
