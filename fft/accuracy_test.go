@@ -24,10 +24,7 @@ func agreeWithGonum(t *testing.T, trials []trial) {
 }
 
 func TestEveryShortLengthAgreesWithGonum(t *testing.T) {
-	last := 100
-	if testenv.Long {
-		last = 300
-	}
+	last := testenv.Size(100, 150, 300)
 	var trials []trial
 	for n := 1; n <= last; n++ {
 		// A short test takes the kinds in turn, so that each meets lengths of every remainder.
@@ -50,7 +47,7 @@ func TestPrimesAndLongAxesAgreeWithGonum(t *testing.T) {
 	}
 	var trials []trial
 	for i, lengths := range shapes {
-		if kinds := inEachKind(lengths...); testenv.Long {
+		if kinds := inEachKind(lengths...); testenv.Full {
 			trials = append(trials, kinds...)
 		} else {
 			trials = append(trials, kinds[i%len(kinds)])

@@ -46,10 +46,8 @@ func sameOnSplits(t *testing.T, trials []trial, splits ...celeritytest.Split) {
 }
 
 func TestRandomShapesHaveTheSameBitsOnAnySplit(t *testing.T) {
-	count := 8
-	if testenv.Long {
-		count = 200
-	} else if onGPUs() {
+	count := testenv.Size(8, 30, 200)
+	if onGPUs() && !testenv.Full {
 		count = 5
 	}
 	trials := append(randomTrials(count), trial{lengths: []int{1}}, trial{lengths: []int{1, 1, 1}}, trial{lengths: []int{2, 2}, real: true})

@@ -57,11 +57,7 @@ func meet(q *celerity.Queue, s, other set, field, sums buffer.Buffer2[uint32], s
 }
 
 func TestSetsThatShareKernelsKeepTheirBitsUnderRandomCuts(t *testing.T) {
-	seeds := uint64(2)
-	if testenv.Long {
-		seeds = 100
-	}
-	for seed := range seeds {
+	for seed := range uint64(testenv.Size(2, 10, 200)) {
 		t.Setenv("CELERITY_TEST_CUTS", fmt.Sprint(seed+1))
 		r := rand.New(rand.NewPCG(seed, 8))
 		h := hop{Rows: 7 + r.Int32N(20), Columns: 1 + r.Int32N(3), Reach: 1 + r.Int32N(3), Radius: 1}

@@ -114,11 +114,7 @@ func walksAsOnASlice(t *testing.T, seed uint64, rows, columns int32, most, steps
 func TestParticlesMoveMeetAreBornAndDieAsOnASlice(t *testing.T) {
 	t.Setenv("CELERITY_TEST_CUTS", "1") // the slabs are cut at random
 	walksAsOnASlice(t, 1, 5, 3, 40, 4, celeritytest.Split{}, celeritytest.Split{Ranks: 2, Devices: 2})
-	seeds := uint64(3)
-	if testenv.Long {
-		seeds = 60
-	}
-	for seed := range seeds {
+	for seed := range uint64(testenv.Size(3, 9, 60)) {
 		// The first grid has fewer rows than there are devices, and the last enough cells for several passes.
 		rows, columns, most := []int32{2, 9, 70}[seed%3], []int32{1, 4, 90}[seed%3], []int{3, 300, 9000}[seed%3]
 		walksAsOnASlice(t, seed, rows, columns, most, []int{9, 12, 3}[seed%3],
