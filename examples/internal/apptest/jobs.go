@@ -59,13 +59,13 @@ func Splits() []Job {
 	var jobs, all []Job
 	for _, backend := range backends {
 		jobs, all = append(jobs, fewSplits(backend)...), append(all, allSplits(backend)...)
+		if backend == "cpu" {
+			jobs = append(jobs, Job{Ranks: 2, Backend: backend, Env: []string{"CELERITY_TEST_TINY_TILES=12345"}})
+		}
 	}
 	for i, job := range all {
 		if testenv.Full || testenv.Long && i%5 == 2 {
 			jobs = append(jobs, job)
-		}
-		if backend == "cpu" {
-			jobs = append(jobs, Job{Ranks: 2, Backend: backend, Env: []string{"CELERITY_TEST_TINY_TILES=12345"}})
 		}
 	}
 	for _, backend := range gpus() {
