@@ -90,7 +90,7 @@ func (d *division) review(q *celerity.Queue) {
 	clear(d.loads)
 	for _, m := range d.members {
 		for device, count := range m.counts() {
-			d.loads[device] += count + m.perRow()*d.rows.Of(device).Count()/cellsPerLoad
+			d.loads[device] += count + m.perRow()*d.rows.Of(device).Count()
 			bytes += float64(count * m.particleBytes())
 		}
 	}
@@ -190,7 +190,7 @@ func (d *division) loadsOf(counts []profile) profile {
 	loads := make(profile, len(d.cutter.rows))
 	for i, m := range d.members {
 		for band, rows := range d.cutter.rows {
-			loads[band] += counts[i][band] + m.perRow()*rows/cellsPerLoad
+			loads[band] += counts[i][band] + m.perRow()*rows
 		}
 	}
 	return loads

@@ -10,11 +10,10 @@ import (
 )
 
 // This file decides where the slabs are cut. It submits nothing, and computes with integers, so
-// all ranks decide alike. Work is counted in loads: 1 is that of a particle in one move.
+// all ranks decide alike. Work is counted in loads: in a move, each particle is 1, and so is each
+// cell, even an empty one.
 
 const (
-	// So many cells, even empty ones, are as much work as a particle.
-	cellsPerLoad = 2
 	// Slabs are cut between bands of rows. An even slab has up to this many.
 	bandsPerSlab = 128
 	// usualSpeed is the mean of the devices' speeds.
