@@ -40,7 +40,7 @@ func lines() []line {
 	var all []line
 	for ranks := 1; ranks <= 2; ranks++ {
 		all = append(all,
-			wavesim(fmt.Sprintf("wavesim/%d", ranks), ranks, 4096, 100, speed(0.9)),
+			wavesim(fmt.Sprintf("wavesim/%d", ranks), ranks, 4096, 300, speed(1.4)),
 			nbody(fmt.Sprintf("nbody/%d", ranks), ranks, strict, ""),
 			nbody(fmt.Sprintf("nbody-fastmath/%d", ranks), ranks, "-ffast-math", "-fastmath"),
 		)
@@ -79,6 +79,7 @@ func lines() []line {
 	for _, pattern := range []string{"chain", "independent", "buffers", "temporaries", "history", "shrinking", "reductions"} {
 		all = append(all, linear(pattern))
 	}
+	all = append(all, tileLines()...)
 	all = append(all, frameLines()...)
 	all = append(all, fourierLines()...)
 	all = append(all, particleLines()...)

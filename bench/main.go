@@ -1,6 +1,6 @@
 // Bench runs the examples beside hand-tuned C and MPI, and prints the ratios.
 //
-//	go run ./bench [-runs N] [-list] [names]
+//	go run ./bench [-runs N] [-list] [-off] [names]
 //
 // A name picks the line of that name, or a group: nbody is nbody/1 and nbody/2.
 // The sides of a line are run in turn, under mpirun and with one thread a rank,
@@ -23,8 +23,15 @@ import (
 func main() {
 	runs := flag.Int("runs", 5, "run each side `N` times")
 	list := flag.Bool("list", false, "list the lines, and run nothing")
+	off := flag.Bool("off", false, "compare each line with itself, without tiling and balancing")
 	flag.Parse()
 	chosen, err := choose(lines(), flag.Args())
+	if *off {
+		for i, l := range chosen {
+			chosen[i] = againstOff(l)
+		}
+		chosen = slices.DeleteFunc(chosen, func(l line) bool { return l.sides == nil })
+	}
 	switch {
 	case err != nil:
 	case *runs < 1:

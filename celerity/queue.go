@@ -60,8 +60,9 @@ func (q *Queue) Flush() { q.stream.Flush() }
 // Stopping reports whether the job has been asked to stop, or has failed. It
 // turns true at the same call on every rank, so that they can write a checkpoint
 // and return. Every rank must call it alike; once a time step is cheap. It keeps
-// the program about 40 ms ahead of the devices at most, or two steps. If cheap
-// steps turn dear while their tasks stay alike, up to 256 of them may run first.
+// the program about 40 ms ahead of the devices at most, or two steps, or a second
+// where those run tile by tile. If cheap steps turn dear while their tasks stay alike,
+// up to 256 of them may run first.
 func (q *Queue) Stopping() bool { return q.stream.Stopping() }
 
 // Notify calls f after the tasks submitted so far have finished on this rank: a

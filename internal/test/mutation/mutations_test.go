@@ -16,6 +16,12 @@ var mutations = []mutation{
 	{"a sibling's write hides a read", "internal/plan/instr",
 		"range [...]bool{true, false}", "range [...]bool{!BROKEN, BROKEN}"},
 
+	// Tiles.
+	{"a tile runs ahead of a pending read", "internal/plan/tiling",
+		"!b.writes && accessed.Mode == access.Read", "OLD || BROKEN && !b.writes"},
+	{"a link may overtake an earlier one's reads", "internal/plan/tiling",
+		"!u.writes && !earlier.writes", "OLD || BROKEN && !earlier.writes"},
+
 	// Horizons.
 	{"pruning drops newer readers", "internal/model/region",
 		"u.writer = Old", "if OLD; BROKEN { u.readers = nil }"},
