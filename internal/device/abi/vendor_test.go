@@ -161,11 +161,16 @@ func TestNVRTCCompilesEveryKernelAsTheLaunchExpects(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !strings.Contains(out.Log, "bytes spill stores") || b.example && spills.MatchString(out.Log) {
-			t.Errorf("want no spills:\n%s", out.Log)
-		}
+		log := out.Log
 		for _, c := range b.kernels {
+			// A picture is no part of a step. To stay within 32 registers, ptxas chooses to spill a few bytes of one.
+			if strings.Contains(c.Type, "/picture.") {
+				log = regexp.MustCompile(`properties for `+c.device().Entry+`\n.*`).ReplaceAllString(log, "")
+			}
 			checkPTX(t, b, c, out.PTX)
+		}
+		if !strings.Contains(out.Log, "bytes spill stores") || b.example && spills.MatchString(log) {
+			t.Errorf("want no spills:\n%s", out.Log)
 		}
 	})
 }

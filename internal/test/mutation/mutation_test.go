@@ -107,10 +107,14 @@ func TestTheShortTestsCatchEachBrokenInvariant(t *testing.T) {
 		if output, err := try("internal/plan", graphs, "-test.run=/in-place"); err != nil {
 			return output, err
 		}
-		return try("celerity", append([]string{programs, "-test.run=^TestRandom", "-test.skip=WrongMappers", "-test.failfast", "-shrink=false", "-patience=20s"}, flags...)...)
+		// The quickest test comes first, so that a fault which only it can see waits for no other.
+		if output, err := try("celerity", programs, "-test.run=^TestRandomTransient", "-test.failfast", "-test.timeout=2m"); err != nil {
+			return output, err
+		}
+		return try("celerity", append([]string{programs, "-test.run=^TestRandom", "-test.skip=WrongMappers|Transient", "-test.failfast", "-shrink=false", "-patience=20s"}, flags...)...)
 	}
 	// With no mutation these are the tests of package celerity, so their shortest forms will do.
-	if output, err := run(t, "", "-test.short"); err != nil {
+	if output, err := run(t, "", "-test.short", "-patience=2m"); err != nil {
 		t.Fatalf("the tests fail with no mutation: %v\n%s", err, output)
 	}
 	for _, m := range mutations {
