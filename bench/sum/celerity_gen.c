@@ -1199,9 +1199,7 @@ APART int kernel3(char *block, items range) {
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	f64 v2 = AT(f64, f1.data + 0); \
 	vf64 v3 = mul_f64(splat_f64((0x1p-02)), v1); \
-	f64 v4 = p0 * v2; \
 	vf64 v5 = add_f64(v3, splat_f64(v4)); \
 	vf64 v6 = add_f64(v5, splat_f64((0x1p+00))); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -1217,6 +1215,8 @@ APART int kernel4(char *block, items range) {
 	view f1 = views[1]; // Last
 	view f2 = views[2]; // Total
 	exact sum2 = {splat_f64(0), splat_f64(0)};
+	const f64 v2 = AT(f64, f1.data + 0);
+	const f64 v4 = p0 * v2;
 	i64 *record = (i64 *)(params + 16);
 	const checker check = {record, record + 8, 3, 0};
 	const u64 unproved0 = check.table[0];

@@ -1374,28 +1374,28 @@ WALKING APART int kernel2(char *block, items range) {
 		x144 = v148; \
 		f64 v149 = v96 / (0x1p+02); \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 0ull)) && (plain || unproved3 & 0x100ull)) STRAYS1(8, 3, 2, first, 0, 0, v13, 0ull, 0); \
-		u32 v150 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 0ull)) + 0); \
+		u32 v150 = twins ? v15 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 0ull)) + 0); \
 		u64 v151 = (i64)(i32)v150; \
 		u64 v152 = v3 + v151; \
 		f64 v153 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v152)) + 0); \
 		f64 v154 = v153 + v149; \
 		AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v152)) + 0) = (f64)v154; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 1ull)) && (plain || unproved3 & 0x200ull)) STRAYS1(9, 3, 2, first, 0, 0, v13, 1ull, 0); \
-		u32 v155 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 1ull)) + 0); \
+		u32 v155 = twins ? v21 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 1ull)) + 0); \
 		u64 v156 = (i64)(i32)v155; \
 		u64 v157 = v3 + v156; \
 		f64 v158 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v157)) + 0); \
 		f64 v159 = v158 + v149; \
 		AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v157)) + 0) = (f64)v159; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 2ull)) && (plain || unproved3 & 0x400ull)) STRAYS1(10, 3, 2, first, 0, 0, v13, 2ull, 0); \
-		u32 v160 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 2ull)) + 0); \
+		u32 v160 = twins ? v30 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 2ull)) + 0); \
 		u64 v161 = (i64)(i32)v160; \
 		u64 v162 = v3 + v161; \
 		f64 v163 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v162)) + 0); \
 		f64 v164 = v163 + v149; \
 		AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v162)) + 0) = (f64)v164; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 3ull)) && (plain || unproved3 & 0x800ull)) STRAYS1(11, 3, 2, first, 0, 0, v13, 3ull, 0); \
-		u32 v165 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 3ull)) + 0); \
+		u32 v165 = twins ? v39 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 3ull)) + 0); \
 		u64 v166 = (i64)(i32)v165; \
 		u64 v167 = v3 + v166; \
 		f64 v168 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v167)) + 0); \
@@ -1424,6 +1424,7 @@ WALKING APART int kernel3(char *block, items range) {
 	from_zero(&f6, 1, 4);
 	view f7 = views[7]; // Blocks
 	from_zero(&f7, 1, 4);
+	enum { twins = 0 };
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 8, 0};
 	const u64 unproved0 = check.table[0];
@@ -1454,11 +1455,12 @@ WALKING APART int kernel3(char *block, items range) {
 		char *a0 = f7.data + 4 * (o0);
 		const u64 a0s = 4 * f7.axes[0].stride;
 		if (run_is_plain) {
-			if (slide1_0.moving || slide1_1.moving || slide3_0.moving || slide3_1.moving || slide5_0.moving || slide6_0.moving) {
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (f1.data == f3.data && f1.axes[0].stride == f3.axes[0].stride && !slide1_0.moving && !slide1_1.moving && !slide3_0.moving && !slide3_1.moving && !slide5_0.moving && !slide6_0.moving) {
+				enum { twins = 1 };
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
 			}
 			else {
-				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
@@ -1665,21 +1667,21 @@ WALKING APART int kernel3(char *block, items range) {
 		x87 = v91; \
 		f64 v92 = v57 / (0x1.8p+01); \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 0ull)) && (plain || unproved3 & 0x80ull)) STRAYS1(7, 3, 2, first, 0, 0, v13, 0ull, 0); \
-		u32 v93 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 0ull)) + 0); \
+		u32 v93 = twins ? v15 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 0ull)) + 0); \
 		u64 v94 = (i64)(i32)v93; \
 		u64 v95 = v3 + v94; \
 		f64 v96 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v95)) + 0); \
 		f64 v97 = v96 + v92; \
 		AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v95)) + 0) = (f64)v97; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 1ull)) && (plain || unproved3 & 0x100ull)) STRAYS1(8, 3, 2, first, 0, 0, v13, 1ull, 0); \
-		u32 v98 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 1ull)) + 0); \
+		u32 v98 = twins ? v21 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 1ull)) + 0); \
 		u64 v99 = (i64)(i32)v98; \
 		u64 v100 = v3 + v99; \
 		f64 v101 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v100)) + 0); \
 		f64 v102 = v101 + v92; \
 		AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v100)) + 0) = (f64)v102; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span3_0, v13) || doubtful1(span3_1, 2ull)) && (plain || unproved3 & 0x200ull)) STRAYS1(9, 3, 2, first, 0, 0, v13, 2ull, 0); \
-		u32 v103 = AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 2ull)) + 0); \
+		u32 v103 = twins ? v27 : AT(i32, f3.data + 4 * (offset(f3.axes[0], !plain, v13) + offset(f3.axes[1], !plain, 2ull)) + 0); \
 		u64 v104 = (i64)(i32)v103; \
 		u64 v105 = v3 + v104; \
 		f64 v106 = AT(f64, f2.data + 8 * (offset(f2.axes[0], !plain, v105)) + 0); \
@@ -1708,6 +1710,7 @@ WALKING APART int kernel4(char *block, items range) {
 	from_zero(&f6, 1, 4);
 	view f7 = views[7]; // Blocks
 	from_zero(&f7, 1, 4);
+	enum { twins = 0 };
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 8, 0};
 	const u64 unproved0 = check.table[0];
@@ -1738,11 +1741,12 @@ WALKING APART int kernel4(char *block, items range) {
 		char *a0 = f7.data + 4 * (o0);
 		const u64 a0s = 4 * f7.axes[0].stride;
 		if (run_is_plain) {
-			if (slide1_0.moving || slide1_1.moving || slide3_0.moving || slide3_1.moving || slide5_0.moving || slide6_0.moving) {
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (f1.data == f3.data && f1.axes[0].stride == f3.axes[0].stride && !slide1_0.moving && !slide1_1.moving && !slide3_0.moving && !slide3_1.moving && !slide5_0.moving && !slide6_0.moving) {
+				enum { twins = 1 };
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
 			}
 			else {
-				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
@@ -1920,7 +1924,7 @@ WALKING APART int kernel4(char *block, items range) {
 		f64 v48 = v37 + v39; \
 		f64 v49 = v48 + v41; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 0ull)) && (plain || unproved4 & 0x100ull)) STRAYS1(8, 4, 2, first, 0, 0, v13, 0ull, 0); \
-		u32 v50 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 0ull)) + 0); \
+		u32 v50 = twins ? v20 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 0ull)) + 0); \
 		u64 v51 = (i64)(i32)v50; \
 		u64 v52 = v3 + v51; \
 		f64 v53 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v52)) + 0); \
@@ -1929,7 +1933,7 @@ WALKING APART int kernel4(char *block, items range) {
 		f64 v55 = v43 + v45; \
 		f64 v56 = v55 - v37; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 1ull)) && (plain || unproved4 & 0x200ull)) STRAYS1(9, 4, 2, first, 0, 0, v13, 1ull, 0); \
-		u32 v57 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 1ull)) + 0); \
+		u32 v57 = twins ? v24 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 1ull)) + 0); \
 		u64 v58 = (i64)(i32)v57; \
 		u64 v59 = v3 + v58; \
 		f64 v60 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v59)) + 0); \
@@ -1938,7 +1942,7 @@ WALKING APART int kernel4(char *block, items range) {
 		f64 v62 = v47 - v39; \
 		f64 v63 = v62 - v43; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 2ull)) && (plain || unproved4 & 0x400ull)) STRAYS1(10, 4, 2, first, 0, 0, v13, 2ull, 0); \
-		u32 v64 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 2ull)) + 0); \
+		u32 v64 = twins ? v28 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 2ull)) + 0); \
 		u64 v65 = (i64)(i32)v64; \
 		u64 v66 = v3 + v65; \
 		f64 v67 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v66)) + 0); \
@@ -1948,7 +1952,7 @@ WALKING APART int kernel4(char *block, items range) {
 		f64 v70 = v69 - v45; \
 		f64 v71 = v70 - v47; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 3ull)) && (plain || unproved4 & 0x800ull)) STRAYS1(11, 4, 2, first, 0, 0, v13, 3ull, 0); \
-		u32 v72 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 3ull)) + 0); \
+		u32 v72 = twins ? v32 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 3ull)) + 0); \
 		u64 v73 = (i64)(i32)v72; \
 		u64 v74 = v3 + v73; \
 		f64 v75 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v74)) + 0); \
@@ -1975,6 +1979,7 @@ WALKING APART int kernel5(char *block, items range) {
 	from_zero(&f5, 1, 4);
 	view f6 = views[6]; // Blocks
 	from_zero(&f6, 1, 4);
+	enum { twins = 0 };
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 7, 0};
 	const u64 unproved0 = check.table[0];
@@ -2005,11 +2010,12 @@ WALKING APART int kernel5(char *block, items range) {
 		char *a0 = f6.data + 4 * (o0);
 		const u64 a0s = 4 * f6.axes[0].stride;
 		if (run_is_plain) {
-			if (slide0_0.moving || slide2_0.moving || slide2_1.moving || slide4_0.moving || slide4_1.moving || slide5_0.moving) {
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (f2.data == f4.data && f2.axes[0].stride == f4.axes[0].stride && !slide0_0.moving && !slide2_0.moving && !slide2_1.moving && !slide4_0.moving && !slide4_1.moving && !slide5_0.moving) {
+				enum { twins = 1 };
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
 			}
 			else {
-				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )
@@ -2147,7 +2153,7 @@ WALKING APART int kernel5(char *block, items range) {
 		f64 v34 = v16 * v33; \
 		f64 v35 = v34 - v32; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 0ull)) && (plain || unproved4 & 0x80ull)) STRAYS1(7, 4, 2, first, 0, 0, v13, 0ull, 0); \
-		u32 v36 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 0ull)) + 0); \
+		u32 v36 = twins ? v17 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 0ull)) + 0); \
 		u64 v37 = (i64)(i32)v36; \
 		u64 v38 = v3 + v37; \
 		f64 v39 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v38)) + 0); \
@@ -2155,7 +2161,7 @@ WALKING APART int kernel5(char *block, items range) {
 		AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v38)) + 0) = (f64)v40; \
 		f64 v41 = v30 - v34; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 1ull)) && (plain || unproved4 & 0x100ull)) STRAYS1(8, 4, 2, first, 0, 0, v13, 1ull, 0); \
-		u32 v42 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 1ull)) + 0); \
+		u32 v42 = twins ? v21 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 1ull)) + 0); \
 		u64 v43 = (i64)(i32)v42; \
 		u64 v44 = v3 + v43; \
 		f64 v45 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v44)) + 0); \
@@ -2163,7 +2169,7 @@ WALKING APART int kernel5(char *block, items range) {
 		AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v44)) + 0) = (f64)v46; \
 		f64 v47 = v32 - v30; \
 		if (!plain && copy != PROVED && RARELY(doubtful1(span4_0, v13) || doubtful1(span4_1, 2ull)) && (plain || unproved4 & 0x200ull)) STRAYS1(9, 4, 2, first, 0, 0, v13, 2ull, 0); \
-		u32 v48 = AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 2ull)) + 0); \
+		u32 v48 = twins ? v25 : AT(i32, f4.data + 4 * (offset(f4.axes[0], !plain, v13) + offset(f4.axes[1], !plain, 2ull)) + 0); \
 		u64 v49 = (i64)(i32)v48; \
 		u64 v50 = v3 + v49; \
 		f64 v51 = AT(f64, f3.data + 8 * (offset(f3.axes[0], !plain, v50)) + 0); \
@@ -2190,6 +2196,7 @@ WALKING APART int kernel6(char *block, items range) {
 	from_zero(&f5, 1, 4);
 	view f6 = views[6]; // Blocks
 	from_zero(&f6, 1, 4);
+	enum { twins = 0 };
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 7, 0};
 	const u64 unproved0 = check.table[0];
@@ -2220,11 +2227,12 @@ WALKING APART int kernel6(char *block, items range) {
 		char *a0 = f6.data + 4 * (o0);
 		const u64 a0s = 4 * f6.axes[0].stride;
 		if (run_is_plain) {
-			if (slide0_0.moving || slide2_0.moving || slide2_1.moving || slide4_0.moving || slide4_1.moving || slide5_0.moving) {
-				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
+			if (f2.data == f4.data && f2.axes[0].stride == f4.axes[0].stride && !slide0_0.moving && !slide2_0.moving && !slide2_1.moving && !slide4_0.moving && !slide4_1.moving && !slide5_0.moving) {
+				enum { twins = 1 };
+				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
 			}
 			else {
-				for (u64 t = 0; t < n; t++) ITEMS(STILL, )
+				for (u64 t = 0; t < n; t++) ITEMS(INNER, )
 			}
 		}
 		else for (u64 t = 0; t < n; t++) ITEMS(ANY, )

@@ -2517,8 +2517,6 @@ WALKING APART int kernel8(char *block, items range) {
 	vu64 x1; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	f64 v3 = AT(f64, f1.data + 0); \
-	f64 v4 = AT(f64, f2.data + 0); \
 	vf64 v5 = i64_to_f64(v2); \
 	x1 = splat_u64(0ull); \
 	vf64 v6 = sub_f64(v5, v5); \
@@ -2526,10 +2524,6 @@ WALKING APART int kernel8(char *block, items range) {
 	vbool before8 = m, done8 = NONE; \
 	m = before8 & v7; \
 	if (any(m)) { \
-		f64 v10 = (0x1p-01) * v4; \
-		f64 v11 = (0x1p-01) * v3; \
-		f64 v12 = v10 - v11; \
-		u32 v13 = (0x0p+00) < v12; \
 		vf64 v14 = mul_f64(splat_f64((0x1p-01)), v5); \
 		vf64 v15 = sub_f64(v14, splat_f64(v11)); \
 		vf64 v16 = div_f64(v15, splat_f64(v12)); \
@@ -2580,6 +2574,12 @@ const u64 p0 = AT(u64, params + 0);
 	view f2 = views[2]; // Hi
 	view f3 = views[3]; // Sums
 	from_zero(&f3, 2, 8);
+	const f64 v3 = AT(f64, f1.data + 0);
+	const f64 v4 = AT(f64, f2.data + 0);
+	const f64 v10 = (0x1p-01) * v4;
+	const f64 v11 = (0x1p-01) * v3;
+	const f64 v12 = v10 - v11;
+	const u32 v13 = (0x0p+00) < v12;
 	i64 *record = (i64 *)(params + 24);
 	const checker check = {record, record + 8, 4, 1};
 	const u64 unproved0 = check.table[0];
@@ -2638,8 +2638,6 @@ const u64 p0 = AT(u64, params + 0);
 	vu64 x1; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 3, (const vu64[]){splat_u64(i0), splat_u64(i1), ramp(first, step)}, m, i0, i1, first, step)) return -1; \
 	vu64 v2 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-	f64 v3 = AT(f64, f1.data + 0); \
-	f64 v4 = AT(f64, f2.data + 0); \
 	vf64 v5 = i64_to_f64(v2); \
 	x1 = splat_u64(0ull); \
 	vf64 v6 = sub_f64(v5, v5); \
@@ -2647,10 +2645,6 @@ const u64 p0 = AT(u64, params + 0);
 	vbool before8 = m, done8 = NONE; \
 	m = before8 & v7; \
 	if (any(m)) { \
-		f64 v10 = (0x1p-01) * v4; \
-		f64 v11 = (0x1p-01) * v3; \
-		f64 v12 = v10 - v11; \
-		u32 v13 = (0x0p+00) < v12; \
 		vf64 v14 = mul_f64(splat_f64((0x1p-01)), v5); \
 		vf64 v15 = sub_f64(v14, splat_f64(v11)); \
 		vf64 v16 = div_f64(v15, splat_f64(v12)); \
@@ -2707,6 +2701,12 @@ const u64 p8 = AT(u64, params + 8);
 	view f2 = views[2]; // Hi
 	view f3 = views[3]; // Sums
 	from_zero(&f3, 3, 8);
+	const f64 v3 = AT(f64, f1.data + 0);
+	const f64 v4 = AT(f64, f2.data + 0);
+	const f64 v10 = (0x1p-01) * v4;
+	const f64 v11 = (0x1p-01) * v3;
+	const f64 v12 = v10 - v11;
+	const u32 v13 = (0x0p+00) < v12;
 	i64 *record = (i64 *)(params + 32);
 	const checker check = {record, record + 8, 4, 2};
 	const u64 unproved0 = check.table[0];

@@ -974,11 +974,6 @@ APART int kernel0(char *block, items range) {
 	if (!plain && RARELY(unproved5 & 0x1ull) && strays(&check, 0, 5, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	f64 v2 = AT(f64, f2.data + 0); \
-	f64 v3 = AT(f64, f3.data + 0); \
-	u32 v4 = v3 == (0x0p+00); \
-	f64 v5 = v2 / v3; \
-	f64 v6 = v4 ? (0x0p+00) : v5; \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v7 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	vf64 v8 = mul_f64(splat_f64(v6), v7); \
@@ -1001,6 +996,11 @@ APART int kernel1(char *block, items range) {
 	exact sum4 = {splat_f64(0), splat_f64(0)};
 	view f5 = views[5]; // Numbers
 	from_zero(&f5, 1, 4);
+	const f64 v2 = AT(f64, f2.data + 0);
+	const f64 v3 = AT(f64, f3.data + 0);
+	const u32 v4 = v3 == (0x0p+00);
+	const f64 v5 = v2 / v3;
+	const f64 v6 = v4 ? (0x0p+00) : v5;
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 6, 0};
 	const u64 unproved0 = check.table[0];
@@ -1059,22 +1059,12 @@ APART int kernel1(char *block, items range) {
 	vf64 v1 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
 	if (!plain && RARELY(unproved0 & 0x4ull) && strays(&check, 2, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v2 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	f64 v3 = AT(f64, f4.data + 0); \
-	f64 v4 = AT(f64, f5.data + 0); \
-	u32 v5 = v4 == (0x0p+00); \
-	f64 v6 = v3 / v4; \
-	f64 v7 = v5 ? (0x0p+00) : v6; \
 	vf64 v8 = mul_f64(splat_f64(v7), v1); \
 	vf64 v9 = add_f64(v2, v8); \
 	if (!plain && RARELY(unproved0 & 0x8ull) && strays(&check, 3, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v9)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v9)); \
 	if (!plain && RARELY(unproved2 & 0x10ull) && strays(&check, 4, 2, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v10 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
-	f64 v11 = AT(f64, f3.data + 0); \
-	f64 v12 = AT(f64, f4.data + 0); \
-	u32 v13 = v12 == (0x0p+00); \
-	f64 v14 = v11 / v12; \
-	f64 v15 = v13 ? (0x0p+00) : v14; \
 	vf64 v16 = mul_f64(splat_f64(v15), v1); \
 	vf64 v17 = add_f64(v10, v16); \
 	if (!plain && RARELY(unproved1 & 0x20ull) && strays(&check, 5, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -1094,6 +1084,16 @@ APART int kernel2(char *block, items range) {
 	view f5 = views[5]; // Kernel.PAP
 	view f6 = views[6]; // Numbers
 	from_zero(&f6, 1, 4);
+	const f64 v3 = AT(f64, f4.data + 0);
+	const f64 v4 = AT(f64, f5.data + 0);
+	const u32 v5 = v4 == (0x0p+00);
+	const f64 v6 = v3 / v4;
+	const f64 v7 = v5 ? (0x0p+00) : v6;
+	const f64 v11 = AT(f64, f3.data + 0);
+	const f64 v12 = AT(f64, f4.data + 0);
+	const u32 v13 = v12 == (0x0p+00);
+	const f64 v14 = v11 / v12;
+	const f64 v15 = v13 ? (0x0p+00) : v14;
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 7, 0};
 	const u64 unproved0 = check.table[0];

@@ -12,7 +12,7 @@ import (
 // last lane leaves, control goes to the innermost place where others wait.
 
 func (e *emitter) block(block ir.Block) {
-	defer func(outside int) { e.tested = e.tested[:outside] }(len(e.tested))
+	defer func(tests, entries int) { e.tested, e.entries = e.tested[:tests], e.entries[:entries] }(len(e.tested), len(e.entries))
 	for i := 0; i < len(block); i++ {
 		if written := e.moveTogether(block[i:]); written > 0 {
 			i += written - 1

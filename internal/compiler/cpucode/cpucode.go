@@ -111,12 +111,19 @@ type emitter struct {
 	ofData                            map[*ir.Value]bool     // see fromData
 	loops                             map[*ir.Value]*ir.Loop // by their counters
 	walks                             map[*ir.Touch]*walk
+
+	steady  map[*ir.Value]steadiness
+	hoisted []*ir.Value
+	once    text        // their definitions
+	entries []*ir.Value // the loads from tables, in the blocks that are being written
+	twinsIf []string    // when those tables are one
 }
 
 func newEmitter(k *ir.Kernel, functions *library) *emitter {
 	return &emitter{
 		kernel: k, library: functions, names: names{}, needed: map[*ir.Value]need{}, wrapped: map[string]bool{}, paramsRead: map[string]bool{},
 		checks: make([]fieldChecks, len(k.Fields)), ofData: map[*ir.Value]bool{}, loops: map[*ir.Value]*ir.Loop{}, rowAxis: noAxis,
+		steady: map[*ir.Value]steadiness{}, once: text{depth: 1},
 	}
 }
 
@@ -213,6 +220,10 @@ func (e *emitter) function(number int, body ir.Block, loops func()) {
 		e.declare(body, ir.Table)
 		for _, f := range e.kernel.Fields {
 			e.begin(f)
+		}
+		e.lines = append(e.lines, e.once.lines...)
+		if e.twinsIf != nil {
+			e.line("enum { twins = 0 };")
 		}
 		e.beginChecks()
 		e.withTerms(loops)

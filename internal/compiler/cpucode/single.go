@@ -57,6 +57,15 @@ func (e *emitter) eachItem() {
 	loop := func(head, copy string) {
 		e.open(head, func() { e.line("for (u64 t = 0; t < n; t++) ITEMS(%s, )", copy) })
 	}
+	if e.twinsIf != nil {
+		still := strings.Join(slices.Concat(e.twinsIf, apply(func(m string) string { return "!" + m }, moving)), " && ")
+		e.open(fmt.Sprintf("if (%s) ", still), func() {
+			e.line("enum { twins = 1 };")
+			e.line("for (u64 t = 0; t < n; t++) ITEMS(STILL, )")
+		})
+		loop("else ", "INNER")
+		return
+	}
 	if moving == nil {
 		loop("", "INNER")
 		return

@@ -101,7 +101,7 @@ func apply[T any](f func(T) string, list []T) []string {
 }
 
 func (e *emitter) value(v *ir.Value) {
-	if e.needed[v] == unused || e.isMovedLinear(v) || e.groupValue(v) {
+	if e.needed[v] == unused || e.isMovedLinear(v) || e.groupValue(v) || e.hoist(v) {
 		return
 	}
 	b, isBorder := borderOf(v, e.rowAxis)
@@ -111,7 +111,7 @@ func (e *emitter) value(v *ir.Value) {
 	case v.Op == ir.Quotient:
 		e.define(v, e.quotient(v))
 	case v.Op == ir.Load:
-		e.define(v, e.load(v))
+		e.define(v, e.orTwin(v, e.load(v)))
 	case e.byCompiler && e.defineNarrowly(v):
 	case e.colour != nil && v == e.colour.test:
 		e.define(v, fmt.Sprintf("plain ? %d : %s", e.colour.passes, scalarOp(v, apply(e.scalar, v.Args))))

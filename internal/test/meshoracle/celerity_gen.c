@@ -1637,11 +1637,9 @@ APART int kernel4(char *block, items range) {
 	vf64 v2 = bitcast_f64(load_u64(a2 + t * step * a2s + 0, step * a2s, m, quick)); \
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v3 = bitcast_f64(load_u64(a1 + t * step * a1s + 0, step * a1s, m, quick)); \
-	f64 v4 = AT(f64, f2.data + 0); \
 	vu64 v5 = i32_to_u64(v1); \
 	vf64 v6 = div_f64(v3, splat_f64((0x1.8p+01))); \
 	vf64 v7 = add_f64(v2, v6); \
-	f64 v8 = v4 / (0x1.cp+02); \
 	vf64 v9 = add_f64(v7, splat_f64(v8)); \
 	vf64 v10 = floor_f64(v9); \
 	vf64 v11 = sub_f64(v9, v10); \
@@ -1678,6 +1676,8 @@ APART int kernel5(char *block, items range) {
 	view f2 = views[2]; // Kernel.Scalar
 	view f3 = views[3]; // Numbers
 	from_zero(&f3, 1, 4);
+	const f64 v4 = AT(f64, f2.data + 0);
+	const f64 v8 = v4 / (0x1.cp+02);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];

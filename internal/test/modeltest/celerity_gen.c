@@ -2822,7 +2822,6 @@ APART int kernel15(char *block, items range) {
 	vbool m = active; \
 	if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	vf64 v1 = bitcast_f64(load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick)); \
-	f64 v2 = AT(f64, f1.data + 0); \
 	vf64 v3 = div_f64(v1, splat_f64(v2)); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, bitcast_u64(v3)) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, bitcast_u64(v3)); \
@@ -2833,6 +2832,7 @@ APART int kernel16(char *block, items range) {
 	view f0 = views[0]; // X
 	from_zero(&f0, 1, 8);
 	view f1 = views[1]; // By
+	const f64 v2 = AT(f64, f1.data + 0);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];
@@ -7036,8 +7036,6 @@ APART int kernel49(char *block, items range) {
 	take_pieces_u64(a0 + t * step * a0s + 0, ramp(0, step * a0s), m, quick, hot, parts1); \
 	vf64 v1 = bitcast_f64(parts1[0]); \
 	vf64 v2 = bitcast_f64(parts1[1]); \
-	f64 v3 = AT(f64, f1.data + 0); \
-	f64 v4 = AT(f64, f1.data + 8); \
 	vf64 v5 = sub_f64(v1, splat_f64(v3)); \
 	vf64 v6 = sub_f64(v2, splat_f64(v4)); \
 	if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 1, (const vu64[]){ramp(first, step)}, m, first, 0, 0, step)) return -1; \
@@ -7050,6 +7048,8 @@ APART int kernel50(char *block, items range) {
 	view f0 = views[0]; // X
 	from_zero(&f0, 1, 16);
 	view f1 = views[1]; // By
+	const f64 v3 = AT(f64, f1.data + 0);
+	const f64 v4 = AT(f64, f1.data + 8);
 	i64 *record = (i64 *)(params + 8);
 	const checker check = {record, record + 8, 2, 0};
 	const u64 unproved0 = check.table[0];

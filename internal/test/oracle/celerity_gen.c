@@ -1065,15 +1065,10 @@ APART void finish_terms(terms *t) {
 	u64 x8; \
 	u64 x9; \
 	u64 x10; \
-	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
-	u64 v15 = v14 + v11; \
 	u64 v16 = (u64)(i64)first; \
-	u64 v17 = v15 >> 29ull; \
-	u64 v18 = v15 ^ v17; \
-	u64 v19 = v18 * (-7046029254386353131ull); \
 	u64 v20 = v19 + v16; \
 	u64 v21 = v20 >> 29ull; \
 	u64 v22 = v20 ^ v21; \
@@ -1440,6 +1435,14 @@ APART int kernel0(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Sum1
 	from_zero(&f3, 1, 32);
+	const u64 v11 = AT(u64, f2.data + 0);
+	const u64 v12 = p0 >> 29ull;
+	const u64 v13 = p0 ^ v12;
+	const u64 v14 = v13 * (-7046029254386353131ull);
+	const u64 v15 = v14 + v11;
+	const u64 v17 = v15 >> 29ull;
+	const u64 v18 = v15 ^ v17;
+	const u64 v19 = v18 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -1489,15 +1492,10 @@ APART int kernel0(char *block, items range) {
 	u64 x8; \
 	u64 x9; \
 	u64 x10; \
-	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
-	u64 v15 = v14 + v11; \
 	u64 v16 = (u64)(i64)first; \
-	u64 v17 = v15 >> 29ull; \
-	u64 v18 = v15 ^ v17; \
-	u64 v19 = v18 * (-7046029254386353131ull); \
 	u64 v20 = v19 + v16; \
 	u64 v21 = v20 >> 29ull; \
 	u64 v22 = v20 ^ v21; \
@@ -1873,6 +1871,14 @@ APART int kernel1(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Write1
 	from_zero(&f3, 1, 8);
+	const u64 v11 = AT(u64, f2.data + 0);
+	const u64 v12 = p0 >> 29ull;
+	const u64 v13 = p0 ^ v12;
+	const u64 v14 = v13 * (-7046029254386353131ull);
+	const u64 v15 = v14 + v11;
+	const u64 v17 = v15 >> 29ull;
+	const u64 v18 = v15 ^ v17;
+	const u64 v19 = v18 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -1918,15 +1924,10 @@ APART int kernel1(char *block, items range) {
 	u64 x8; \
 	u64 x9; \
 	u64 x10; \
-	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
-	u64 v15 = v14 + v11; \
 	u64 v16 = (u64)(i64)first; \
-	u64 v17 = v15 >> 29ull; \
-	u64 v18 = v15 ^ v17; \
-	u64 v19 = v18 * (-7046029254386353131ull); \
 	u64 v20 = v19 + v16; \
 	u64 v21 = v20 >> 29ull; \
 	u64 v22 = v20 ^ v21; \
@@ -2287,6 +2288,14 @@ APART int kernel2(char *block, items range) {
 	u64 x231 = 0ull;
 	view f4 = views[4]; // Body.To.Max
 	u64 x234 = 0ull;
+	const u64 v11 = AT(u64, f2.data + 0);
+	const u64 v12 = p0 >> 29ull;
+	const u64 v13 = p0 ^ v12;
+	const u64 v14 = v13 * (-7046029254386353131ull);
+	const u64 v15 = v14 + v11;
+	const u64 v17 = v15 >> 29ull;
+	const u64 v18 = v15 ^ v17;
+	const u64 v19 = v18 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
@@ -2347,15 +2356,10 @@ APART int kernel2(char *block, items range) {
 	u64 x8; \
 	u64 x9; \
 	u64 x10; \
-	u64 v11 = AT(u64, f2.data + 0); \
 	u64 v12 = p0 >> 29ull; \
 	u64 v13 = p0 ^ v12; \
 	u64 v14 = v13 * (-7046029254386353131ull); \
-	u64 v15 = v14 + v11; \
 	u64 v16 = (u64)(i64)first; \
-	u64 v17 = v15 >> 29ull; \
-	u64 v18 = v15 ^ v17; \
-	u64 v19 = v18 * (-7046029254386353131ull); \
 	u64 v20 = v19 + v16; \
 	u64 v21 = v20 >> 29ull; \
 	u64 v22 = v20 ^ v21; \
@@ -2734,6 +2738,14 @@ APART int kernel3(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.ReadWrite1
 	from_zero(&f3, 1, 8);
+	const u64 v11 = AT(u64, f2.data + 0);
+	const u64 v12 = p0 >> 29ull;
+	const u64 v13 = p0 ^ v12;
+	const u64 v14 = v13 * (-7046029254386353131ull);
+	const u64 v15 = v14 + v11;
+	const u64 v17 = v15 >> 29ull;
+	const u64 v18 = v15 ^ v17;
+	const u64 v19 = v18 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -2792,15 +2804,10 @@ APART int kernel3(char *block, items range) {
 	u64 x17; \
 	u64 x18; \
 	u64 x19; \
-	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
 	u64 v23 = v22 * (-7046029254386353131ull); \
-	u64 v24 = v23 + v20; \
 	u64 v25 = (u64)(i64)i0; \
-	u64 v26 = v24 >> 29ull; \
-	u64 v27 = v24 ^ v26; \
-	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
 	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
@@ -3415,6 +3422,14 @@ APART int kernel4(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Sum2
 	from_zero(&f3, 2, 32);
+	const u64 v20 = AT(u64, f2.data + 0);
+	const u64 v21 = p0 >> 29ull;
+	const u64 v22 = p0 ^ v21;
+	const u64 v23 = v22 * (-7046029254386353131ull);
+	const u64 v24 = v23 + v20;
+	const u64 v26 = v24 >> 29ull;
+	const u64 v27 = v24 ^ v26;
+	const u64 v28 = v27 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -3489,15 +3504,10 @@ APART int kernel4(char *block, items range) {
 	u64 x17; \
 	u64 x18; \
 	u64 x19; \
-	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
 	u64 v23 = v22 * (-7046029254386353131ull); \
-	u64 v24 = v23 + v20; \
 	u64 v25 = (u64)(i64)i0; \
-	u64 v26 = v24 >> 29ull; \
-	u64 v27 = v24 ^ v26; \
-	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
 	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
@@ -4121,6 +4131,14 @@ APART int kernel5(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Write2
 	from_zero(&f3, 2, 4);
+	const u64 v20 = AT(u64, f2.data + 0);
+	const u64 v21 = p0 >> 29ull;
+	const u64 v22 = p0 ^ v21;
+	const u64 v23 = v22 * (-7046029254386353131ull);
+	const u64 v24 = v23 + v20;
+	const u64 v26 = v24 >> 29ull;
+	const u64 v27 = v24 ^ v26;
+	const u64 v28 = v27 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -4189,15 +4207,10 @@ APART int kernel5(char *block, items range) {
 	u64 x17; \
 	u64 x18; \
 	u64 x19; \
-	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
 	u64 v23 = v22 * (-7046029254386353131ull); \
-	u64 v24 = v23 + v20; \
 	u64 v25 = (u64)(i64)i0; \
-	u64 v26 = v24 >> 29ull; \
-	u64 v27 = v24 ^ v26; \
-	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
 	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
@@ -4799,6 +4812,14 @@ APART int kernel6(char *block, items range) {
 	u64 x385 = 0ull;
 	view f4 = views[4]; // Body.To.Max
 	u64 x388 = 0ull;
+	const u64 v20 = AT(u64, f2.data + 0);
+	const u64 v21 = p0 >> 29ull;
+	const u64 v22 = p0 ^ v21;
+	const u64 v23 = v22 * (-7046029254386353131ull);
+	const u64 v24 = v23 + v20;
+	const u64 v26 = v24 >> 29ull;
+	const u64 v27 = v24 ^ v26;
+	const u64 v28 = v27 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
@@ -4882,15 +4903,10 @@ APART int kernel6(char *block, items range) {
 	u64 x17; \
 	u64 x18; \
 	u64 x19; \
-	u64 v20 = AT(u64, f2.data + 0); \
 	u64 v21 = p0 >> 29ull; \
 	u64 v22 = p0 ^ v21; \
 	u64 v23 = v22 * (-7046029254386353131ull); \
-	u64 v24 = v23 + v20; \
 	u64 v25 = (u64)(i64)i0; \
-	u64 v26 = v24 >> 29ull; \
-	u64 v27 = v24 ^ v26; \
-	u64 v28 = v27 * (-7046029254386353131ull); \
 	u64 v29 = v28 + v25; \
 	u64 v30 = (u64)(i64)first; \
 	u64 v31 = v29 >> 29ull; \
@@ -5520,6 +5536,14 @@ APART int kernel7(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.ReadWrite2
 	from_zero(&f3, 2, 4);
+	const u64 v20 = AT(u64, f2.data + 0);
+	const u64 v21 = p0 >> 29ull;
+	const u64 v22 = p0 ^ v21;
+	const u64 v23 = v22 * (-7046029254386353131ull);
+	const u64 v24 = v23 + v20;
+	const u64 v26 = v24 >> 29ull;
+	const u64 v27 = v24 ^ v26;
+	const u64 v28 = v27 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -5602,15 +5626,10 @@ APART int kernel7(char *block, items range) {
 	u64 x26; \
 	u64 x27; \
 	u64 x28; \
-	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
 	u64 v32 = v31 * (-7046029254386353131ull); \
-	u64 v33 = v32 + v29; \
 	u64 v34 = (u64)(i64)i0; \
-	u64 v35 = v33 >> 29ull; \
-	u64 v36 = v33 ^ v35; \
-	u64 v37 = v36 * (-7046029254386353131ull); \
 	u64 v38 = v37 + v34; \
 	u64 v39 = (u64)(i64)i1; \
 	u64 v40 = v38 >> 29ull; \
@@ -6427,6 +6446,14 @@ APART int kernel8(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Sum3
 	from_zero(&f3, 3, 8);
+	const u64 v29 = AT(u64, f2.data + 0);
+	const u64 v30 = p0 >> 29ull;
+	const u64 v31 = p0 ^ v30;
+	const u64 v32 = v31 * (-7046029254386353131ull);
+	const u64 v33 = v32 + v29;
+	const u64 v35 = v33 >> 29ull;
+	const u64 v36 = v33 ^ v35;
+	const u64 v37 = v36 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -6518,15 +6545,10 @@ APART int kernel8(char *block, items range) {
 	u64 x26; \
 	u64 x27; \
 	u64 x28; \
-	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
 	u64 v32 = v31 * (-7046029254386353131ull); \
-	u64 v33 = v32 + v29; \
 	u64 v34 = (u64)(i64)i0; \
-	u64 v35 = v33 >> 29ull; \
-	u64 v36 = v33 ^ v35; \
-	u64 v37 = v36 * (-7046029254386353131ull); \
 	u64 v38 = v37 + v34; \
 	u64 v39 = (u64)(i64)i1; \
 	u64 v40 = v38 >> 29ull; \
@@ -7352,6 +7374,14 @@ APART int kernel9(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.Write3
 	from_zero(&f3, 3, 8);
+	const u64 v29 = AT(u64, f2.data + 0);
+	const u64 v30 = p0 >> 29ull;
+	const u64 v31 = p0 ^ v30;
+	const u64 v32 = v31 * (-7046029254386353131ull);
+	const u64 v33 = v32 + v29;
+	const u64 v35 = v33 >> 29ull;
+	const u64 v36 = v33 ^ v35;
+	const u64 v37 = v36 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
@@ -7439,15 +7469,10 @@ APART int kernel9(char *block, items range) {
 	u64 x26; \
 	u64 x27; \
 	u64 x28; \
-	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
 	u64 v32 = v31 * (-7046029254386353131ull); \
-	u64 v33 = v32 + v29; \
 	u64 v34 = (u64)(i64)i0; \
-	u64 v35 = v33 >> 29ull; \
-	u64 v36 = v33 ^ v35; \
-	u64 v37 = v36 * (-7046029254386353131ull); \
 	u64 v38 = v37 + v34; \
 	u64 v39 = (u64)(i64)i1; \
 	u64 v40 = v38 >> 29ull; \
@@ -8254,6 +8279,14 @@ APART int kernel10(char *block, items range) {
 	u64 x503 = 0ull;
 	view f4 = views[4]; // Body.To.Max
 	u64 x506 = 0ull;
+	const u64 v29 = AT(u64, f2.data + 0);
+	const u64 v30 = p0 >> 29ull;
+	const u64 v31 = p0 ^ v30;
+	const u64 v32 = v31 * (-7046029254386353131ull);
+	const u64 v33 = v32 + v29;
+	const u64 v35 = v33 >> 29ull;
+	const u64 v36 = v33 ^ v35;
+	const u64 v37 = v36 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 5, 0};
 	const u64 unproved0 = check.table[0];
@@ -8355,15 +8388,10 @@ APART int kernel10(char *block, items range) {
 	u64 x26; \
 	u64 x27; \
 	u64 x28; \
-	u64 v29 = AT(u64, f2.data + 0); \
 	u64 v30 = p0 >> 29ull; \
 	u64 v31 = p0 ^ v30; \
 	u64 v32 = v31 * (-7046029254386353131ull); \
-	u64 v33 = v32 + v29; \
 	u64 v34 = (u64)(i64)i0; \
-	u64 v35 = v33 >> 29ull; \
-	u64 v36 = v33 ^ v35; \
-	u64 v37 = v36 * (-7046029254386353131ull); \
 	u64 v38 = v37 + v34; \
 	u64 v39 = (u64)(i64)i1; \
 	u64 v40 = v38 >> 29ull; \
@@ -9190,6 +9218,14 @@ APART int kernel11(char *block, items range) {
 	view f2 = views[2]; // Body.Scalar
 	view f3 = views[3]; // Body.To.ReadWrite3
 	from_zero(&f3, 3, 8);
+	const u64 v29 = AT(u64, f2.data + 0);
+	const u64 v30 = p0 >> 29ull;
+	const u64 v31 = p0 ^ v30;
+	const u64 v32 = v31 * (-7046029254386353131ull);
+	const u64 v33 = v32 + v29;
+	const u64 v35 = v33 >> 29ull;
+	const u64 v36 = v33 ^ v35;
+	const u64 v37 = v36 * (-7046029254386353131ull);
 	i64 *record = (i64 *)(params + 536);
 	const checker check = {record, record + 8, 4, 0};
 	const u64 unproved0 = check.table[0];
