@@ -15,6 +15,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/files/mshfile"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 	"github.com/celerity-go/celerity/mesh"
@@ -53,7 +54,7 @@ type Elements struct {
 func Load(q *celerity.Queue, path string) (*Mesh, error) {
 	q.Helper()
 	var result *Mesh
-	err := team.Run(q, func(m *team.Member) error {
+	err := team.Run(q, "gmsh.Load", func(m *team.Member) error {
 		f, own, err := team.Scan(m, path, mshfile.Read)
 		if err != nil {
 			return err
@@ -92,8 +93,10 @@ func numberCorners(m *team.Member, f *mshfile.File, part *mshfile.Part) (corners
 			shape := mesh.Point + mesh.Shape(kind)
 			err = fmt.Errorf("the %s with the tag %d has the node %d, which is not in $Nodes", shape, e.Tags[i/shape.Corners()], e.Nodes[i])
 		}
-		e.Tags, e.Nodes, err = nil, nil, team.Agree(m, err, 0)
+		scratch.Drop(e.Tags, e.Nodes)
+		err = team.Agree(m, err, 0)
 	}
+	scratch.Drop(part.Tags)
 	return corners, err
 }
 
@@ -121,7 +124,7 @@ func directoryOf(m *team.Member, nodes int, own []int64) (func(tags []int64) []i
 		return team.NewPost(m, team.Map(tags, func(tag int64) int32 { return int32(uint64(tag) * mixer >> 32 % uint64(m.Count)) }))
 	}
 	p := postFor(own)
-	arrived, numbers := team.Send(p, own), team.Send(p, team.Count(first, first+len(own)))
+	arrived, numbers := team.Send(p, slices.Clone(own)), team.Send(p, team.Count(first, first+len(own)))
 	known := make(map[int64]int32, len(arrived))
 	var err error
 	var place int
@@ -133,7 +136,8 @@ func directoryOf(m *team.Member, nodes int, own []int64) (func(tags []int64) []i
 	}
 	return func(tags []int64) []int32 {
 		p := postFor(tags)
-		return team.Reply(p, team.Map(team.Send(p, tags), func(tag int64) int32 { return known[tag] + missing }))
+		defer p.Drop()
+		return team.Reply(p, scratch.Convert(team.Send(p, slices.Clone(tags)), func(tag int64) int32 { return known[tag] + missing }))
 	}, team.Agree(m, err, place)
 }
 
@@ -209,9 +213,9 @@ func byLabel[T any](q *celerity.Queue, e Elements, name string, value func(tags 
 		return b, errors.New("the file names physical groups, but no element is in any; in version 2.2 Gmsh drops them under -save_all or Mesh.SaveAll, so save the mesh without that or in version 4.1")
 	}
 	values := team.Map(e.tags, value)
-	err = team.Run(q, func(m *team.Member) error {
+	err = team.Run(q, "the search for physical groups", func(m *team.Member) error {
 		lo, hi := team.Even(m, e.Len()).Of(m)
-		joined := team.Join(m, name+" of physical groups", team.Map(team.Read(m, e.labels, lo, hi), func(label int32) T { return values[label] }))
+		joined := team.Join(m, name+" of physical groups", scratch.Convert(team.Read(m, e.labels, lo, hi), func(label int32) T { return values[label] }))
 		team.Do(m, func() { b = joined })
 		return nil
 	})

@@ -32,4 +32,6 @@
 // A kernel runs in stages (for.go): the interior while the ghosts travel, and then the border. One
 // that adds also runs on the halo: those elements of other devices that add to this device's targets
 // (halo.go). Sending their terms instead would take a second exchange, and several times the bytes.
+//
+// When a loop stays uneven, the cuts shift and all of this is made again (balance.go).
 package mesh

@@ -37,6 +37,7 @@ type field struct {
 	send     func(*route)
 	pick     func(*picking) // copies some values to other positions
 	fetch    func()         // copies the mirror to the values
+	move     func(*shuffle) // takes the values along to a new layout
 	outboxes []interface{ Free() }
 }
 
@@ -47,13 +48,13 @@ func NewField[T any](q *celerity.Queue, s *Set) Field[T] {
 		q.Fail(err)
 		return Field[T]{}
 	}
-	values, shown := buffer.Zeros1[T](q, slabs(q)), buffer.Zeros1[T](q, s.length)
+	values, shown := occupied(q, buffer.Zeros1[T](q, slabs(q)), s.length), buffer.Zeros1[T](q, s.length)
 	f := &field{set: s, values: values, mirror: shown}
 	outboxes := map[*route]buffer.Buffer1[T]{}
 	f.send = func(r *route) {
 		q.Helper()
 		if _, made := outboxes[r]; !made {
-			outboxes[r] = buffer.New1[T](q, slabs(q)).Named("outbox of " + storage.Of(values).Label())
+			outboxes[r] = occupied(q, buffer.New1[T](q, slabs(q)), r.packing.items.total()).Named("outbox of " + storage.Of(values).Label())
 			f.outboxes = append(f.outboxes, outboxes[r])
 		}
 		send(q, r, values, outboxes[r], values)
@@ -66,6 +67,16 @@ func NewField[T any](q *celerity.Queue, s *Set) Field[T] {
 		q.Helper()
 		reorder(s, &s.importing, (*Set).planImport, values, shown)
 	}
+	f.move = func(along *shuffle) {
+		q.Helper()
+		clear(outboxes)
+		f.freeOutboxes()
+		if f.sent = f.sent[:0]; storage.Of(values).Used && !f.valuesStale {
+			reorder(s, &along, nil, values, values)
+		}
+	}
+	s.fields = append(s.fields, f)
+	s.group.fieldBytes += f.bytes()
 	storage.Of(shown).Used = true // it stands for the values, and so is never blank
 	storage.Of(shown).Library.Prepare = func(writes bool) {
 		q.Helper()
@@ -106,7 +117,7 @@ func (f Field[T]) Bounds() grid.Box {
 // Import sets each element to the value that a buffer has at its number.
 func (f Field[T]) Import(q *celerity.Queue, from buffer.Buffer1[T]) {
 	q.Helper()
-	if f.state.accepts(q, from) {
+	if f.state.accepts(q, from, team.Readable(from)) {
 		reorder(f.state.set, &f.state.set.importing, (*Set).planImport, f.values, from)
 		f.state.changed()
 	}
@@ -115,7 +126,7 @@ func (f Field[T]) Import(q *celerity.Queue, from buffer.Buffer1[T]) {
 // Export copies the value of each element to a buffer, at its number.
 func (f Field[T]) Export(q *celerity.Queue, to buffer.Buffer1[T]) {
 	q.Helper()
-	if f.state.accepts(q, to) {
+	if f.state.accepts(q, to, team.Usable(to)) {
 		f.state.update()
 		reorder(f.state.set, &f.state.set.exporting, (*Set).planExport, to, f.values)
 	}
@@ -126,12 +137,27 @@ func (f Field[T]) Free() {
 	if f.state == nil {
 		return
 	}
-	f.state.set.q.Helper()
+	s := f.state.set
+	s.q.Helper()
 	f.values.Free()
 	f.state.mirror.(buffer.Buffer1[T]).Free()
-	for _, b := range f.state.outboxes {
+	f.state.freeOutboxes()
+	if i := slices.Index(s.fields, f.state); i >= 0 {
+		s.fields = slices.Delete(s.fields, i, i+1)
+		s.group.fieldBytes -= f.state.bytes()
+	}
+}
+
+func (f *field) freeOutboxes() {
+	f.set.q.Helper()
+	for _, b := range f.outboxes {
 		b.Free()
 	}
+	f.outboxes = nil
+}
+
+func (f *field) bytes() float64 {
+	return float64(f.set.length) * float64(storage.Of(f.values).ElemSize)
 }
 
 // check says why a queue cannot use the field, which may be nil.
@@ -146,9 +172,10 @@ func (f *field) check(q *celerity.Queue) error {
 }
 
 // accepts reports whether the field can be copied from or to a buffer, and otherwise fails the run.
-func (f *field) accepts(q *celerity.Queue, b buffer.Any) bool {
+// Unfit is what is wrong with the buffer by itself.
+func (f *field) accepts(q *celerity.Queue, b buffer.Any, unfit error) bool {
 	q.Helper()
-	err := cmp.Or(f.check(q), team.Usable(b))
+	err := cmp.Or(f.check(q), unfit)
 	if err == nil && b.Bounds().Len(0) != f.set.length {
 		err = fmt.Errorf("%s has %d elements, and %s has %d", storage.Of(b), b.Bounds().Len(0), f.set, f.set.length)
 	}

@@ -21,7 +21,7 @@ import (
 // through one accessor only.
 //
 // The first kernel that adds through a map waits while the ranks plan that. After it, For returns
-// at once, and a loop is replayed.
+// at once, and a loop is replayed. If a loop stays uneven, a For also waits while elements move.
 func For[K any, P interface {
 	*K
 	Run(Element)
@@ -37,7 +37,7 @@ func For[K any, P interface {
 		return
 	}
 	c := &s.call
-	if !c.begin() {
+	if !s.group.balance(f.rounds) || !c.begin() {
 		return
 	}
 	for i := range c.stages {

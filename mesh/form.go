@@ -19,6 +19,7 @@ type form struct {
 	uses     []use
 	plain    []launch.Field // those of package buffer
 	inBlocks bool           // it has a Scatter
+	rounds   bool           // its bits depend on the split: it has fastmath, or a reduction that rounds
 }
 
 // A use is an accessor of this package. Its parts are given by their offsets in the kernel.
@@ -52,8 +53,11 @@ func formOf[K any, P runs[K]]() *form {
 			return slices.Contains([]part{u.values, u.table, u.starts, u.weights}, part(field.Offset+1))
 		})
 	})
+	f.rounds = slices.ContainsFunc(f.plain, func(field launch.Field) bool { return field.Operator != nil && !field.Operator.Exact })
 	if f.inBlocks {
-		f.findDirect(launch.Describe[inBlocks[K, P]]())
+		f.inspect(launch.Describe[inBlocks[K, P]]())
+	} else {
+		f.inspect(launch.Describe[oneByOne[K, P]]())
 	}
 	forms.Store(s.Type, f)
 	return f
@@ -84,12 +88,13 @@ func (f *form) walk(t reflect.Type, path string, offset uintptr) {
 	}
 }
 
-// findDirect looks at the generated code of the kernel in blocks, if there is any.
-func (f *form) findDirect(wrapper launch.Struct) {
+// inspect looks at the generated code of the kernel's wrapper, if there is any.
+func (f *form) inspect(wrapper launch.Struct) {
 	code, _ := abi.Lookup(&wrapper) // the submit reports stale code
 	if code == nil {
 		return
 	}
+	f.rounds = f.rounds || abi.Describe(code).FastMath
 	for i := range f.uses {
 		if u := &f.uses[i]; u.adder != nil && u.starts == 0 {
 			table := slices.IndexFunc(wrapper.Fields, func(field launch.Field) bool { return part(field.Offset+1) == u.table })

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/layout"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
@@ -50,7 +51,7 @@ const haloBlock = 256
 
 func (s *Set) planHalo(m *team.Member, links []*link) *halo {
 	var exported, receivers []int32
-	rows := team.Map(links, func(l *link) team.Rows[layout.Place] { return l.rows(m, borderStage) })
+	rows := team.Map(links, func(l *link) team.Rows[layout.Place] { return l.border(m) })
 	latest := make([]int, m.Count) // the last element that each device has got, counted from 1
 	for e := range rows[0].Len() {
 		for _, r := range rows {
@@ -60,6 +61,9 @@ func (s *Set) planHalo(m *team.Member, links []*link) *halo {
 				}
 			}
 		}
+	}
+	for _, r := range rows {
+		r.Drop()
 	}
 	border := s.stages[borderStage]
 	plan := layout.Push(m, receivers, team.Map(exported, func(e int32) int32 { return border.starts[m.Number][0] + e }))
@@ -83,35 +87,42 @@ func (h *halo) stages() [haloStage + 1]*stage {
 	return [...]*stage{h.set.stages[interiorStage], h.set.stages[borderStage], h.stage}
 }
 
-// rows returns those of a map, for the border and for the halo.
-func (h *halo) rows(m *team.Member, l *link) (border, halo team.Rows[layout.Place]) {
-	border = l.rows(m, borderStage)
-	return border, team.SendRows(team.NewPost(m, h.receivers[m.Number]), border.Pick(h.exported[m.Number]))
+// rows returns the ghosts of a map for the border and the halo together, and the rows of both. Their
+// positions are those with the ghosts from the one on that first returns.
+func (h *halo) rows(m *team.Member, l *link, first func(layout.Ghosts) int) (ghosts layout.Ghosts, border, halo team.Rows[int32]) {
+	own := l.border(m)
+	others := team.SendRows(team.NewPost(m, h.receivers[m.Number]), own.Pick(h.exported[m.Number]))
+	ghosts = layout.GhostsOf(m, own.Items, others.Items)
+	at := first(ghosts)
+	border = team.Rows[int32]{Shape: own.Shape, Items: ghosts.Positions(m, at, own.Items)}
+	return ghosts, border, team.Rows[int32]{Shape: others.Shape, Items: ghosts.Positions(m, at, others.Items)}
 }
 
 // planView gives the border new tables too, so that all ghosts from one device lie together.
 func (h *halo) planView(m *team.Member, l *link) *view {
-	border, halo := h.rows(m, l)
-	v, ghosts := new(view), layout.GhostsOf(m, border.Items, halo.Items)
-	first, _ := v.fetch(m, l, ghosts)
+	v := new(view)
+	_, border, halo := h.rows(m, l, func(ghosts layout.Ghosts) int {
+		first, _ := v.fetch(m, l, ghosts)
+		return first
+	})
 	v.tables[interiorStage] = l.own.tables[interiorStage]
-	v.tables[borderStage] = l.newTable(m, h.set.stages[borderStage], border.Starts, ghosts.Positions(m, first, border.Items))
-	v.tables[haloStage] = l.newTable(m, h.stage, halo.Starts, ghosts.Positions(m, first, halo.Items))
+	v.tables[borderStage] = l.wholeTable(m, h.set.stages[borderStage], border)
+	v.tables[haloStage] = l.wholeTable(m, h.stage, halo)
 	return v
 }
 
 func (h *halo) planSums(m *team.Member, key sumsKey) *sums {
 	l, stages := key.link, h.stages()
-	sources := make([]layout.Sources, len(stages))
-	sources[interiorStage].Targets = l.rows(m, interiorStage)
-	sources[borderStage].Targets, sources[haloStage].Targets = h.rows(m, l)
+	targets := l.to.whole.elements.count(m)
+	ghosts, border, halo := h.rows(m, l, func(layout.Ghosts) int { return targets })
+	sources := []layout.Sources{interiorStage: {Targets: l.positions(m, interiorStage)}, borderStage: {Targets: border}, haloStage: {Targets: halo}}
 	for i, st := range stages {
 		sources[i].Numbers = team.Load(m, h.set.numbers, st.elements.spans)
 		if blocks := st.starts[m.Number]; key.direct && i != haloStage {
 			sources[i].Blocks = team.Map(blocks, func(at int32) int32 { return at - blocks[0] })
 		}
 	}
-	plan := layout.PlanSums(m, l.to.whole.elements.count(m), l.to.used[m.Number], sources)
+	plan := layout.PlanSums(m, targets, ghosts, l.to.used[m.Number], sources)
 	first := l.to.reserve(m, len(plan.Of))
 
 	s := &sums{link: l, slots: newWork(m, inSlabs(m, first, first+len(plan.Of))), collecting: newWork(m, inSlabs(m, 0, len(plan.Targets)))}
@@ -120,11 +131,14 @@ func (h *halo) planSums(m *team.Member, key sumsKey) *sums {
 	s.targets = keep(m, h.set, "shared targets of "+l.label(), s.collecting.items, plan.Targets)
 	s.starts = keep(m, h.set, "slots of "+l.label(), s.startEnds, plan.Starts)
 	for i, st := range stages {
-		s.tables[i] = l.newTable(m, st, sources[i].Targets.Starts, plan.Slots[i])
+		scratch.Drop(sources[i].Numbers)
+		s.tables[i] = l.wholeTable(m, st, sources[i].Targets)
 	}
 	if key.direct && float64(team.Sum(m, len(plan.Of))) <= fewSlots*float64(l.from.length)*float64(l.width) {
 		s.slotTargets = team.Once(m, func() [][]layout.Place { return make([][]layout.Place, m.Count) })
 		s.slotTargets[m.Number] = plan.Of
+	} else {
+		scratch.Drop(plan.Of)
 	}
 	return s
 }
@@ -135,7 +149,7 @@ func (h *halo) planTwin(m *team.Member, s *sums) *view {
 	targets, v := s.slotTargets[m.Number], &view{tables: s.tables}
 	ghosts := layout.GhostsOf(m, targets)
 	first, room := v.fetch(m, s.link, ghosts)
-	positions, near := ghosts.Positions(m, first, targets), 0
+	positions, near := ghosts.Positions(m, first, slices.Clone(targets)), 0
 	for near < len(targets) && int(targets[near].Device) == m.Number {
 		near++
 	}

@@ -20,7 +20,7 @@ import (
 func OnFaces[T any](q *celerity.Queue, faces Faces, table buffer.Buffer2[int32], values buffer.Buffer1[T]) (found buffer.Buffer1[T], err error) {
 	q.Helper()
 	rows, corners := table.Bounds().Len(0), faces.Nodes.Bounds().Len(1)
-	switch err = team.Usable(faces.Nodes, table, values); {
+	switch err = team.Readable(faces.Nodes, table, values); {
 	case err != nil:
 	case corners > len(side{}.Nodes):
 		err = fmt.Errorf("the faces have %d corners, and may have up to %d", corners, len(side{}.Nodes))
@@ -29,7 +29,7 @@ func OnFaces[T any](q *celerity.Queue, faces Faces, table buffer.Buffer2[int32],
 	case values.Bounds().Len(0) != rows:
 		err = fmt.Errorf("%s has %d values for the %d rows of %s", storage.Of(values), values.Bounds().Len(0), rows, storage.Of(table))
 	default:
-		err = setUp(q, int64(faces.Nodes.Bounds().Len(0)), func(m *team.Member) error {
+		err = setUp(q, "mesh.OnFaces", int64(faces.Nodes.Bounds().Len(0)), func(m *team.Member) error {
 			post, keys := sendCorners(m, table)
 			lo, hi := team.Even(m, rows).Of(m)
 			known := make(map[[4]int32]T, len(keys))
@@ -52,7 +52,8 @@ func OnFaces[T any](q *celerity.Queue, faces Faces, table buffer.Buffer2[int32],
 // from them alone. It returns those that have arrived, in the order of their rows.
 func sendCorners(m *team.Member, table buffer.Buffer2[int32]) (*team.Post, [][4]int32) {
 	lo, hi := team.Even(m, table.Bounds().Len(0)).Of(m)
-	rows := team.EqualRows(team.Read(m, table, lo, hi), hi-lo)
+	rows := team.Rows[int32]{Shape: team.Equal(hi-lo, table.Bounds().Len(1)), Items: team.Read(m, table, lo, hi)}
+	defer rows.Drop()
 	keys, to := make([][4]int32, rows.Len()), make([]int32, rows.Len())
 	for i := range keys {
 		s := side{Nodes: [4]int32{math.MaxInt32, math.MaxInt32, math.MaxInt32, math.MaxInt32}}

@@ -96,6 +96,7 @@ func TestBadInputIsNamedAlikeOnAnySplitAndTheRunGoesOn(t *testing.T) {
 			refuses(`element 1 of buffer "p" is -1`, mesh.ByParts(b, buffer.From1(q, []int{0, -1, -2}).Named("p")), good)
 			refuses(`has 1 elements, and the set "b" has 3`, mesh.ByParts(b, buffer.From1(q, []int{0})), good)
 			refuses(`a buffer has not been made`, graph, mesh.NewMap(a, b, buffer.Buffer2[int]{}))
+			refuses(`nothing has written buffer "t" yet`, graph, mesh.NewMap(a, b, buffer.New2[int](q, 4, 1).Named("t")))
 			refuses(`is nil`, graph, mesh.NewMap(a, nil, buffer.Buffer2[int]{}))
 			err := mesh.Partition(q, graph, good)
 			refuses(`partitioned already`, graph, table(0, 1, 1, 2, 2, 0, 0, 0))
@@ -149,11 +150,17 @@ func TestMistakesInAKernelAreNamedWithTheirPlace(t *testing.T) {
 			b := buffer.Zeros1[float64](q, 2)
 			mesh.For(q, s.cells, withBuffers{b.Read(all), b.Reduce(all)})
 		},
-		`the field "mass" is used after Free`: func(q *celerity.Queue, s strip) { s.mass.Free(); s.spread(q) },
-		`the set "nodes" is used after Free`:  func(q *celerity.Queue, s strip) { s.nodes.Free(); s.spread(q) },
-		`call Partition first`:                func(q *celerity.Queue, _ strip) { mesh.NewField[int](q, mesh.NewSet(q, "new", 1)).Named("f").Free() },
-		`has 2 elements, and the set "cells"`: func(q *celerity.Queue, s strip) { s.mass.Import(q, buffer.Zeros1[float64](q, 2)) },
-		`cannot have -1 elements`:             func(q *celerity.Queue, _ strip) { mesh.NewSet(q, "new", -1) },
+		`the field "mass" is used after Free`:                 func(q *celerity.Queue, s strip) { s.mass.Free(); s.spread(q) },
+		`the set "nodes" is used after Free`:                  func(q *celerity.Queue, s strip) { s.nodes.Free(); s.spread(q) },
+		`call Partition first`:                                func(q *celerity.Queue, _ strip) { mesh.NewField[int](q, mesh.NewSet(q, "new", 1)).Named("f").Free() },
+		`has 2 elements, and the set "cells"`:                 func(q *celerity.Queue, s strip) { s.mass.Import(q, buffer.Zeros1[float64](q, 2)) },
+		`at mesh_test.go:|nothing has written buffer "v" yet`: func(q *celerity.Queue, s strip) { s.mass.Import(q, buffer.New1[float64](q, 9).Named("v")) },
+		`mesh.BoundaryFaces at mesh_test.go:|: reads |of buffer "t", which nothing has written`: func(q *celerity.Queue, _ strip) {
+			table := buffer.New2[int32](q, 5, 3).Named("t")
+			celerity.For2(q, grid.Size(4, 3), countUp{table.Write(rangemapper.OneToOne())})
+			_, _ = mesh.BoundaryFaces(q, mesh.Triangle, table, 9)
+		},
+		`cannot have -1 elements`: func(q *celerity.Queue, _ strip) { mesh.NewSet(q, "new", -1) },
 	} {
 		for ranks := 1; ranks <= 2; ranks++ {
 			wantError(t, run(t, ranks, func(q *celerity.Queue) error {

@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/layout"
 	"github.com/celerity-go/celerity/internal/irregular/partition"
 	"github.com/celerity-go/celerity/internal/irregular/team"
@@ -32,12 +32,21 @@ func ByGraph() Method { return Method{} }
 func ByCoordinates[P [2]float32 | [3]float32 | [2]float64 | [3]float64](set *Set, points buffer.Buffer1[P]) Method {
 	return Method{set, points, func(m *team.Member, cuts team.Cuts) ([]int32, bool, error) {
 		lo, hi := cuts.Of(m)
-		own := team.Map(team.Read(m, points, lo, hi), inSpace)
-		var err error
-		if i := slices.IndexFunc(own, func(p [3]float64) bool { return p[0]*0+p[1]*0+p[2]*0 != 0 }); i >= 0 {
-			err = fmt.Errorf("point %d of %s is %v, which is not finite", lo+i, storage.Of(points), own[i][:len(*new(P))])
+		var own [][3]float64
+		if m.Count > 1 {
+			own = make([][3]float64, hi-lo)
 		}
-		if err := team.Agree(m, err, 0); err != nil {
+		var err error
+		team.Visit(m, points, lo, hi, func(part []P) {
+			for i := 0; i < len(part) && err == nil; i++ {
+				if p := inSpace(part[i]); p[0]*0+p[1]*0+p[2]*0 != 0 {
+					err = fmt.Errorf("point %d of %s is %v, which is not finite", lo+i, storage.Of(points), part[i])
+				} else if own != nil {
+					own[i] = p
+				}
+			}
+		})
+		if err := team.Agree(m, err, 0); err != nil || m.Count == 1 {
 			return nil, false, err
 		}
 		return partition.ByCoordinates(m, cuts, own), true, nil
@@ -72,7 +81,7 @@ func ByParts[I Index](set *Set, parts buffer.Buffer1[I]) Method {
 			return nil, false, err
 		}
 		count = slices.Max(team.All(m, count))
-		return team.Map(own, func(part I) int32 { return int32(int64(part) * int64(m.Count) / count) }), count >= int64(m.Count), nil
+		return scratch.Convert(own, func(part I) int32 { return int32(int64(part) * int64(m.Count) / count) }), count >= int64(m.Count), nil
 	}}
 }
 
@@ -124,11 +133,12 @@ func Partition(q *celerity.Queue, by Method, mesh ...Any) error {
 	}
 	err := d.check(q, by)
 	if err == nil {
-		err = setUp(q, d.elements(), func(m *team.Member) error { return d.place(m, q, by) })
+		err = setUp(q, "mesh.Partition", d.elements(), func(m *team.Member) error { return d.place(m, q, by) })
 	}
 	if err != nil {
 		return fmt.Errorf("partitioning a mesh: %w", err)
 	}
+	newGroup(q, d)
 	return nil
 }
 
@@ -141,13 +151,13 @@ func (d *declared) elements() (count int64) {
 
 // setUp runs a team for a mesh of so many elements. A time loop allocates nothing, so without a
 // nudge Go would keep the garbage of a large set-up for minutes.
-func setUp(q *celerity.Queue, elements int64, work func(*team.Member) error) error {
+func setUp(q *celerity.Queue, call string, elements int64, work func(*team.Member) error) error {
 	q.Helper()
 	const large = 1 << 16
 	if elements/int64(q.Ranks()) >= large {
 		defer debug.FreeOSMemory()
 	}
-	return team.Run(q, work)
+	return team.Run(q, call, work)
 }
 
 func (d *declared) check(q *celerity.Queue, by Method) error {
@@ -163,14 +173,14 @@ func (d *declared) check(q *celerity.Queue, by Method) error {
 		}
 	}
 	for _, l := range d.links {
-		if err := team.Usable(l.inputs...); err != nil {
+		if err := team.Readable(l.inputs...); err != nil {
 			return fmt.Errorf("%s: %w", l, err)
 		}
 	}
 	if by.divide == nil {
 		return nil
 	}
-	err := team.Usable(by.input)
+	err := team.Readable(by.input)
 	if n := by.input.Bounds().Len(0); err == nil && n != by.set.length {
 		err = fmt.Errorf("%s has %d elements, and %s has %d", storage.Of(by.input), n, by.set, by.set.length)
 	}
@@ -180,25 +190,36 @@ func (d *declared) check(q *celerity.Queue, by Method) error {
 func (d *declared) place(m *team.Member, q *celerity.Queue, by Method) error {
 	mesh := partition.Mesh{Sets: team.Map(d.sets, func(s *Set) team.Cuts { return team.Even(m, s.length) })}
 	for _, l := range d.links {
-		part, err := l.read(m)
-		if err != nil {
+		part := d.partOf(l)
+		if err := l.read(m, &part); err != nil {
 			return fmt.Errorf("%s: %w", l, err)
 		}
-		part.From, part.To, part.Fixed = slices.Index(d.sets, l.from), slices.Index(d.sets, l.to), l.width != anyWidth
 		mesh.Links = append(mesh.Links, part)
 	}
 	devices, err := d.divide(m, mesh, by)
 	if err != nil {
 		return err
 	}
-	sets, maps := layout.Arrange(m, mesh, devices, cmp.Or(q.Threads(), 1))
+	sets, maps := layout.Arrange(m, mesh, devices, nil, forCaches(q))
+	d.settle(m, sets, maps)
+	return nil
+}
+
+// partOf returns a link as package partition knows it, without its rows.
+func (d *declared) partOf(l *link) partition.Link {
+	return partition.Link{From: slices.Index(d.sets, l.from), To: slices.Index(d.sets, l.to), Fixed: l.width != anyWidth}
+}
+
+func forCaches(q *celerity.Queue) layout.Ordering { return layout.ForCaches(max(q.Threads(), 1)) }
+
+// settle gives the sets and the links what has been laid out for the member.
+func (d *declared) settle(m *team.Member, sets []layout.Set, maps []layout.Map) {
 	for i, s := range d.sets {
 		s.place(m, sets[i])
 	}
 	for i, l := range d.links {
 		l.place(m, maps[i])
 	}
-	return nil
 }
 
 // divide returns the device of each element in the member's part of each set.

@@ -3,6 +3,7 @@ package mesh
 import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/layout"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
@@ -55,18 +56,26 @@ func send[T any](q *celerity.Queue, r *route, to, outbox, from buffer.Buffer1[T]
 	celerity.Exchange(q, to, outbox, r.transfers)
 }
 
-// A shuffle takes all values of a set from the user's numbering to the devices' order, or back.
+// A shuffle takes all values of a set from the user's numbering to the devices' order, or back, or
+// from one such order to the next.
 type shuffle struct {
 	route   *route
 	sorting picking // puts the inbox in order
 }
 
 func (s *Set) planImport(m *team.Member) *shuffle {
-	cuts, own := team.Even(m, s.length), s.whole.elements
-	plan, arrivals := layout.Pull(m, team.Map(team.Load(m, s.numbers, own.spans), func(number int32) layout.Place {
+	cuts := team.Even(m, s.length)
+	return s.planPull(m, dense(cuts), scratch.Convert(team.Load(m, s.numbers, s.whole.elements.spans), func(number int32) layout.Place {
 		return layout.Place{Device: cuts.Owner(int(number)), At: number}
 	}))
-	return &shuffle{newRoute(m, s, plan, dense(cuts), own), newPicking(m, s, own, own, arrivals)}
+}
+
+// planPull returns the shuffle that brings the value of each element from a place in an extent. It takes the places.
+func (s *Set) planPull(m *team.Member, from *extent, places []layout.Place) *shuffle {
+	own := s.whole.elements
+	plan, arrivals := layout.Pull(m, places)
+	scratch.Drop(places)
+	return &shuffle{newRoute(m, s, plan, from, own), newPicking(m, s, own, own, arrivals)}
 }
 
 func (s *Set) planExport(m *team.Member) *shuffle {
@@ -75,20 +84,23 @@ func (s *Set) planExport(m *team.Member) *shuffle {
 	to := team.Map(numbers, func(number int32) int32 { return cuts.Owner(int(number)) })
 	plan, first := layout.Push(m, to, team.Count(0, len(numbers))), cuts[m.Number]
 	arrivals := make([]int32, plan.Inbox)
-	for i, number := range team.Send(team.NewPost(m, to), numbers) {
+	numbers = team.Send(team.NewPost(m, to), numbers)
+	for i, number := range numbers {
 		arrivals[int(number)-first] = int32(first + i)
 	}
+	scratch.Drop(numbers, to)
 	return &shuffle{newRoute(m, s, plan, own, inOrder), newPicking(m, s, inOrder, inOrder, arrivals)}
 }
 
-// reorder copies a buffer through a shuffle, which it plans if that is still nil.
+// reorder copies a buffer through a shuffle, which it plans if that is still nil. The two buffers may be one.
 func reorder[T any](s *Set, through **shuffle, plan func(*Set, *team.Member) *shuffle, to, from buffer.Buffer1[T]) {
 	q := s.q
 	q.Helper()
 	if s.length == 0 || *through == nil && !planOnce(s, through, func(m *team.Member) *shuffle { return plan(s, m) }) {
 		return
 	}
-	outbox, inbox := buffer.New1[T](q, slabs(q)).Named("outbox of "+s.name), buffer.New1[T](q, to.Bounds().Len(0)).Named("inbox of "+s.name)
+	outbox := occupied(q, buffer.New1[T](q, slabs(q)), s.length).Named("outbox of " + s.name)
+	inbox := occupied(q, buffer.New1[T](q, to.Bounds().Len(0)), s.length).Named("inbox of " + s.name)
 	send(q, (*through).route, inbox, outbox, from)
 	outbox.Free()
 	pickInto(q, &(*through).sorting, to, inbox)
@@ -98,7 +110,7 @@ func reorder[T any](s *Set, through **shuffle, plan func(*Set, *team.Member) *sh
 // planOnce has a team work something out for a set, and reports false if the run has failed.
 func planOnce[T any](s *Set, result **T, plan func(*team.Member) *T) bool {
 	s.q.Helper()
-	err := setUp(s.q, int64(s.length), func(m *team.Member) error {
+	err := setUp(s.q, "the planning of "+s.String(), int64(s.length), func(m *team.Member) error {
 		planned := plan(m)
 		team.Do(m, func() { *result = planned })
 		return nil

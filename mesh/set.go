@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
@@ -20,7 +21,10 @@ type Set struct {
 	freed  bool
 
 	// The rest is set by Partition. Lists with an entry for each device have those that this rank plays.
-	whole   *stage // all of a device's own elements
+	group   *group
+	fields  []*field // that have not been freed
+	homes   []home   // nil until the group has moved
+	whole   *stage   // all of a device's own elements
 	stages  [haloStage]*stage
 	numbers buffer.Buffer1[int32] // the user's, of the own elements and of those in halos
 	used    []int                 // how many positions of each slab are given away
@@ -54,10 +58,26 @@ func (s *Set) Free() {
 	if s.freed {
 		s.q.Fail(fmt.Errorf("%s has been freed already", s))
 	}
-	for _, b := range s.buffers {
+	s.freeBuffers(0)
+	if s.freed, s.homes = true, nil; s.group != nil {
+		s.group.leave(s)
+	}
+}
+
+// freeBuffers frees all but the first so many of those that the set has made.
+func (s *Set) freeBuffers(kept int) {
+	s.q.Helper()
+	for _, b := range s.buffers[kept:] {
 		b.Free()
 	}
-	s.freed, s.buffers = true, nil
+	s.buffers = s.buffers[:kept]
+}
+
+// forgetLayout frees all that follows from where the elements lie.
+func (s *Set) forgetLayout() {
+	s.q.Helper()
+	s.freeBuffers(0)
+	s.halos, s.importing, s.exporting, s.call.discards = nil, nil, nil, nil
 }
 
 // checkDeclared says why a queue cannot use the set at all.
@@ -76,7 +96,7 @@ func (s *Set) checkDeclared(q *celerity.Queue) error {
 // checkPlaced says why a queue cannot use the elements of the set.
 func (s *Set) checkPlaced(q *celerity.Queue) error {
 	err := s.checkDeclared(q)
-	if err == nil && s.whole == nil {
+	if err == nil && s.group == nil {
 		err = fmt.Errorf("%s has no devices yet: call Partition first", s)
 	}
 	return err
@@ -129,7 +149,7 @@ func newStage(m *team.Member, s *Set, blocks []int32) *stage {
 		st.inBlocks = newWork(m, inSlabs(m, 0, len(blocks)-1))
 		st.blockEnds = st.inBlocks.items.changed(m, andOneMore)
 	}
-	st.blocks = keep(m, s, "blocks of "+s.name, st.blockEnds, blocks)
+	st.blocks = keep(m, s, "blocks of "+s.name, st.blockEnds, slices.Clone(blocks))
 	shared := team.Once(m, func() *stage {
 		st.starts = make([][]int32, m.Count)
 		return &st

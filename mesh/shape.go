@@ -8,6 +8,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 	"github.com/celerity-go/celerity/internal/model/storage"
 )
@@ -78,13 +79,13 @@ func (f Faces) Free() {
 // corners of a cell, which are numbers below nodes. Prisms and pyramids are refused.
 func BoundaryFaces[I Index](q *celerity.Queue, shape Shape, table buffer.Buffer2[I], nodes int) (Faces, error) {
 	q.Helper()
-	return findFaces(q, shape, table, nodes, 1)
+	return findFaces(q, "mesh.BoundaryFaces", shape, table, nodes, 1)
 }
 
 // InnerFaces is [BoundaryFaces] for the faces between two cells. One that more cells have is an error.
 func InnerFaces[I Index](q *celerity.Queue, shape Shape, table buffer.Buffer2[I], nodes int) (Faces, error) {
 	q.Helper()
-	return findFaces(q, shape, table, nodes, 2)
+	return findFaces(q, "mesh.InnerFaces", shape, table, nodes, 2)
 }
 
 // A side is a face as one cell has it.
@@ -92,8 +93,6 @@ type side struct {
 	Nodes [4]int32 // padded with the greatest int32
 	Cell  int32
 }
-
-func (s *side) lowest() int32 { return min(s.Nodes[0], s.Nodes[1], s.Nodes[2], s.Nodes[3]) }
 
 func (s *side) sorted() [4]int32 {
 	n := s.Nodes
@@ -107,10 +106,10 @@ func (s *side) sorted() [4]int32 {
 // A keyed is a side with its sorted nodes, which are the same from all cells.
 type keyed struct {
 	key [2]uint64
-	*side
+	side
 }
 
-func keyOf(s *side) keyed {
+func keyOf(s side) keyed {
 	n := s.sorted()
 	return keyed{[2]uint64{uint64(n[0])<<32 | uint64(n[1]), uint64(n[2])<<32 | uint64(n[3])}, s}
 }
@@ -122,10 +121,10 @@ func compareKeys(a, b keyed) int {
 	return cmp.Compare(a.key[1], b.key[1])
 }
 
-func findFaces[I Index](q *celerity.Queue, shape Shape, table buffer.Buffer2[I], nodes, cellsOfEach int) (found Faces, err error) {
+func findFaces[I Index](q *celerity.Queue, call string, shape Shape, table buffer.Buffer2[I], nodes, cellsOfEach int) (found Faces, err error) {
 	q.Helper()
 	g, cells := shape.geometry(), table.Bounds().Len(0)
-	switch err = team.Usable(table); {
+	switch err = team.Readable(table); {
 	case err != nil:
 	case g.faces == nil:
 		err = fmt.Errorf("a %s has no faces that are all alike", shape)
@@ -134,12 +133,16 @@ func findFaces[I Index](q *celerity.Queue, shape Shape, table buffer.Buffer2[I],
 	case nodes < 0 || max(nodes, cells) > math.MaxInt32:
 		err = fmt.Errorf("there are %d nodes and %d cells, and there may be from 0 to %d of each", nodes, cells, math.MaxInt32)
 	default:
-		err = setUp(q, int64(cells), func(m *team.Member) error {
+		err = setUp(q, call, int64(cells), func(m *team.Member) error {
 			rows, err := readTable(m, table, nodes, "the set of nodes")
 			if err != nil {
 				return err
 			}
-			faces, err := matchSides(m, sidesByNode(m, g, rows, team.Even(m, cells)[m.Number], nodes), len(g.faces[0]), cellsOfEach)
+			numbers := team.Count(team.Even(m, cells).Of(m))
+			if m.Count > 1 {
+				rows, numbers = g.sendCells(m, team.Even(m, nodes), rows, numbers)
+			}
+			faces, err := g.matchSides(m, team.Even(m, nodes), rows, numbers, cellsOfEach)
 			team.Do(m, func() { found = faces })
 			return err
 		})
@@ -150,37 +153,70 @@ func findFaces[I Index](q *celerity.Queue, shape Shape, table buffer.Buffer2[I],
 	return found, nil
 }
 
-// sidesByNode brings the sides of some cells, which count from first, to the member that has their
-// lowest node. It returns those of each of the member's nodes, in the order of their cells.
-func sidesByNode(m *team.Member, g geometry, cells team.Rows[int32], first, nodes int) team.Rows[side] {
-	sides := make([]side, 0, cells.Len()*len(g.faces))
-	for cell := range cells.Len() {
-		for _, corners := range g.faces {
-			s := side{[4]int32{math.MaxInt32, math.MaxInt32, math.MaxInt32, math.MaxInt32}, int32(first + cell)}
-			for i, corner := range corners {
-				s.Nodes[i] = cells.Row(cell)[corner]
-			}
-			sides = append(sides, s)
-		}
+// lowest returns the lowest node of a face of a cell.
+func lowest(cell []int32, face []int) int32 {
+	node := cell[face[0]]
+	for _, corner := range face[1:] {
+		node = min(node, cell[corner])
 	}
-	cuts := team.Even(m, nodes)
-	sides = team.Send(team.PostTo(m, cuts, team.Map(sides, func(s side) int32 { return s.lowest() })), sides)
-	lo, hi := cuts.Of(m)
-	return team.Group(hi-lo, func(add func(int32, side)) {
-		for _, s := range sides {
-			add(s.lowest()-int32(lo), s)
-		}
-	})
+	return node
 }
 
-// matchSides returns the faces, of so many corners, that so many cells have.
-func matchSides(m *team.Member, byNode team.Rows[side], corners, cellsOfEach int) (_ Faces, err error) {
+// eachLowest calls f for each cell, once with each result of label for the lowest nodes of its faces.
+func (g geometry) eachLowest(cells team.Rows[int32], label func(node int32) int32, f func(label, cell int32)) {
+	labels := make([]int32, 0, len(g.faces))
+	for cell := range cells.Len() {
+		labels = labels[:0]
+		for _, face := range g.faces {
+			if l := label(lowest(cells.Row(cell), face)); !slices.Contains(labels, l) {
+				labels = append(labels, l)
+				f(l, int32(cell))
+			}
+		}
+	}
+}
+
+// sendCells takes some cells with their numbers to each member that has the lowest node of one of their faces.
+func (g geometry) sendCells(m *team.Member, nodes team.Cuts, cells team.Rows[int32], numbers []int32) (team.Rows[int32], []int32) {
+	var to, sent []int32
+	g.eachLowest(cells, func(node int32) int32 { return nodes.Owner(int(node)) }, func(member, cell int32) {
+		to, sent = scratch.Append(to, member), scratch.Append(sent, cell)
+	})
+	rows, post := cells.Pick(sent), team.NewPost(m, to)
+	defer post.Drop()
+	sent = scratch.Convert(sent, func(cell int32) int32 { return numbers[cell] })
+	scratch.Drop(cells.Items, numbers)
+	return team.SendRows(post, rows), team.Send(post, sent)
+}
+
+// matchSides takes some cells with their numbers, in order. It returns the faces that so many of them have,
+// where each member finds those whose lowest node is one of its own.
+func (g geometry) matchSides(m *team.Member, cuts team.Cuts, rows team.Rows[int32], numbers []int32, cellsOfEach int) (_ Faces, err error) {
+	lo, hi := cuts.Of(m)
+	byNode := team.Group(hi-lo, func(add func(node, cell int32)) {
+		g.eachLowest(rows, func(node int32) int32 { return node - int32(lo) }, func(node, cell int32) {
+			if uint(node) < uint(hi-lo) {
+				add(node, cell)
+			}
+		})
+	})
+	corners := len(g.faces[0])
 	var nodes, cells []int32
 	var all []keyed
 	for node := range byNode.Len() {
 		all = all[:0]
-		for i := range byNode.Row(node) {
-			all = append(all, keyOf(&byNode.Row(node)[i]))
+		for _, cell := range byNode.Row(node) {
+			row := rows.Row(int(cell))
+			for _, face := range g.faces {
+				if int(lowest(row, face)) != lo+node {
+					continue
+				}
+				s := side{[4]int32{math.MaxInt32, math.MaxInt32, math.MaxInt32, math.MaxInt32}, numbers[cell]}
+				for i, corner := range face {
+					s.Nodes[i] = row[corner]
+				}
+				all = append(all, keyOf(s))
+			}
 		}
 		slices.SortStableFunc(all, compareKeys)
 		for sides := all; len(sides) > 0; {
@@ -189,9 +225,9 @@ func matchSides(m *team.Member, byNode team.Rows[side], corners, cellsOfEach int
 				count++
 			}
 			if count == cellsOfEach {
-				nodes = append(nodes, sides[0].Nodes[:corners]...)
+				nodes = scratch.Append(nodes, sides[0].Nodes[:corners]...)
 				for _, s := range sides[:count] {
-					cells = append(cells, s.Cell)
+					cells = scratch.Append(cells, s.Cell)
 				}
 			} else if count > 2 && cellsOfEach == 2 {
 				err = cmp.Or(err, fmt.Errorf("the cells %d, %d and %d all have the face with the nodes %v", sides[0].Cell, sides[1].Cell, sides[2].Cell, sides[0].Nodes[:corners]))
@@ -199,6 +235,8 @@ func matchSides(m *team.Member, byNode team.Rows[side], corners, cellsOfEach int
 			sides = sides[count:]
 		}
 	}
+	byNode.Drop()
+	scratch.Drop(rows.Items, numbers)
 	if err := team.Agree(m, err, 0); err != nil {
 		return Faces{}, err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 	"github.com/celerity-go/celerity/internal/model/mapping"
+	"github.com/celerity-go/celerity/internal/model/storage"
+	"github.com/celerity-go/celerity/internal/run/submit"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -19,6 +21,12 @@ const slab = 1 << (bits.UintSize/2 - 1)
 
 // slabs returns the length of a buffer with a slab for each device.
 func slabs(q *celerity.Queue) int { return q.AllDevices() * slab }
+
+// occupied tells the runtime how many elements of a new buffer will be used, and returns the buffer.
+func occupied[B buffer.Any](q *celerity.Queue, b B, elements int) B {
+	submit.Of(q).Occupy(storage.Of(b), elements)
+	return b
+}
 
 // An extent is a run of indices for each device, in a buffer of some length.
 type extent struct {
@@ -67,10 +75,16 @@ func andAllBefore(s team.Span, base int) team.Span { return team.Span{Lo: base, 
 func nothing(s team.Span, _ int) team.Span { return team.Span{Lo: s.Lo, Hi: s.Lo} }
 
 // count returns how many indices a member has.
-func (x *extent) count(m *team.Member) int { return x.spans[m.Number].Hi - x.spans[m.Number].Lo }
+func (x *extent) count(m *team.Member) int { return x.countOn(m.Number) }
 
-func (x *extent) empty() bool {
-	return !slices.ContainsFunc(x.spans, func(s team.Span) bool { return s.Lo < s.Hi })
+func (x *extent) countOn(device int) int { return x.spans[device].Hi - x.spans[device].Lo }
+
+// total returns how many indices all devices have.
+func (x *extent) total() (count int) {
+	for d := range x.spans {
+		count += x.countOn(d)
+	}
+	return count
 }
 
 // cuts divides all indices of the buffer so that each device has its run.
@@ -98,7 +112,7 @@ type work struct {
 func newWork(m *team.Member, items *extent) *work {
 	return team.Once(m, func() *work {
 		w := &work{items, grid.Size(items.length), map[*extent]rangemapper.Mapper{}}
-		if items.empty() {
+		if items.total() == 0 {
 			w.box = grid.Size(0)
 		}
 		return w
@@ -123,11 +137,11 @@ func (w *work) touching(x *extent) rangemapper.Mapper {
 // own returns the mapper under which each item touches its own index.
 func (w *work) own() rangemapper.Mapper { return w.touching(w.items) }
 
-// keep makes a buffer that the set frees, and gives each device its values of an extent.
+// keep makes a buffer that the set frees, and gives each device its values of an extent. It takes those.
 func keep[T any](m *team.Member, s *Set, name string, x *extent, values []T) buffer.Buffer1[T] {
 	b := team.Once(m, func() buffer.Buffer1[T] {
 		s.q.Helper()
-		b := buffer.New1[T](s.q, x.length).Named(name)
+		b := occupied(s.q, buffer.New1[T](s.q, x.length), x.total()).Named(name)
 		s.buffers = append(s.buffers, b)
 		return b
 	})

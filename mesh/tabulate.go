@@ -30,7 +30,7 @@ func Tabulate2[T any](q *celerity.Queue, rows, columns int, fill func(i int, row
 func tabulate[T any](q *celerity.Queue, b buffer.Of[T], fill func(i int, row []T)) {
 	q.Helper()
 	rows, width := b.Bounds().Len(0), b.Bounds().Len(1)
-	err := team.Run(q, func(m *team.Member) error {
+	err := team.Run(q, "mesh.Tabulate", func(m *team.Member) error {
 		lo, hi := team.Even(m, rows).Of(m)
 		values := make([]T, (hi-lo)*width)
 		for i := range hi - lo {

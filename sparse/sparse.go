@@ -14,6 +14,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/mesh"
 )
 
@@ -47,15 +48,14 @@ func FromRows[T mesh.Float, S, I mesh.Index](q *celerity.Queue, columns int, sta
 // FromTriplets makes a matrix from its entries, and waits. Their buffer may be freed afterwards.
 func FromTriplets[T mesh.Float](q *celerity.Queue, t Triplets[T]) (*Matrix[T], error) {
 	q.Helper()
-	starts, indices, values, err := t.Compress(q)
+	starts, indices, values, err := t.compress(q, "sparse.FromTriplets")
 	if err != nil {
 		return nil, err
 	}
-	a, err := FromRows(q, t.Columns, starts, indices, values)
-	starts.Free()
-	indices.Free()
-	values.Free()
-	return a, err
+	for _, b := range []buffer.Any{starts, indices, values} {
+		storage.Of(b).Library.ReadOnce = true
+	}
+	return FromRows(q, t.Columns, starts, indices, values)
 }
 
 // Multiply sets y = A·x. They must be different fields.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/files/mtxfile"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -34,18 +35,17 @@ type Triplets[T mesh.Float] struct {
 // is missing, the error matches [io/fs.ErrNotExist].
 func Load[T mesh.Float](q *celerity.Queue, path string) (t Triplets[T], err error) {
 	q.Helper()
-	err = team.Run(q, func(m *team.Member) error {
+	err = team.Run(q, "sparse.Load", func(m *team.Member) error {
 		f, own, err := team.Scan(m, path, mtxfile.Read)
 		if err != nil {
 			return err
 		}
-		entries := team.Map(f.Parts[own], func(e mtxfile.Entry) Entry[T] {
+		entries := scratch.Convert(f.Parts[own], func(e mtxfile.Entry) Entry[T] {
 			if math.IsInf(float64(T(e.Value)), 0) {
 				err = cmp.Or(err, fmt.Errorf("the value %g in row %d and column %d is too large for %T", e.Value, e.Row+1, e.Column+1, T(0)))
 			}
 			return Entry[T]{e.Row, e.Column, T(e.Value)}
 		})
-		f.Parts[own] = nil
 		if err := team.Agree(m, err, 0); err != nil {
 			return err
 		}
@@ -63,15 +63,20 @@ func Load[T mesh.Float](q *celerity.Queue, path string) (t Triplets[T], err erro
 // make a matrix on sets of your own, such as the nodes of a mesh.
 func (t Triplets[T]) Compress(q *celerity.Queue) (starts buffer.Buffer1[int], indices buffer.Buffer1[int32], values buffer.Buffer1[T], err error) {
 	q.Helper()
-	err = t.onTeam(q, func(m *team.Member, own []Entry[T]) error {
-		rows := sortIntoRows(m, t.Rows, own)
+	return t.compress(q, "Triplets.Compress")
+}
+
+func (t Triplets[T]) compress(q *celerity.Queue, call string) (starts buffer.Buffer1[int], indices buffer.Buffer1[int32], values buffer.Buffer1[T], err error) {
+	q.Helper()
+	err = t.onTeam(q, call, func(m *team.Member) error {
+		rows := t.sortIntoRows(m, false)
 		first, ownStarts := team.CutsOf(m, len(rows.Items))[m.Number], rows.Starts
 		if m.Number+1 < m.Count { // the next member has the end of its last row
 			ownStarts = ownStarts[:rows.Len()]
 		}
-		s := team.Join(m, "starts of rows", team.Map(ownStarts, func(start int) int { return first + start }))
+		s := team.Join(m, "starts of rows", scratch.Convert(ownStarts, func(start int) int { return first + start }))
 		i := team.Join(m, "columns of entries", team.Map(rows.Items, func(e cell[T]) int32 { return e.column }))
-		v := team.Join(m, "values of entries", team.Map(rows.Items, func(e cell[T]) T { return e.value }))
+		v := team.Join(m, "values of entries", scratch.Convert(rows.Items, func(e cell[T]) T { return e.value }))
 		team.Do(m, func() { starts, indices, values = s, i, v })
 		return nil
 	})
@@ -85,12 +90,10 @@ func (t Triplets[T]) CheckSymmetric(q *celerity.Queue) error {
 	if t.Rows != t.Columns {
 		return fmt.Errorf("the matrix is not square: it has %d rows and %d columns", t.Rows, t.Columns)
 	}
-	return t.onTeam(q, func(m *team.Member, own []Entry[T]) error {
-		rows := sortIntoRows(m, t.Rows, own)
-		for i, e := range own {
-			own[i].Row, own[i].Column = e.Column, e.Row
-		}
-		columns, first := sortIntoRows(m, t.Rows, own), team.Even(m, t.Rows)[m.Number]
+	return t.onTeam(q, "Triplets.CheckSymmetric", func(m *team.Member) error {
+		rows, columns, first := t.sortIntoRows(m, false), t.sortIntoRows(m, true), team.Even(m, t.Rows)[m.Number]
+		defer rows.Drop()
+		defer columns.Drop()
 		var err error
 		for i := 0; i < rows.Len() && err == nil; i++ {
 			err = compareLines(first+i, rows.Row(i), columns.Row(i))
@@ -138,23 +141,24 @@ func checkSize(rows, columns int) error {
 	return nil
 }
 
-// onTeam checks the entries, and gives each member of a team an even part of them.
-func (t Triplets[T]) onTeam(q *celerity.Queue, work func(m *team.Member, own []Entry[T]) error) error {
+// onTeam checks the entries, and then runs a team for the user's call.
+func (t Triplets[T]) onTeam(q *celerity.Queue, call string, work func(*team.Member) error) error {
 	q.Helper()
-	if err := cmp.Or(checkSize(t.Rows, t.Columns), team.Usable(t.Entries)); err != nil {
+	if err := cmp.Or(checkSize(t.Rows, t.Columns), team.Readable(t.Entries)); err != nil {
 		return err
 	}
-	return team.Run(q, func(m *team.Member) (err error) {
+	return team.Run(q, call, func(m *team.Member) (err error) {
 		lo, hi := team.Even(m, t.Entries.Bounds().Len(0)).Of(m)
-		own := team.Read(m, t.Entries, lo, hi)
-		if i := slices.IndexFunc(own, func(e Entry[T]) bool { return uint(e.Row) >= uint(t.Rows) || uint(e.Column) >= uint(t.Columns) }); i >= 0 {
-			err = fmt.Errorf("entry %d of %s is in row %d and column %d, and the matrix has %d rows and %d columns, which count from 0",
-				lo+i, storage.Of(t.Entries), own[i].Row, own[i].Column, t.Rows, t.Columns)
-		}
+		team.Visit(m, t.Entries, lo, hi, func(own []Entry[T]) {
+			if i := slices.IndexFunc(own, func(e Entry[T]) bool { return uint(e.Row) >= uint(t.Rows) || uint(e.Column) >= uint(t.Columns) }); i >= 0 {
+				err = fmt.Errorf("entry %d of %s is in row %d and column %d, and the matrix has %d rows and %d columns, which count from 0",
+					lo+i, storage.Of(t.Entries), own[i].Row, own[i].Column, t.Rows, t.Columns)
+			}
+		})
 		if err := team.Agree(m, err, 0); err != nil {
 			return err
 		}
-		return work(m, own)
+		return work(m)
 	})
 }
 
@@ -164,15 +168,20 @@ type cell[T mesh.Float] struct {
 	value  T
 }
 
-// sortIntoRows returns the member's even part of so many rows, each with one entry for a column.
-func sortIntoRows[T mesh.Float](m *team.Member, count int, entries []Entry[T]) team.Rows[cell[T]] {
-	cuts := team.Even(m, count)
-	lo, hi := cuts.Of(m)
-	entries = team.Send(team.PostTo(m, cuts, team.Map(entries, func(e Entry[T]) int32 { return e.Row })), entries)
-	all := team.Group(hi-lo, func(add func(int32, cell[T])) {
-		for _, e := range entries {
-			add(e.Row-int32(lo), cell[T]{e.Column, e.Value})
-		}
+// sortIntoRows returns the member's even part of the rows, each with one entry for a column. The
+// matrix must be square if it is to be transposed.
+func (t Triplets[T]) sortIntoRows(m *team.Member, transposed bool) team.Rows[cell[T]] {
+	lo, hi := team.Even(m, t.Entries.Bounds().Len(0)).Of(m)
+	rows := team.Deal(m, team.Even(m, t.Rows), func(add func(int32, cell[T])) {
+		team.Visit(m, t.Entries, lo, hi, func(own []Entry[T]) {
+			for _, e := range own {
+				if transposed {
+					e.Row, e.Column = e.Column, e.Row
+				}
+				add(e.Row, cell[T]{e.Column, e.Value})
+			}
+		})
 	})
-	return all.Join(func(c cell[T]) int32 { return c.column }, func(a, b cell[T]) cell[T] { return cell[T]{a.column, a.value + b.value} })
+	rows.Join(func(c cell[T]) int32 { return c.column }, func(a, b cell[T]) cell[T] { return cell[T]{a.column, a.value + b.value} })
+	return rows
 }

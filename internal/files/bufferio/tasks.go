@@ -47,11 +47,26 @@ const Lane = "celerity files"
 
 func onLane() celerity.TaskOption { return celerity.Lane(Lane) }
 
-// An untyped is an accessor to a buffer of any element type and dimension.
-type untyped struct{ a access.Accessor }
+// An Accessor is one to a buffer of any element type and dimension.
+type Accessor struct{ a access.Accessor }
+
+// Access returns the accessor for a task's field.
+func Access(b *storage.Buffer, m rangemapper.Mapper, mode access.Mode) Accessor {
+	return Accessor{access.Accessor{Buffer: b, Mapper: m, Mode: mode}}
+}
+
+// Rows returns the bytes of the rows [lo, hi) in place, if the accessor's region has whole rows of
+// a buffer with one or two axes.
+func (u *Accessor) Rows(lo, hi int) []byte {
+	b := u.a.Buffer
+	if bytes := (hi - lo) * b.Bounds.Len(1) * b.ElemSize; bytes > 0 {
+		return unsafe.Slice((*byte)(u.memory(grid.Span(lo, hi)).First), bytes)
+	}
+	return nil
+}
 
 // memory says where a box of the accessor's region lies.
-func (u *untyped) memory(box grid.Box) npyfile.Part {
+func (u *Accessor) memory(box grid.Box) npyfile.Part {
 	a := &u.a
 	part := npyfile.Part{Elem: a.Buffer.Elem, Box: box}
 	offset := 0
@@ -71,9 +86,9 @@ type visitor = func(ctx context.Context, chunk grid.Box, memory []npyfile.Part) 
 
 // A task's type fixes the number of its accessors, so there are three sizes of task.
 type (
-	noData   [0]untyped
-	oneData  [1]untyped
-	manyData [MaxBuffers]untyped
+	noData   [0]Accessor
+	oneData  [1]Accessor
+	manyData [MaxBuffers]Accessor
 )
 
 type filePart[D noData | oneData | manyData] struct {
@@ -82,8 +97,8 @@ type filePart[D noData | oneData | manyData] struct {
 	visit visitor
 }
 
-func (t *filePart[D]) accessors() []untyped {
-	return unsafe.Slice((*untyped)(unsafe.Pointer(&t.Data)), len(t.Data))
+func (t *filePart[D]) accessors() []Accessor {
+	return unsafe.Slice((*Accessor)(unsafe.Pointer(&t.Data)), len(t.Data))
 }
 
 func (t *filePart[D]) Run(h *celerity.Host) error {
@@ -97,7 +112,7 @@ func (t *filePart[D]) Run(h *celerity.Host) error {
 // submit gives the accessors that are left over the last of the buffers again.
 func (t filePart[D]) submit(q Call, box grid.Box, buffers []*storage.Buffer, mode access.Mode) {
 	for i := range len(t.Data) {
-		t.accessors()[i].a = access.Accessor{Buffer: buffers[min(i, len(buffers)-1)], Mapper: rangemapper.OneToOne(), Mode: mode}
+		t.accessors()[i] = Access(buffers[min(i, len(buffers)-1)], rangemapper.OneToOne(), mode)
 	}
 	celerity.HostFor(q.Queue, box, t, onLane())
 }

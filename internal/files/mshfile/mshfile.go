@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/files/scanner"
 )
 
@@ -349,6 +350,7 @@ type element struct {
 func (r *reader) add(to *Part, e *element, label int32) {
 	if r.Counts[e.kind]++; to != nil {
 		own := &to.Elements[e.kind]
-		own.Tags, own.Nodes, own.Labels = append(own.Tags, e.tag), append(own.Nodes, e.nodes[:kinds[e.kind].nodes]...), append(own.Labels, label)
+		own.Tags, own.Labels = scratch.Append(own.Tags, e.tag), scratch.Append(own.Labels, label)
+		own.Nodes = scratch.Append(own.Nodes, e.nodes[:kinds[e.kind].nodes]...)
 	}
 }

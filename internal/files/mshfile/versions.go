@@ -1,6 +1,10 @@
 package mshfile
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/celerity-go/celerity/internal/base/scratch"
+)
 
 func (r *reader) readNodes2() {
 	r.Nodes = r.textCount("the number of nodes", MaxCount)
@@ -9,7 +13,7 @@ func (r *reader) readNodes2() {
 		tag, point := r.integer("the tag of a node"), r.point()
 		r.end("a node")
 		if p := r.next(); p != nil {
-			p.Tags, p.Points = append(p.Tags, tag), append(p.Points, point)
+			p.Tags, p.Points = scratch.Append(p.Tags, tag), scratch.Append(p.Points, point)
 		}
 	}
 }
@@ -168,7 +172,7 @@ func (r *reader) readNodes4() {
 		for i := 0; i < b.count && r.OK(); i++ {
 			r.begin() // some programs put all tags on one line
 			if tag, p := r.size("the tag of a node"), r.next(); p != nil {
-				p.Tags = append(p.Tags, tag)
+				p.Tags = scratch.Append(p.Tags, tag)
 			}
 		}
 		if b.count > 0 {
@@ -178,7 +182,7 @@ func (r *reader) readNodes4() {
 		for i := 0; i < b.count && r.OK(); i++ {
 			r.begin()
 			if point, p := r.point(), r.next(); p != nil {
-				p.Points = append(p.Points, point)
+				p.Points = scratch.Append(p.Points, point)
 			}
 			if b.kind != 0 {
 				r.skipFloats(int(b.dimension), "a parametric coordinate")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/files/scanner"
 )
 
@@ -65,9 +66,9 @@ func Read(in io.Reader, keep func(count int) (cuts []int)) (Matrix, error) {
 			part++
 		}
 		if part >= 0 && part < len(m.Parts) {
-			m.Parts[part] = append(m.Parts[part], e)
+			m.Parts[part] = scratch.Append(m.Parts[part], e)
 			if f.mirror != 0 && e.Row != e.Column {
-				m.Parts[part] = append(m.Parts[part], Entry{e.Column, e.Row, f.mirror * e.Value})
+				m.Parts[part] = scratch.Append(m.Parts[part], Entry{e.Column, e.Row, f.mirror * e.Value})
 			}
 		}
 	}

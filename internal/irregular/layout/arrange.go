@@ -8,8 +8,10 @@
 package layout
 
 import (
+	"math/bits"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/partition"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
@@ -20,195 +22,124 @@ type Place struct{ Device, At int32 }
 // A Set is a device's elements of a set.
 type Set struct {
 	Numbers  []int32 // the user's, by position
+	Origins  []int32 // the numbers that they had in the mesh, if those were others
 	Blocks   []int32 // the position where each block starts, and where the last ends
 	Interior int     // how many of the blocks are
 }
 
 // A Map is the rows of a device's elements, by position.
 type Map struct {
-	Targets team.Rows[Place]
-	Weights []float64
+	// Targets has positions too. Those beyond the device's own elements count through the Ghosts.
+	Targets team.Rows[int32]
+	Ghosts  Ghosts
+	Weights team.Cargo
 }
 
-// Arrange brings each element to its device, with its rows, and gives it a position there.
-// A device runs on so many threads, each of which should get several blocks.
-func Arrange(m *team.Member, mesh partition.Mesh, devices [][]int32, threads int) ([]Set, []Map) {
+// Arrange brings each element to its device, with its rows, and gives it a position there. It takes
+// all the lists. If the mesh is not in the user's numbering, numbers has that for each set.
+func Arrange(m *team.Member, mesh partition.Mesh, devices, numbers [][]int32, ordering Ordering) ([]Set, []Map) {
 	// Until the order is found, the position of an element is that of its arrival.
-	sets, posts, places := make([]Set, len(mesh.Sets)), make([]*team.Post, len(mesh.Sets)), make([][]Place, len(mesh.Sets))
+	sets, posts, arrived := make([]Set, len(mesh.Sets)), make([]*team.Post, len(mesh.Sets)), make([][]int32, len(mesh.Sets))
 	for s, cuts := range mesh.Sets {
 		posts[s] = team.NewPost(m, devices[s])
-		sets[s].Numbers = team.Send(posts[s], team.Count(cuts.Of(m)))
-		places[s] = team.Reply(posts[s], team.Map(team.Count(0, len(sets[s].Numbers)), func(at int32) Place { return Place{int32(m.Number), at} }))
-	}
-	maps := make([]Map, len(mesh.Links))
-	for i, l := range mesh.Links {
-		targets := team.Lookup(m, mesh.Sets[l.To], places[l.To], l.Rows.Items)
-		maps[i].Targets = team.SendRows(posts[l.From], team.Rows[Place]{Starts: l.Rows.Starts, Items: targets})
-		if l.Weighted {
-			maps[i].Weights = team.SendRows(posts[l.From], team.Rows[float64]{Starts: l.Rows.Starts, Items: l.Weights}).Items
+		arrived[s] = team.Send(posts[s], team.Count(cuts.Of(m)))
+		if sets[s].Numbers = arrived[s]; numbers != nil {
+			sets[s].Numbers, sets[s].Origins = team.Send(posts[s], numbers[s]), arrived[s]
 		}
-		mesh.Links[i].Rows, mesh.Links[i].Weights = team.Rows[int32]{}, nil
+	}
+	maps, far := make([]Map, len(mesh.Links)), make([][]int32, len(mesh.Links))
+	for i, l := range mesh.Links {
+		if l.Weights != nil {
+			l.Weights.Send(posts[l.From], l.Rows.Shape)
+		}
+		maps[i] = Map{Targets: team.SendRows(posts[l.From], l.Rows), Weights: l.Weights}
+		if len(arrived[l.To]) < mesh.Sets[l.To].Len() {
+			far[i] = localise(maps[i].Targets.Items, arrived[l.To])
+		}
 	}
 
-	orders, positions := order(int32(m.Number), sets, mesh.Links, maps, threads), make([][]int32, len(sets))
-	for s, arrivals := range orders {
-		sets[s].Numbers = team.Map(arrivals, func(i int32) int32 { return sets[s].Numbers[i] })
-		positions[s] = make([]int32, len(arrivals))
-		for at, i := range arrivals {
-			positions[s][i] = int32(at)
+	orders := ordering(sets, mesh.Links, maps)
+	for s, order := range orders {
+		positions := make([]int32, len(order))
+		for at, i := range order {
+			positions[i] = int32(at)
+		}
+		places := team.Reply(posts[s], team.Map(positions, func(at int32) Place { return Place{int32(m.Number), at} }))
+		for i, l := range mesh.Links {
+			if l.To == s {
+				maps[i].reposition(m, positions, team.Lookup(m, mesh.Sets[s], places, far[i]))
+			}
+		}
+		posts[s].Drop()
+		scratch.Drop(places)
+		scratch.Drop(positions)
+		for _, list := range [][]int32{sets[s].Numbers, sets[s].Origins} {
+			if list != nil {
+				scratch.Move(list, team.Map(order, func(i int32) int32 { return list[i] }))
+			}
 		}
 	}
 	for i, l := range mesh.Links {
-		if l.Weighted {
-			maps[i].Weights = team.Rows[float64]{Starts: maps[i].Targets.Starts, Items: maps[i].Weights}.Pick(orders[l.From]).Items
+		old := maps[i].Targets
+		maps[i].Targets = old.Pick(orders[l.From])
+		if scratch.Drop(old.Items); l.Weights != nil {
+			l.Weights.Reorder(old.Shape, orders[l.From])
 		}
-		maps[i].Targets = maps[i].Targets.Pick(orders[l.From])
-		reposition(m, maps[i].Targets.Items, positions[l.To])
+		scratch.Drop(old.Starts)
 	}
+	scratch.Drop(far...)
+	scratch.Drop(orders...)
 	return sets, maps
 }
 
-// reposition moves places to the new positions, of which each member has its own.
-func reposition(m *team.Member, places []Place, positions []int32) {
-	var devices, far []int32
-	for _, p := range places {
-		if int(p.Device) != m.Number {
-			devices, far = append(devices, p.Device), append(far, p.At)
-		}
+// localise replaces each of some targets by its index in a sorted list of own elements. It returns the
+// targets that the list lacks, whose indices count on from its end.
+func localise(targets, own []int32) (far []int32) {
+	// A bucket has the own elements that differ only in their last bits, which are mostly few.
+	var lowest, span int32
+	if len(own) > 0 {
+		lowest, span = own[0], own[len(own)-1]-own[0]+1
 	}
-	post := team.NewPost(m, devices)
-	far = team.Reply(post, team.Map(team.Send(post, far), func(at int32) int32 { return positions[at] }))
-	for i, p := range places {
-		if int(p.Device) == m.Number {
-			places[i].At = positions[p.At]
-		} else {
-			places[i].At, far = far[0], far[1:]
-		}
+	shift := bits.Len(uint(int(span) / max(len(own), 1)))
+	buckets := make([]int32, int(span)>>shift+2)
+	defer scratch.Drop(buckets)
+	for _, n := range own {
+		buckets[(n-lowest)>>shift+1]++
 	}
-}
-
-// A block has about so many elements, of all sets together.
-const (
-	leastBlock = 256
-	mostBlock  = 8192
-)
-
-// order finds the blocks of the sets, and returns the elements of each set in their new order.
-func order(device int32, sets []Set, links []partition.Link, maps []Map, threads int) [][]int32 {
-	firsts := make([]int32, len(sets)+1) // the elements of all sets are numbered in a row
-	for s := range sets {
-		firsts[s+1] = firsts[s] + int32(len(sets[s].Numbers))
+	for b := 1; b < len(buckets); b++ {
+		buckets[b] += buckets[b-1]
 	}
-	count := int(firsts[len(sets)])
-	onBorder := make([]bool, count)
-	neighbours := team.Group(count, func(add func(int32, int32)) {
-		for i, l := range links {
-			for row := range maps[i].Targets.Len() {
-				source := firsts[l.From] + int32(row)
-				for _, target := range maps[i].Targets.Row(row) {
-					if target.Device != device {
-						onBorder[source] = true
-						continue
-					}
-					add(source, firsts[l.To]+target.At)
-					add(firsts[l.To]+target.At, source)
-				}
-			}
-		}
-	})
-	size := min(max(count/(4*threads), leastBlock), mostBlock)
-	clusters, blocks := cluster(neighbours, size), count/size+1
-
-	orders := make([][]int32, len(sets))
-	for s := range sets {
-		vertices := team.Count(int(firsts[s]), int(firsts[s+1])) // they have arrived in the user's order
-		if !slices.ContainsFunc(links, func(l partition.Link) bool { return l.From == s && l.Fixed }) {
-			vertices = bySide(vertices, neighbours, clusters, blocks)
-		}
-		sorted := team.Group(2*blocks, func(add func(int32, int32)) {
-			for _, v := range vertices {
-				if onBorder[v] {
-					add(int32(blocks)+clusters[v], v-firsts[s])
-				} else {
-					add(clusters[v], v-firsts[s])
-				}
-			}
-		})
-		orders[s], sets[s].Blocks = sorted.Items, []int32{0}
-		for b := range sorted.Len() {
-			if len(sorted.Row(b)) > 0 {
-				sets[s].Blocks = append(sets[s].Blocks, int32(sorted.Starts[b+1]))
-			}
-			if b < blocks {
-				sets[s].Interior = len(sets[s].Blocks) - 1
-			}
-		}
-	}
-	return orders
-}
-
-// bySide sorts vertices by the other cluster that they touch, if any. What one cluster reads
-// of another then fills whole cache lines.
-func bySide(vertices []int32, neighbours team.Rows[int32], clusters []int32, count int) []int32 {
-	sides := team.Map(vertices, func(v int32) (side int32) {
-		for _, other := range neighbours.Row(int(v)) {
-			if clusters[other] != clusters[v] {
-				side = max(side, clusters[other]+1)
-			}
-		}
-		return side
-	})
-	return team.Group(count+1, func(add func(int32, int32)) {
-		for i, v := range vertices {
-			add(sides[i], v)
-		}
-	}).Items
-}
-
-// cluster divides a graph into clusters of one size, and returns that of each vertex. It grows
-// each one breadth first, from the oldest vertex that an earlier one has left at its rim.
-func cluster(neighbours team.Rows[int32], size int) []int32 {
-	const unseen, onRim = -1, -2
-	count := neighbours.Len()
-	// A hub, such as the one material of all cells, would make everything a neighbour.
-	hub := 32 + 8*len(neighbours.Items)/max(count, 1)
-	clusters := make([]int32, count)
-	for v := range clusters {
-		clusters[v] = unseen
-	}
-	var rim, queue []int32
-	taken, next := 0, int32(0)
-	take := func(v int32) {
-		clusters[v], queue = int32(taken/size), append(queue, v)
-		taken++
-	}
-	for taken < count {
-		for len(rim) > 0 && clusters[rim[0]] >= 0 {
-			rim = rim[1:]
-		}
-		for clusters[next] >= 0 {
-			next++
-		}
-		queue = queue[:0]
-		if len(rim) > 0 {
-			take(rim[0])
-		} else {
-			take(next)
-		}
-		for i := 0; i < len(queue); i++ {
-			row := neighbours.Row(int(queue[i]))
-			if len(row) > hub {
+	for i, n := range targets {
+		if uint32(n-lowest) < uint32(span) {
+			b := (n - lowest) >> shift
+			if at, found := slices.BinarySearch(own[buckets[b]:buckets[b+1]], n); found {
+				targets[i] = buckets[b] + int32(at)
 				continue
 			}
-			for _, v := range row {
-				switch full := taken%size == 0; {
-				case !full && clusters[v] < 0:
-					take(v)
-				case clusters[v] == unseen:
-					clusters[v], rim = onRim, append(rim, v)
-				}
-			}
+		}
+		targets[i], far = ^n, scratch.Append(far, n)
+	}
+	slices.Sort(far)
+	far = slices.Compact(far)
+	for i, n := range targets {
+		if n < 0 {
+			at, _ := slices.BinarySearch(far, ^n)
+			targets[i] = int32(len(own) + at)
 		}
 	}
-	return clusters
+	return far
+}
+
+// reposition moves the targets to their new positions, and takes the places of those that are far.
+func (x *Map) reposition(m *team.Member, positions []int32, far []Place) {
+	x.Ghosts = GhostsOf(m, far)
+	ofFar := x.Ghosts.Positions(m, len(positions), far)
+	for i, at := range x.Targets.Items {
+		if int(at) < len(positions) {
+			x.Targets.Items[i] = positions[at]
+		} else {
+			x.Targets.Items[i] = ofFar[int(at)-len(positions)]
+		}
+	}
+	scratch.Drop(ofFar)
 }

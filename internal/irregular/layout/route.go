@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
 
@@ -18,14 +19,15 @@ type Route struct {
 // A Message is a run of one device's outbox, which goes into the inbox of another or of itself.
 type Message struct{ Sender, Receiver, From, To, Count int }
 
-// Push returns the route that takes the value at positions[i] to device to[i]. Values arrive in
-// the order in which a team.Post would deliver them.
+// Push returns the route that takes the value at positions[i] to device to[i], and drops the positions.
+// Values arrive in the order in which a team.Post would deliver them.
 func Push(m *team.Member, to, positions []int32) Route {
 	outbox := team.Group(m.Count, func(add func(int32, int32)) {
 		for i, d := range to {
 			add(d, positions[i])
 		}
 	})
+	scratch.Drop(positions)
 	var own []Message
 	for d := range m.Count {
 		if count := len(outbox.Row(d)); count > 0 {
@@ -59,6 +61,8 @@ func Pull(m *team.Member, places []Place) (r Route, arrivals []int32) {
 		}
 	}
 	r = Push(m, to, asked)
+	p.Drop()
+	scratch.Drop(to)
 	next := make([]int32, m.Count)
 	for _, message := range r.Messages {
 		if message.Receiver == m.Number {
@@ -84,17 +88,18 @@ func GhostsOf(m *team.Member, lists ...[]Place) (g Ghosts) {
 	for _, places := range lists {
 		for _, p := range places {
 			if int(p.Device) != m.Number {
-				g = append(g, p)
+				g = scratch.Append(g, p)
 			}
 		}
 	}
+	defer scratch.Drop(g)
 	slices.SortFunc(g, comparePlaces)
 	return slices.Clone(slices.Compact(g))
 }
 
-// Positions returns where the device finds some places, if its ghosts lie from a position on.
+// Positions takes some places, and returns where the device finds them if its ghosts lie from a position on.
 func (g Ghosts) Positions(m *team.Member, first int, places []Place) []int32 {
-	return team.Map(places, func(p Place) int32 {
+	return scratch.Convert(places, func(p Place) int32 {
 		if int(p.Device) == m.Number {
 			return p.At
 		}
@@ -103,12 +108,10 @@ func (g Ghosts) Positions(m *team.Member, first int, places []Place) []int32 {
 	})
 }
 
-// Places undoes Positions.
-func (g Ghosts) Places(m *team.Member, first int, positions []int32) []Place {
-	return team.Map(positions, func(at int32) Place {
-		if int(at) < first {
-			return Place{int32(m.Number), at}
-		}
-		return g[int(at)-first]
-	})
+// Place undoes Positions for one of them.
+func (g Ghosts) Place(m *team.Member, first int, position int32) Place {
+	if int(position) < first {
+		return Place{int32(m.Number), position}
+	}
+	return g[int(position)-first]
 }

@@ -3,6 +3,7 @@ package partition
 import (
 	"math"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
 
@@ -12,32 +13,34 @@ type point struct {
 }
 
 // ByCoordinates cuts a set by recursive bisection: a group of members cuts its points across
-// their longest side, and each half of the group takes one part. The coordinates must be finite.
+// their longest side, and each half of the group takes one part. It takes the coordinates, which
+// must be finite.
 func ByCoordinates(m *team.Member, set team.Cuts, coordinates [][3]float64) []int32 {
-	first := set[m.Number]
-	points := make([]point, len(coordinates))
-	for i, at := range coordinates {
-		points[i] = point{at, int32(first + i)}
-	}
+	first, count := set[m.Number], 0
+	points := scratch.Convert(coordinates, func(at [3]float64) point {
+		count++
+		return point{at, int32(first + count - 1)}
+	})
 	g := group{0, m.Count}
 	for size := 1; size < m.Count; size *= 2 {
 		keys := keysOf(m, g, points)
 		threshold := findThreshold(m, g, keys)
-		points = team.Send(team.NewPost(m, shareOut(m, g, keys, threshold)), points)
+		p := team.NewPost(m, shareOut(m, g, keys, threshold))
+		points = team.Send(p, points)
+		p.Drop()
 		if middle := g.middle(); m.Number < middle {
 			g.hi = middle
 		} else {
 			g.lo = middle
 		}
 	}
-	numbers := team.Map(points, func(p point) int32 { return p.Number })
-	p, devices := team.PostTo(m, set, numbers), make([]int32, len(coordinates))
-	numbers = team.Send(p, numbers)
-	for d := range m.Count {
-		for _, n := range numbers[p.Senders[d]:p.Senders[d+1]] {
-			devices[int(n)-first] = int32(d)
+	devices := make([]int32, count)
+	team.Scatter(m, set, func(add func(number, device int32)) {
+		for _, p := range points {
+			add(p.Number, int32(m.Number))
 		}
-	}
+		scratch.Drop(points)
+	}, func(i, device int32) { devices[i] = device })
 	return devices
 }
 
@@ -129,7 +132,7 @@ func findThreshold(m *team.Member, g group, keys []uint64) (threshold uint64) {
 	return threshold
 }
 
-// shareOut returns the member for each key, so that the members of each half get equally many.
+// shareOut takes the keys, and returns the member for each, so that the members of each half get equally many.
 func shareOut(m *team.Member, g group, keys []uint64, threshold uint64) []int32 {
 	half := func(key uint64) int {
 		if key < threshold {
@@ -148,7 +151,7 @@ func shareOut(m *team.Member, g group, keys []uint64, threshold uint64) []int32 
 		total[0], total[1] = total[0]+counts[0], total[1]+counts[1]
 	}
 	halves := [2]group{{g.lo, g.middle()}, {g.middle(), g.hi}}
-	return team.Map(keys, func(key uint64) int32 {
+	return scratch.Convert(keys, func(key uint64) int32 {
 		h := half(key)
 		before[h]++
 		return int32(int64(halves[h].lo) + (before[h]-1)*int64(halves[h].hi-halves[h].lo)/total[h])

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
 
@@ -12,20 +13,19 @@ type graph struct {
 	m       *team.Member
 	cuts    team.Cuts
 	weights []int
-	edges   team.Rows[edge]
-	// post has asked the owners of other members' vertices about the far end of each edge that
-	// leads there. Asked is the vertices that others have asked this member about.
+	// An edge leads to one of the member's vertices, counted from 0, or else to a number of its
+	// own beyond those: see across.
+	edges team.Rows[edge]
+	far   []int32 // the vertex that each of those numbers stands for
+	// post has asked the owners of the far vertices about them. Asked is the vertices that others have asked this member about.
 	post  *team.Post
 	asked []int32
 }
 
 type edge struct{ To, Weight int32 }
 
-// An arc is an edge that is on its way to the owner of From.
-type arc struct {
-	From int32
-	edge
-}
+// arcs gives add the edges of a graph, each with the vertex that it leads from.
+type arcs = func(add func(from int32, e edge))
 
 // ByGraph cuts all sets at once, as METIS does: it merges neighbours until the graph is small,
 // cuts that, and improves the cut on the way back. If the user's own order gives a cut that is
@@ -36,6 +36,12 @@ func ByGraph(m *team.Member, mesh Mesh) [][]int32 {
 	if loads := team.All(m, sum(g.weights)); slices.Max(loads) <= mostLoad(loads) && g.crossing(natural) <= g.crossing(parts) {
 		parts = natural
 	}
+	g.drop()
+	return bySet(m, mesh, parts)
+}
+
+// bySet cuts a list for the vertices of a mesh's graph into one for each set.
+func bySet(m *team.Member, mesh Mesh, parts []int32) [][]int32 {
 	return team.Map(mesh.Sets, func(set team.Cuts) (own []int32) {
 		lo, hi := set.Of(m)
 		own, parts = parts[:hi-lo], parts[hi-lo:]
@@ -50,8 +56,12 @@ func sum(numbers []int) (total int) {
 	return total
 }
 
+// Load returns the weight of so many elements with so many entries in their rows, which is about
+// what a kernel reads for them.
+func Load(elements, entries int) int { return 2*elements + entries }
+
 // graphOf has a vertex for each element. A member's vertices are its parts of the sets, one after
-// another. An element weighs as much as a kernel reads for it.
+// another.
 func graphOf(m *team.Member, mesh Mesh) *graph {
 	cuts := make(team.Cuts, m.Count+1)
 	shifts := make([][]int, len(mesh.Sets)) // from an element's number to its vertex, by member
@@ -63,82 +73,90 @@ func graphOf(m *team.Member, mesh Mesh) *graph {
 		}
 	}
 	lo, hi := cuts.Of(m)
-	weights, entries := slices.Repeat([]int{2}, hi-lo), 0
-	for _, l := range mesh.Links {
-		entries += len(l.Rows.Items)
-	}
-	arcs := make([]arc, 0, 2*entries)
+	weights := slices.Repeat([]int{Load(1, 0)}, hi-lo)
 	for _, l := range mesh.Links {
 		first := mesh.Sets[l.From][m.Number] + shifts[l.From][m.Number]
 		for i := range l.Rows.Len() {
-			weights[first+i-lo] += len(l.Rows.Row(i))
-			for _, target := range l.Rows.Row(i) {
-				from, to := int32(first+i), target+int32(shifts[l.To][mesh.Sets[l.To].Owner(int(target))])
-				if from != to {
-					arcs = append(arcs, arc{from, edge{to, 1}}, arc{to, edge{from, 1}})
+			weights[first+i-lo] += Load(0, len(l.Rows.Row(i)))
+		}
+	}
+	return newGraph(m, cuts, weights, func(add func(int32, edge)) {
+		for _, l := range mesh.Links {
+			first, targets := mesh.Sets[l.From][m.Number]+shifts[l.From][m.Number], mesh.Sets[l.To]
+			for i := range l.Rows.Len() {
+				for _, target := range l.Rows.Row(i) {
+					owner := m.Number
+					if int(target) < targets[owner] || int(target) >= targets[owner+1] {
+						owner = int(targets.Owner(int(target)))
+					}
+					if from, to := int32(first+i), target+int32(shifts[l.To][owner]); from != to {
+						add(from, edge{to, 1})
+						add(to, edge{from, 1})
+					}
 				}
 			}
 		}
-	}
-	return newGraph(m, cuts, weights, arcs)
+	})
 }
 
-func newGraph(m *team.Member, cuts team.Cuts, weights []int, arcs []arc) *graph {
-	arcs = team.Send(team.NewPost(m, team.Map(arcs, func(a arc) int32 { return cuts.Owner(int(a.From)) })), arcs)
-	g := &graph{m: m, cuts: cuts, weights: weights, edges: edgesOf(arcs, cuts[m.Number], len(weights))}
-	var far []int32
-	for _, e := range g.edges.Items {
-		if !g.owns(e.To) {
-			far = append(far, e.To)
+func newGraph(m *team.Member, cuts team.Cuts, weights []int, each arcs) *graph {
+	g := &graph{m: m, cuts: cuts, weights: weights, edges: joined(team.Deal(m, cuts, each))}
+	for i, e := range g.edges.Items {
+		if e.To -= g.first(); uint(e.To) >= uint(len(weights)) {
+			e.To, g.far = int32(len(weights)+len(g.far)), scratch.Append(g.far, e.To+g.first())
 		}
+		g.edges.Items[i] = e
 	}
-	g.post = team.PostTo(m, cuts, far)
-	g.asked = team.Send(g.post, far)
+	g.post = team.PostTo(m, cuts, g.far)
+	g.asked = team.Send(g.post, slices.Clone(g.far))
 	return g
 }
 
-// edgesOf sorts arcs by their vertices, which count from first, and joins those with the same ends.
-func edgesOf(arcs []arc, first, vertices int) team.Rows[edge] {
-	all := team.Group(vertices, func(add func(int32, edge)) {
-		for _, a := range arcs {
-			add(a.From-int32(first), a.edge)
-		}
-	})
+// joined joins the edges with the same ends.
+func joined(edges team.Rows[edge]) team.Rows[edge] {
 	const heaviest = 1<<30 - 1 // so that a sum of two does not overflow
-	joined := all.Join(func(e edge) int32 { return e.To }, func(a, b edge) edge { return edge{a.To, min(a.Weight+b.Weight, heaviest)} })
-	joined.Items = slices.Clone(joined.Items)
-	return joined
+	edges.Join(func(e edge) int32 { return e.To }, func(a, b edge) edge { return edge{a.To, min(a.Weight+b.Weight, heaviest)} })
+	return edges
+}
+
+func (g *graph) drop() {
+	scratch.Drop(g.weights)
+	scratch.Drop(g.far, g.asked)
+	g.edges.Drop()
+	g.post.Drop()
 }
 
 func (g *graph) first() int32 { return int32(g.cuts[g.m.Number]) }
 
-func (g *graph) owns(v int32) bool { return uint32(v-g.first()) < uint32(len(g.weights)) }
+// end returns the vertex that an edge leads to, among those of all members.
+func (g *graph) end(e edge) int32 {
+	if beyond := int(e.To) - len(g.weights); beyond >= 0 {
+		return g.far[beyond]
+	}
+	return g.first() + e.To
+}
 
-// across takes a value for each of the member's vertices, and returns that at the far end of each edge.
-func across[T any](g *graph, values []T) team.Rows[T] {
+// across is given a value for each of the member's vertices. It returns a list in which To finds
+// the value at the end of any edge, and reuses the memory of an earlier one, which may be nil.
+func across[T any](g *graph, values, earlier []T) []T {
 	first := g.first()
 	far := team.Reply(g.post, team.Map(g.asked, func(v int32) T { return values[v-first] }))
-	ends := team.Rows[T]{Starts: g.edges.Starts, Items: make([]T, len(g.edges.Items))}
-	for i, e := range g.edges.Items {
-		if v := uint32(e.To - first); v < uint32(len(values)) {
-			ends.Items[i] = values[v]
-		} else {
-			ends.Items[i], far = far[0], far[1:]
-		}
-	}
+	ends := slices.Grow(earlier[:0], len(values)+len(far))[:len(values)+len(far)]
+	scratch.Move(ends[copy(ends, values):], far)
 	return ends
 }
 
 // crossing returns the weight of the edges between parts, each counted twice.
 func (g *graph) crossing(parts []int32) int {
-	weight, ends := 0, across(g, parts)
+	weight, ends := 0, across(g, parts, nil)
 	for v, part := range parts {
-		for i, e := range g.edges.Row(v) {
-			if ends.Row(v)[i] != part {
+		for _, e := range g.edges.Row(v) {
+			if ends[e.To] != part {
 				weight += int(e.Weight)
 			}
 		}
 	}
+	scratch.Drop(ends)
 	return team.Sum(g.m, weight)
 }
 
@@ -160,27 +178,30 @@ func (g *graph) cut() []int32 {
 	} else {
 		parts = coarse.cutOnOneMember()
 	}
-	parts = team.Lookup(g.m, coarse.cuts, parts, merged)
-	g.refine(parts)
-	return parts
+	coarse.drop()
+	own := team.Lookup(g.m, coarse.cuts, parts, merged)
+	scratch.Drop(parts, merged)
+	g.refine(own)
+	return own
 }
 
 // cutOnOneMember sends the graph to member 0. A graph without any geometry becomes dense as it
 // shrinks, so only the heaviest edges of each vertex go.
 func (g *graph) cutOnOneMember() []int32 {
 	const mostEdges = 32
-	var arcs []arc
-	for v := range g.weights {
-		row := slices.Clone(g.edges.Row(v))
-		slices.SortStableFunc(row, func(a, b edge) int { return cmp.Compare(b.Weight, a.Weight) })
-		for _, e := range row[:min(len(row), mostEdges)] {
-			arcs = append(arcs, arc{g.first() + int32(v), e})
-		}
-	}
+	var row []edge
 	p := team.NewPost(g.m, make([]int32, len(g.weights)))
-	weights, arcs := team.Send(p, g.weights), team.Send(team.NewPost(g.m, make([]int32, len(arcs))), arcs)
-	for _, a := range arcs {
-		arcs = append(arcs, arc{a.To, edge{a.From, a.Weight}})
-	}
-	return team.Reply(p, bisectRecursively(edgesOf(arcs, 0, len(weights)), weights, g.m.Count))
+	weights := team.Send(p, slices.Clone(g.weights))
+	cuts := team.CutsOf(g.m, len(weights))
+	edges := team.Deal(g.m, cuts, func(add func(int32, edge)) {
+		for v := range g.weights {
+			row = append(row[:0], g.edges.Row(v)...)
+			slices.SortStableFunc(row, func(a, b edge) int { return cmp.Compare(b.Weight, a.Weight) })
+			for _, e := range row[:min(len(row), mostEdges)] {
+				add(g.first()+int32(v), edge{g.end(e), e.Weight})
+				add(g.end(e), edge{g.first() + int32(v), e.Weight})
+			}
+		}
+	})
+	return team.Reply(p, bisectRecursively(joined(edges), weights, g.m.Count))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/internal/base/digest"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
 
@@ -14,40 +15,48 @@ func (g *graph) coarsen() (coarse *graph, merged []int32) {
 	m, first := g.m, g.first()
 	// The choices form trees, each of which ends in two vertices that have chosen each other.
 	labels := g.choosePartners()
-	for v, back := range team.Lookup(m, g.cuts, labels, labels) {
+	backs := team.Lookup(m, g.cuts, labels, labels)
+	for v, back := range backs {
 		if self := first + int32(v); back == self {
 			labels[v] = min(labels[v], self)
 		}
 	}
+	scratch.Drop(backs)
 	for range 2 { // a deeper tree falls into several parts
-		labels = team.Lookup(m, g.cuts, labels, labels)
+		scratch.Move(labels, team.Lookup(m, g.cuts, labels, labels))
 	}
 
-	p := team.PostTo(m, g.cuts, labels)
-	arrived, arrivedWeights := team.Send(p, labels), team.Send(p, g.weights)
 	byLabel := make([]int, len(g.weights))
-	for i, label := range arrived {
-		byLabel[label-first] += arrivedWeights[i]
-	}
-	numbers, weights := make([]int32, len(byLabel)), []int{}
+	team.Scatter(m, g.cuts, func(add func(int32, int)) {
+		for v, label := range labels {
+			add(label, g.weights[v])
+		}
+	}, func(label int32, weight int) { byLabel[label] += weight })
+	numbers, weights := make([]int32, len(byLabel)), byLabel[:0]
 	for label, weight := range byLabel {
 		if numbers[label] = int32(len(weights)); weight > 0 {
 			weights = append(weights, weight)
 		}
 	}
+	scratch.Drop(byLabel[len(weights):])
 	cuts := team.CutsOf(m, len(weights))
-	merged = team.Reply(p, team.Map(arrived, func(label int32) int32 { return int32(cuts[m.Number]) + numbers[label-first] }))
+	for label := range numbers {
+		numbers[label] += int32(cuts[m.Number])
+	}
+	merged = team.Lookup(m, g.cuts, numbers, labels)
+	scratch.Drop(numbers, labels)
 
-	var arcs []arc
-	ends := across(g, merged)
-	for v, from := range merged {
-		for i, to := range ends.Row(v) {
-			if to != from {
-				arcs = append(arcs, arc{from, edge{to, g.edges.Row(v)[i].Weight}})
+	ends := across(g, merged, nil)
+	defer scratch.Drop(ends)
+	return newGraph(m, cuts, weights, func(add func(int32, edge)) {
+		for v, from := range merged {
+			for _, e := range g.edges.Row(v) {
+				if to := ends[e.To]; to != from {
+					add(from, edge{to, e.Weight})
+				}
 			}
 		}
-	}
-	return newGraph(m, cuts, weights, arcs), merged
+	}), merged
 }
 
 // choosePartners returns the neighbour that each vertex is tied to most closely for their weights.
@@ -60,16 +69,16 @@ func (g *graph) choosePartners() []int32 {
 		own[v] = vertex{float32(weight), float32(len(g.edges.Row(v)))}
 	}
 	heaviest := float32(team.Sum(g.m, sum(g.weights))) / float32(8*g.m.Count)
-	ends, partners, single := across(g, own), make([]int32, len(own)), int32(-1)
+	ends, partners, single := across(g, own, nil), make([]int32, len(own)), int32(-1)
 	for v := range partners {
 		self, best := g.first()+int32(v), float32(0)
 		partners[v] = self
-		for i, e := range g.edges.Row(v) {
-			other := ends.Row(v)[i]
-			luck := 1 + float32(digest.Mix(uint64(min(self, e.To)), uint64(max(self, e.To)))>>40)/(1<<26)
+		for _, e := range g.edges.Row(v) {
+			other, to := ends[e.To], g.end(e)
+			luck := 1 + float32(digest.Mix(uint64(min(self, to)), uint64(max(self, to)))>>40)/(1<<26)
 			rating := luck * float32(e.Weight) / (own[v].Weight * other.Weight)
 			if rating > best && other.Weight+other.Edges*own[v].Weight <= heaviest {
-				partners[v], best = e.To, rating
+				partners[v], best = to, rating
 			}
 		}
 		switch {
@@ -80,6 +89,7 @@ func (g *graph) choosePartners() []int32 {
 			partners[v], single = single, -1
 		}
 	}
+	scratch.Drop(own, ends)
 	return partners
 }
 
@@ -99,26 +109,29 @@ func (g *graph) refine(parts []int32) {
 	const rounds = 10
 	m := g.m
 	ties := make([]int, m.Count)
+	var ends []int32
 	for round := range rounds {
-		loads, ends := g.loads(parts), across(g, parts)
+		ends = across(g, parts, ends)
+		loads := g.loads(parts)
 		most := mostLoad(loads)
 		var moves []move
 		for v, part := range parts {
-			row := ends.Row(v)
-			if !slices.ContainsFunc(row, func(other int32) bool { return other != part }) {
+			row := g.edges.Row(v)
+			if !slices.ContainsFunc(row, func(e edge) bool { return ends[e.To] != part }) {
 				continue
 			}
-			for i, other := range row {
-				ties[other] += int(g.edges.Row(v)[i].Weight)
+			for _, e := range row {
+				ties[ends[e.To]] += int(e.Weight)
 			}
 			best := move{Vertex: int32(v), Gain: -1, Weight: g.weights[v]}
-			for _, to := range row {
+			for _, e := range row {
+				to := ends[e.To]
 				if gain := ties[to] - ties[part]; to != part && to > part == (round%2 == 0) && gain > best.Gain {
 					best.To, best.Gain = to, gain
 				}
 			}
-			for _, other := range row {
-				ties[other] = 0
+			for _, e := range row {
+				ties[ends[e.To]] = 0
 			}
 			lucky := digest.Mix(uint64(round), uint64(g.first())+uint64(v))>>63 == 0
 			if best.Gain > 0 || best.Gain == 0 && (lucky || loads[part] > most) {
@@ -131,6 +144,7 @@ func (g *graph) refine(parts []int32) {
 			}
 		}
 	}
+	scratch.Drop(ends)
 }
 
 // loads returns the weight of each part.
@@ -148,7 +162,7 @@ func (g *graph) loads(parts []int32) []int {
 // grant has the member with the number of each part admit the best moves that it has room for.
 func grant(m *team.Member, moves []move, room int) []bool {
 	p := team.NewPost(m, team.Map(moves, func(wish move) int32 { return wish.To }))
-	moves = team.Send(p, moves)
+	moves = team.Send(p, slices.Clone(moves))
 	order, granted := make([]int, len(moves)), make([]bool, len(moves))
 	for i := range order {
 		order[i] = i

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/internal/irregular/team"
 )
 
@@ -22,9 +23,8 @@ type Mesh struct {
 type Link struct {
 	From, To int
 	Rows     team.Rows[int32] // the targets of the member's part of From
-	Weights  []float64        // nil, or one for each of Rows.Items
+	Weights  team.Cargo       // nil on all members, or one for each of Rows.Items
 	Fixed    bool             // all its rows have one length
-	Weighted bool             // it has weights on any member
 }
 
 // Follow completes the devices of the sets, of which some are known. An element goes to the
@@ -74,38 +74,35 @@ func mostLinks(m *team.Member, l *Link, set team.Cuts) int {
 
 func followTargets(m *team.Member, mesh Mesh, l *Link, ofTargets, lowest []int32) {
 	targets := mesh.Sets[l.To]
-	most := mostLinks(m, l, targets)
-	p, first, sources := team.PostTo(m, targets, l.Rows.Items), int32(targets[m.Number]), make([]int, len(ofTargets))
-	asked := team.Send(p, l.Rows.Items)
-	for _, target := range asked {
-		sources[target-first]++
-	}
-	linked := team.Rows[int32]{Starts: l.Rows.Starts, Items: team.Reply(p, team.Map(asked, func(target int32) int32 {
-		if sources[target-first] > most {
-			return math.MaxInt32
+	most, leading := mostLinks(m, l, targets), make([]int32, len(ofTargets))
+	team.Scatter(m, targets, func(add func(int32, struct{})) {
+		for _, target := range l.Rows.Items {
+			add(target, struct{}{})
 		}
-		return ofTargets[target-first]
-	}))}
+	}, func(target int32, _ struct{}) { leading[target] = min(leading[target], math.MaxInt32-1) + 1 })
+	for target, sources := range leading {
+		if leading[target] = ofTargets[target]; int(sources) > most {
+			leading[target] = math.MaxInt32
+		}
+	}
+	linked := team.Rows[int32]{Shape: l.Rows.Shape, Items: team.Lookup(m, targets, leading, l.Rows.Items)}
 	for i := range lowest {
 		for _, d := range linked.Row(i) {
 			lowest[i] = min(lowest[i], d)
 		}
 	}
+	scratch.Drop(leading, linked.Items)
 }
 
 func followSources(m *team.Member, mesh Mesh, l *Link, ofSources, lowest []int32) {
-	linked, most := make([]int32, 0, len(l.Rows.Items)), mostLinks(m, l, mesh.Sets[l.From])
-	for i, d := range ofSources {
-		if len(l.Rows.Row(i)) > most {
-			d = math.MaxInt32
+	most := mostLinks(m, l, mesh.Sets[l.From])
+	team.Scatter(m, mesh.Sets[l.To], func(add func(target, device int32)) {
+		for i, d := range ofSources {
+			if row := l.Rows.Row(i); len(row) <= most {
+				for _, target := range row {
+					add(target, d)
+				}
+			}
 		}
-		for range l.Rows.Row(i) {
-			linked = append(linked, d)
-		}
-	}
-	p, first := team.PostTo(m, mesh.Sets[l.To], l.Rows.Items), mesh.Sets[l.To][m.Number]
-	linked = team.Send(p, linked)
-	for i, target := range team.Send(p, l.Rows.Items) {
-		lowest[int(target)-first] = min(lowest[int(target)-first], linked[i])
-	}
+	}, func(target, d int32) { lowest[target] = min(lowest[target], d) })
 }

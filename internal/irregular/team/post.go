@@ -1,22 +1,17 @@
 package team
 
 import (
-	"cmp"
-	"slices"
 	"sort"
+
+	"github.com/celerity-go/celerity/internal/base/scratch"
+	"github.com/celerity-go/celerity/internal/model/split"
 )
 
 // Cuts divides the numbers from 0 among the members. Member d has those from Cuts[d] up to Cuts[d+1].
 type Cuts []int
 
 // Even returns the even cuts of so many numbers.
-func Even(m *Member, count int) Cuts {
-	cuts := make(Cuts, m.Count+1)
-	for d := range cuts {
-		cuts[d] = int(int64(count) * int64(d) / int64(m.Count))
-	}
-	return cuts
-}
+func Even(m *Member, count int) Cuts { return split.EvenCuts(count, m.Count) }
 
 // CutsOf returns the cuts that give each member as many numbers as it asks for.
 func CutsOf(m *Member, count int) Cuts {
@@ -51,102 +46,6 @@ func (c Cuts) Owner(number int) int32 {
 	return int32(sort.SearchInts(c, number+1) - 1)
 }
 
-// Rows are lists that lie one after another. Row i is Items[Starts[i]:Starts[i+1]].
-type Rows[T any] struct {
-	Starts []int
-	Items  []T
-}
-
-// EqualRows cuts some items into so many rows of one length.
-func EqualRows[T any](items []T, rows int) Rows[T] {
-	r := Rows[T]{make([]int, rows+1), items}
-	for i := range rows {
-		r.Starts[i+1] = r.Starts[i] + len(items)/rows
-	}
-	return r
-}
-
-// Len returns the number of rows.
-func (r Rows[T]) Len() int { return len(r.Starts) - 1 }
-
-// Row returns a row, in place.
-func (r Rows[T]) Row(i int) []T { return r.Items[r.Starts[i]:r.Starts[i+1]] }
-
-// Slice returns the rows [lo, hi), whose items stay in place.
-func (r Rows[T]) Slice(lo, hi int) Rows[T] {
-	starts := slices.Clone(r.Starts[lo : hi+1])
-	for i := range starts {
-		starts[i] -= r.Starts[lo]
-	}
-	return Rows[T]{starts, r.Items[r.Starts[lo]:r.Starts[hi]]}
-}
-
-// Pick returns a copy of some rows.
-func (r Rows[T]) Pick(rows []int32) Rows[T] {
-	picked := Rows[T]{Starts: make([]int, len(rows)+1)}
-	for i, row := range rows {
-		picked.Starts[i+1] = picked.Starts[i] + r.Starts[row+1] - r.Starts[row]
-	}
-	picked.Items = make([]T, 0, picked.Starts[len(rows)])
-	for _, row := range rows {
-		picked.Items = append(picked.Items, r.Row(int(row))...)
-	}
-	return picked
-}
-
-// Join sorts each row by a key, and joins the items with the same key, in their order. The rows must
-// not be used afterwards.
-func (r Rows[T]) Join(key func(T) int32, join func(a, b T) T) Rows[T] {
-	joined := Rows[T]{make([]int, len(r.Starts)), r.Items[:0]}
-	for i := range r.Len() {
-		row := r.Row(i)
-		slices.SortStableFunc(row, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
-		for j, item := range row {
-			if last := len(joined.Items) - 1; j > 0 && key(joined.Items[last]) == key(item) {
-				joined.Items[last] = join(joined.Items[last], item)
-			} else {
-				joined.Items = append(joined.Items, item)
-			}
-		}
-		joined.Starts[i+1] = len(joined.Items)
-	}
-	return joined
-}
-
-// Count returns the numbers [lo, hi).
-func Count(lo, hi int) []int32 {
-	numbers := make([]int32, hi-lo)
-	for i := range numbers {
-		numbers[i] = int32(lo + i)
-	}
-	return numbers
-}
-
-// Group sorts items into so many rows, and keeps their order within each. It calls each twice, which
-// must both times give add the same items.
-func Group[T any](rows int, each func(add func(row int32, item T))) Rows[T] {
-	next := make([]int, rows+2)
-	each(func(row int32, _ T) { next[row+2]++ })
-	for i := range rows {
-		next[i+2] += next[i+1]
-	}
-	items := make([]T, next[rows+1])
-	each(func(row int32, item T) {
-		items[next[row+1]] = item
-		next[row+1]++
-	})
-	return Rows[T]{next[:rows+1], items}
-}
-
-// Map returns the results of a function for a list of values.
-func Map[T, R any](values []T, f func(T) R) []R {
-	results := make([]R, len(values))
-	for i, v := range values {
-		results[i] = f(v)
-	}
-	return results
-}
-
 // A Post takes each item of a list to a member, and brings answers back.
 type Post struct {
 	m  *Member
@@ -166,32 +65,13 @@ func PostTo(m *Member, cuts Cuts, numbers []int32) *Post {
 	return NewPost(m, Map(numbers, func(n int32) int32 { return cuts.Owner(int(n)) }))
 }
 
-// Send returns the items that have come for this member, in the order of their senders and then
-// in that of their lists. The result may be the list that was given.
-func Send[T any](p *Post, items []T) []T {
-	if p.m.Count == 1 {
-		p.Senders = Cuts{0, len(items)}
-		return items
-	}
-	var arrived []T
-	arrived, p.Senders = deliver(p.m, func(add func(int32, T)) {
-		for i, item := range items {
-			add(p.to[i], item)
-		}
-	})
-	return arrived
-}
+// Drop gives up the post, and with it the list that NewPost was given.
+func (p *Post) Drop() { scratch.Drop(p.to) }
 
-func deliver[T any](m *Member, each func(add func(to int32, item T))) ([]T, Cuts) {
-	sorted, out := Group(m.Count, each), make([][]T, m.Count)
-	for d := range out {
-		out[d] = sorted.Row(d)
-	}
-	in, senders := Swap(m, out), make(Cuts, m.Count+1)
-	for d, list := range in {
-		senders[d+1] = senders[d] + len(list)
-	}
-	return slices.Concat(in...), senders
+// Send takes a list. It returns the items that have come for this member, in the order of their
+// senders and then in that of their lists.
+func Send[T any](p *Post, items []T) []T {
+	return SendRows(p, Rows[T]{Equal(len(items), 1), items}).Items
 }
 
 // SendRows is Send for items that are rows.
@@ -200,26 +80,62 @@ func SendRows[T any](p *Post, rows Rows[T]) Rows[T] {
 		p.Senders = Cuts{0, rows.Len()}
 		return rows
 	}
+	var arrived Rows[T]
+	if rows.Starts == nil && rows.width > 0 {
+		arrived.Items, p.Senders = deliver(p, rows)
+		for d := range p.Senders {
+			p.Senders[d] /= rows.width
+		}
+		arrived.Shape = Equal(p.Senders.Len(), rows.width)
+		return arrived
+	}
 	lengths := make([]int32, rows.Len())
 	for i := range lengths {
-		lengths[i] = int32(rows.Starts[i+1] - rows.Starts[i])
+		lengths[i] = int32(len(rows.Row(i)))
 	}
-	arrived := Rows[T]{Starts: []int{0}}
-	for i, n := range Send(p, lengths) {
-		arrived.Starts = append(arrived.Starts, arrived.Starts[i]+int(n))
+	lengths = Send(p, lengths)
+	starts := make([]int, len(lengths)+1)
+	for i, n := range lengths {
+		starts[i+1] = starts[i] + int(n)
 	}
-	arrived.Items, _ = deliver(p.m, func(add func(int32, T)) {
-		for i, to := range p.to {
-			for _, item := range rows.Row(i) {
-				add(to, item)
-			}
-		}
-	})
+	arrived = Rows[T]{Ragged(starts), sendItems(p, rows)}
+	scratch.Drop(lengths)
+	scratch.Drop(rows.Starts)
 	return arrived
 }
 
-// Reply takes an answer for each item that has arrived, and returns those for the items that this
-// member has sent, in their order.
+// sendItems is SendRows for the items alone.
+func sendItems[T any](p *Post, rows Rows[T]) []T {
+	if p.m.Count > 1 {
+		rows.Items, _ = deliver(p, rows)
+	}
+	return rows.Items
+}
+
+// deliver takes the items of some rows, and returns those that arrive, with their cuts by senders.
+func deliver[T any](p *Post, rows Rows[T]) ([]T, Cuts) {
+	counts, out := make([]int, p.m.Count), make([][]T, p.m.Count)
+	for i, to := range p.to {
+		counts[to] += len(rows.Row(i))
+	}
+	for d := range out {
+		out[d] = make([]T, 0, counts[d])
+	}
+	for i, to := range p.to {
+		for _, item := range rows.Row(i) {
+			out[to] = append(out[to], item)
+		}
+	}
+	scratch.Drop(rows.Items)
+	in, senders := Swap(p.m, out), make(Cuts, p.m.Count+1)
+	for d, list := range in {
+		senders[d+1] = senders[d] + len(list)
+	}
+	return scratch.Concat(in...), senders
+}
+
+// Reply takes a list with an answer for each item that has arrived. It returns those for the items
+// that this member has sent, in their order.
 func Reply[T any](p *Post, answers []T) []T {
 	if p.m.Count == 1 {
 		return answers
@@ -228,15 +144,89 @@ func Reply[T any](p *Post, answers []T) []T {
 	for d := range out {
 		out[d] = answers[p.Senders[d]:p.Senders[d+1]]
 	}
-	in := Swap(p.m, out)
-	return Map(p.to, func(d int32) (answer T) {
-		answer, in[d] = in[d][0], in[d][1:]
-		return answer
+	in, next := Swap(p.m, out), make([]int, p.m.Count)
+	defer scratch.Drop(in...)
+	return Map(p.to, func(d int32) T {
+		next[d]++
+		return in[d][next[d]-1]
 	})
 }
 
 // Lookup returns the values with some numbers in a table, of which each member has its part.
 func Lookup[T any](m *Member, cuts Cuts, part []T, numbers []int32) []T {
-	p, first := PostTo(m, cuts, numbers), cuts[m.Number]
-	return Reply(p, Map(Send(p, numbers), func(n int32) T { return part[int(n)-first] }))
+	first := int32(cuts[m.Number])
+	var far []int32
+	for _, n := range numbers {
+		if uint(n-first) >= uint(len(part)) {
+			far = scratch.Append(far, n)
+		}
+	}
+	p := PostTo(m, cuts, far)
+	answers := Reply(p, scratch.Convert(Send(p, far), func(n int32) T { return part[n-first] }))
+	p.Drop()
+	defer scratch.Drop(answers)
+	return Map(numbers, func(n int32) (value T) {
+		if uint(n-first) < uint(len(part)) {
+			return part[n-first]
+		}
+		value, answers = answers[0], answers[1:]
+		return value
+	})
+}
+
+// An addressed is an item on its way to the member that has its number.
+type addressed[T any] struct {
+	Item   T
+	Number int32
+}
+
+// dispatch calls each, and passes the items for this member's own numbers to take at once, with
+// those numbers counted from 0. It returns the items that each of the others has for this member.
+func dispatch[T any](m *Member, cuts Cuts, each func(add func(int32, T)), take func(int32, T)) [][]addressed[T] {
+	lo, hi := cuts.Of(m)
+	out := make([][]addressed[T], m.Count)
+	each(func(number int32, item T) {
+		if lo <= int(number) && int(number) < hi {
+			take(number-int32(lo), item)
+		} else {
+			d := cuts.Owner(int(number))
+			out[d] = scratch.Append(out[d], addressed[T]{item, number - int32(cuts[d])})
+		}
+	})
+	return Swap(m, out)
+}
+
+func takeAll[T any](lists [][]addressed[T], take func(int32, T)) {
+	for _, list := range lists {
+		for _, a := range list {
+			take(a.Number, a.Item)
+		}
+	}
+}
+
+// Scatter brings each item that each adds to the member that has its number. There take gets the
+// items in any order, with their numbers counted from that member's first.
+func Scatter[T any](m *Member, cuts Cuts, each func(add func(number int32, item T)), take func(own int32, item T)) {
+	in := dispatch(m, cuts, each, take)
+	takeAll(in, take)
+	scratch.Drop(in...)
+}
+
+// Deal is Group for rows that are cut among the members, and returns this member's. The items of a
+// row are in the order of the members that have added them. Only those of other members' rows are copied twice.
+func Deal[T any](m *Member, cuts Cuts, each func(add func(row int32, item T))) Rows[T] {
+	lo, hi := cuts.Of(m)
+	g := newGrouping[T](hi - lo)
+	in := dispatch(m, cuts, each, g.count)
+	takeAll(in, g.count)
+	g.allocate()
+	takeAll(in[:m.Number], g.add)
+	each(func(row int32, item T) {
+		if lo <= int(row) && int(row) < hi {
+			g.add(row-int32(lo), item)
+		}
+	})
+	takeAll(in[m.Number:], g.add)
+	scratch.Drop(in...)
+	return g.rows()
 }

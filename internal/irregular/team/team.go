@@ -6,6 +6,9 @@
 // what to whom. Here a rank plays the members of its own devices, and a dry run plays them all.
 //
 // Every member must make the same calls of this package, in the same order.
+//
+// Set-up should need little more memory than the mesh. So a long list is dropped as soon as it has
+// served (package scratch), and a function that "takes" one drops it or returns it.
 package team
 
 import (
@@ -34,8 +37,10 @@ type Member struct {
 // A crew is the members that one process plays: those from first up to last.
 type crew struct {
 	q           *celerity.Queue
+	call        origin
 	topology    *machine.Topology
 	first, last int
+	dry         bool
 	each        rangemapper.Shares // gives each device one item
 	ended       chan struct{}
 }
@@ -56,14 +61,16 @@ type turn[In, Out any] struct {
 
 // Run calls work for each member that this rank plays, and waits for them. Work must not use the
 // queue except through Together, and may return only an error that all members have: see Agree.
-func Run(q *celerity.Queue, work func(m *Member) error) error {
+// The runtime's errors name the user's call, such as "mesh.Partition".
+func Run(q *celerity.Queue, call string, work func(m *Member) error) error {
 	q.Helper()
 	if err := context.Cause(q.Context()); err != nil {
 		return err
 	}
 	devices := q.AllDevices()
 	c := &crew{q: q, topology: submit.Of(q).Topology, last: devices, each: rangemapper.EvenShares(devices, devices), ended: make(chan struct{})}
-	if !q.DryRun() {
+	c.call = origin{call, submit.Of(q).Sites().Caller(1)}
+	if c.dry = q.DryRun(); !c.dry {
 		c.first, c.last = c.topology.DevicesOf(q.Rank())
 	}
 	defer close(c.ended)

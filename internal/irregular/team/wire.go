@@ -8,6 +8,7 @@ import (
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/base/scratch"
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
@@ -48,7 +49,7 @@ func gather[T any](c *crew, shares rangemapper.Shares, own []T) ([]T, error) {
 	all := buffer.New1[T](c.q, shares.Len()).Named("notes of a mesh's set-up")
 	defer all.Free()
 	c.onHost(all, c.mapper(shares), overwrites, func(rows rowsOf) {
-		copy(rows(shares.Of(c.first).Lo(0), shares.Of(c.last-1).Hi(0)), bytesOf(own))
+		copy(rows(shares.Of(c.first).Lo(0), shares.Of(c.last-1).Hi(0)), scratch.Bytes(own))
 	})
 	return celerity.FenceCounts(c.q, all).Wait()
 }
@@ -62,7 +63,7 @@ type head struct {
 func gatherLists[T any](c *crew, own [][]T) ([][]T, error) {
 	heads, err := gather(c, c.each, Map(own, func(list []T) head {
 		h := head{Length: len(list)}
-		copy(h.Bytes[:], bytesOf(list))
+		copy(h.Bytes[:], scratch.Bytes(list))
 		return h
 	}))
 	if err != nil {
@@ -71,7 +72,7 @@ func gatherLists[T any](c *crew, own [][]T) ([][]T, error) {
 	short, lists := true, make([][]T, len(heads))
 	for d := range heads {
 		lists[d] = make([]T, heads[d].Length)
-		short = copy(bytesOf(lists[d]), heads[d].Bytes[:]) == len(bytesOf(lists[d])) && short
+		short = copy(scratch.Bytes(lists[d]), heads[d].Bytes[:]) == len(scratch.Bytes(lists[d])) && short
 	}
 	if short {
 		return lists, nil
@@ -88,7 +89,7 @@ func (c *crew) mapper(shares rangemapper.Shares) rangemapper.Mapper {
 }
 
 // Swap gives list d to member d, and returns the list that each member has given to this one.
-// A list belongs to its receiver afterwards.
+// It takes the lists.
 func Swap[T any](m *Member, out [][]T) [][]T {
 	return Together(m, out, func(outs, ins [][][]T) error {
 		for i := range ins {
@@ -137,9 +138,9 @@ func swapBetweenRanks[T any](c *crew, outs, ins [][][]T) error {
 		err = c.carry(letters, func(l letter) (lo, hi int) {
 			return l.Length * part / parts * size, l.Length * (part + 1) / parts * size
 		}, func(l letter) []byte {
-			return bytesOf(outs[l.From-c.first][l.To])
+			return scratch.Bytes(outs[l.From-c.first][l.To])
 		}, func(l letter) []byte {
-			return bytesOf(ins[l.To-c.first][l.From])
+			return scratch.Bytes(ins[l.To-c.first][l.From])
 		})
 	}
 	return err
@@ -169,7 +170,7 @@ func (c *crew) carry(letters []letter, part func(letter) (lo, hi int), source, d
 		for i, l := range letters {
 			if t := transfers[i]; c.plays(l.From) {
 				lo, hi := part(l)
-				copy(rows(t.From, t.From+t.Count), source(l)[lo:hi])
+				scratch.Move(rows(t.From, t.From+t.Count), source(l)[lo:hi])
 			}
 		}
 	})
@@ -189,7 +190,7 @@ func (c *crew) carry(letters []letter, part func(letter) (lo, hi int), source, d
 
 // await waits for a host task of this rank, unless the run executes none.
 func (c *crew) await(done <-chan struct{}) error {
-	if c.q.DryRun() {
+	if c.dry {
 		return nil
 	}
 	c.q.Flush()
@@ -202,7 +203,3 @@ func (c *crew) await(done <-chan struct{}) error {
 }
 
 func (c *crew) items() grid.Box { return grid.Size(c.topology.Devices()) }
-
-func bytesOf[T any](list []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), len(list)*int(unsafe.Sizeof(*new(T))))
-}

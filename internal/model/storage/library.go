@@ -11,6 +11,10 @@ type Library struct {
 	// AfterFree is set on a buffer that a library frees unasked. It says what a task that uses it
 	// later has done wrong.
 	AfterFree error
+	// Vacant is how many of its elements will never take memory, as those between the slabs of a mesh.
+	Vacant int
+	// ReadOnce is set on a table that is made only for mesh.Partition, which frees it as soon as it has read it.
+	ReadOnce bool
 
 	// Previewed is set if the host gave the buffer its values. A dry run computes nothing, so
 	// there Preview keeps them, and a mesh can still be partitioned.

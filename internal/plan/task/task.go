@@ -325,7 +325,7 @@ func (t *Task) Explain(err error) error { return fmt.Errorf("%s: %w", t, err) }
 // Errorf returns an error about one of the task's accesses.
 func (t *Task) Errorf(i int, format string, args ...any) error {
 	who := t.String()
-	if t.Struct != nil {
+	if t.Struct != nil && t.Title == "" { // the fields of a proxy mean nothing to the user
 		who += ": field " + t.Struct.Fields[i].Path
 	}
 	return fmt.Errorf("%s: %w", who, fmt.Errorf(format, args...))

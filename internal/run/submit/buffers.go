@@ -84,10 +84,17 @@ func (s *Stream) free(b *storage.Buffer, at callsite.Site) {
 		return
 	}
 	b.Freed, b.Library.Preview = true, nil
-	s.splitter.bytes -= float64(b.Bounds.Count() * b.ElemSize)
+	s.splitter.bytes -= float64((b.Bounds.Count() - b.Library.Vacant) * b.ElemSize)
 	s.slots.vacate(b)
 	s.backlog.noteFree(b)
 	s.sendFree(b, at)
+}
+
+// Occupy says that only about so many elements of a new buffer will take memory. The room for
+// moves of cuts is judged by that.
+func (s *Stream) Occupy(b *storage.Buffer, elements int) {
+	b.Library.Vacant = b.Bounds.Count() - elements
+	s.splitter.bytes -= float64(b.Library.Vacant * b.ElemSize)
 }
 
 func (s *Stream) sendFree(b *storage.Buffer, at callsite.Site) {

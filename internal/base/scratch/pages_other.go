@@ -1,0 +1,6 @@
+//go:build !linux
+
+package scratch
+
+// dropPages leaves the pages to the collector.
+func dropPages([]byte) {}
