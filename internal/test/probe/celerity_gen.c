@@ -883,104 +883,6 @@ INLINE void finish_staged(staged *s, u64 count, char *state) { add_staged(s, cou
 	}
 LOCAL(u32, some) LOCAL(u64, some64)
 
-// Alternate
-#define ITEMS(copy, active) { \
-	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
-	const u64 step = plain ? 1 : stride, first = start + t * step; \
-	vbool m = active; \
-	vu64 x1; \
-	vbool x2; \
-	x1 = splat_u64(0ull); \
-	u32 v3 = (i64)0ull < (i64)i0; \
-	x2 = splat_bool(v3); \
-	if (v3) { \
-		if (!plain && RARELY(unproved0 & 0x1ull) && strays(&check, 0, 0, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v4 = load_u64(a0 + t * step * a0s + 0, step * a0s, m, quick); \
-		vu64 v5 = BY_CONSTANT_64(i64, v4, %, 2ull); \
-		vbool v6 = eq_i64(v5, splat_u64(0ull)); \
-		x2 = v6; \
-	} \
-	vbool v7 = x2; \
-	vbool before8 = m, done8 = NONE; \
-	m = before8 & v7; \
-	if (any(m)) { \
-		u64 v10 = pinned(i0, plain) + (-1ull); \
-		if (!plain && RARELY(unproved0 & 0x2ull) && strays(&check, 1, 0, 2, (const vu64[]){splat_u64(v10), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-		vu64 v11 = load_u64(a1 + t * step * a1s + 0, step * a1s, m, 0); \
-		x1 = select_u64(m, v11, x1); \
-	} \
-	end9_##copy:; \
-	done8 = m; \
-	m = before8 & ~v7; \
-	m = before8; \
-	vu64 v12 = x1; \
-	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
-	copy == TAIL && LEVEL == 1 ? store_first_u64(a2 + t * step * a2s, n - t, v12) : store_u64(a2 + t * step * a2s + 0, step * a2s, m, quick, v12); \
-}
-APART int kernel0(char *block, items range) {
-	const view *views = (const view *)block;
-	const char *params = block + 2 * sizeof(view);
-	view f0 = views[0]; // Fields.In
-	from_zero(&f0, 2, 8);
-	view f1 = views[1]; // Fields.Out
-	from_zero(&f1, 2, 8);
-	i64 *record = (i64 *)(params + 8);
-	const checker check = {record, record + 8, 2, 1};
-	const u64 unproved0 = check.table[0];
-	const u64 unproved1 = check.table[1];
-	const u64 stride = range.step[1], count = items_on(&range, 1);
-	const int is_plain = COPIES && stride == 1 && !(unproved0 & 0x3ull) && !(unproved1 & 0x4ull);
-	const int is_large = f0.axes[0].extent * f0.axes[0].stride >= 262144;
-	for (u64 start = range.lo[1], todo = count, n; (n = todo); todo -= n, start += n * stride) {
-		const u64 o1 = along(f0.axes[1], PLAIN, start, 1 * stride, &n);
-		const u64 o4 = along(f1.axes[1], PLAIN, start, 1 * stride, &n);
-		const int run_is_plain = is_plain;
-		const cuts cut = cut_run(run_is_plain, 0, n, n, 1 && views[0].data != views[1].data, 0);
-		const u64 row_step = range.step[0];
-		for (u64 top = range.lo[0], below = items_on(&range, 0), rows; (rows = below); below -= rows, top += rows * row_step) {
-			u64 i0 = top;
-			const u64 o0 = along(f0.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			const u64 o2 = along(f0.axes[0], PLAIN, (u64)(i0 + (-1ull)), 1 * row_step, &rows);
-			const u64 o3 = along(f1.axes[0], PLAIN, i0, 1 * row_step, &rows);
-			char *a0 = f0.data + 8 * (o0 + o1);
-			const u64 a0s = 8 * f0.axes[1].stride;
-			char *a1 = f0.data + 8 * (o2 + o1);
-			const u64 a1s = 8 * f0.axes[1].stride;
-			char *a2 = f1.data + 8 * (o3 + o4);
-			const u64 a2s = 8 * f1.axes[1].stride;
-			for (u64 i0 = top, left = rows; left; left--, i0 += row_step, a0 += row_step * (8 * f0.axes[0].stride), a1 += row_step * (8 * f0.axes[0].stride), a2 += row_step * (8 * f1.axes[0].stride)) {
-				u64 t = cut.begin, few = a2s == 8 ? (-(uintptr_t)(a2 + 8 * t) & cut.align) / 8 : 0;
-				for (; t < n; t += few, few = 0) {
-					if (cut.overlaps || (!few && t >= cut.from)) while (t < cut.until) {
-						u64 end = few ? 0 : cut.until;
-						if (is_large) {
-							prefetch(a0 + t * a0s + 4096, 16, 8);
-							prefetch(a2 + t * a2s + 4096, 16, 8);
-							end = least(end, t + 16);
-						}
-						do {
-							ITEMS(INNER, ALL)
-							t += W;
-						}
-						while (t < end);
-						if (few) t = cut.begin + few, few = 0;
-						if (t >= cut.until && t < n && cut.overlaps) t = n - W;
-					}
-					if (t == cut.tail && !few) {
-						ITEMS(TAIL, cut.tail_lanes)
-						break;
-					}
-					if (t == n) break;
-					if (!few) few = least(n - t, W);
-					ITEMS(ANY, mask((1 << few) - 1))
-				}
-			}
-		}
-	}
-	return 0;
-}
-#undef ITEMS
-
 // Chessboard
 #define ITEMS(copy, active) { \
 	enum { plain = copy != ANY, quick = copy == INNER || copy == HEAD, hot = plain || 0 }; \
@@ -996,7 +898,7 @@ APART int kernel0(char *block, items range) {
 		AT(i64, a0 + t * step * a0s + 0) = (i64)v5; \
 	} \
 }
-APART int kernel1(char *block, items range) {
+APART int kernel0(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -1049,7 +951,7 @@ APART int kernel1(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
 	AT(i64, a0 + t * step * a0s + 0) = (i64)v4; \
 }
-APART int kernel2(char *block, items range) {
+APART int kernel1(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -1996,7 +1898,7 @@ APART int kernel2(char *block, items range) {
 	} \
 	end320_##copy:; \
 }
-APART int kernel3(char *block, items range) {
+APART int kernel2(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 25 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2236,7 +2138,7 @@ APART int kernel3(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v7) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v7); \
 }
-APART int kernel4(char *block, items range) {
+APART int kernel3(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2332,7 +2234,7 @@ APART int kernel4(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x10ull) && strays(&check, 4, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v17) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v17); \
 }
-APART int kernel5(char *block, items range) {
+APART int kernel4(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2453,7 +2355,7 @@ APART int kernel5(char *block, items range) {
 		copy == TAIL && LEVEL == 1 ? store_first_u64(a9 + t * step * a9s, n - t, splat_u64(1ull)) : store_u64(a9 + t * step * a9s + 0, step * a9s, m, quick, splat_u64(1ull)); \
 	} \
 }
-APART int kernel6(char *block, items range) {
+APART int kernel5(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 9 * sizeof(view);
 	const u64 p0 = AT(i64, params + 0);
@@ -2595,7 +2497,7 @@ APART int kernel6(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull) && strays(&check, 1, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, v5) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v5); \
 }
-APART int kernel7(char *block, items range) {
+APART int kernel6(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2673,7 +2575,7 @@ APART int kernel7(char *block, items range) {
 		copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v4) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v4); \
 	} \
 }
-APART int kernel8(char *block, items range) {
+APART int kernel7(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2753,7 +2655,7 @@ APART int kernel8(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a0 + t * step * a0s, n - t, v9) : store_u64(a0 + t * step * a0s + 0, step * a0s, m, quick, v9); \
 }
-APART int kernel9(char *block, items range) {
+APART int kernel8(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2831,7 +2733,7 @@ APART int kernel9(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x4ull) && strays(&check, 2, 1, 2, (const vu64[]){splat_u64(i0), ramp(first, step)}, m, i0, first, 0, step)) return -1; \
 	copy == TAIL && LEVEL == 1 ? store_first_u64(a1 + t * step * a1s, n - t, v8) : store_u64(a1 + t * step * a1s + 0, step * a1s, m, quick, v8); \
 }
-APART int kernel10(char *block, items range) {
+APART int kernel9(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2910,7 +2812,7 @@ APART int kernel10(char *block, items range) {
 	if (!plain && RARELY(unproved1 & 0x2ull)) STRAYS1(1, 1, 2, i0, first, 0, i0, first, 0); \
 	AT(i64, a0 + t * step * a0s + 0) = (i64)v10; \
 }
-APART int kernel11(char *block, items range) {
+APART int kernel10(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Fields.In
@@ -2947,7 +2849,7 @@ APART int kernel11(char *block, items range) {
 #undef ITEMS
 
 // Tile
-APART int kernel12(char *block, items range) {
+APART int kernel11(char *block, items range) {
 	const view *views = (const view *)block;
 	const char *params = block + 2 * sizeof(view);
 	view f0 = views[0]; // Out
@@ -3016,7 +2918,6 @@ int ENTRY(LEVEL)(int kernel, char *block, const int64_t *range) {
 	if (kernel == 9) return kernel9(block, *(const items *)range);
 	if (kernel == 10) return kernel10(block, *(const items *)range);
 	if (kernel == 11) return kernel11(block, *(const items *)range);
-	if (kernel == 12) return kernel12(block, *(const items *)range);
 	return 0;
 }
 

@@ -65,20 +65,6 @@ func (k *Guarded) Run(i, j int) {
 	k.Out.Set(i, j, v)
 }
 
-// Alternate reads the row above where its own element is even, which no check at submit foresees.
-//
-//celerity:kernel
-type Alternate struct{ Fields }
-
-// Run computes one item.
-func (k *Alternate) Run(i, j int) {
-	v := 0
-	if i > 0 && k.In.At(i, j)%2 == 0 {
-		v = k.In.At(i-1, j)
-	}
-	k.Out.Set(i, j, v)
-}
-
 // Refine reads a grid of half the size.
 //
 //celerity:kernel
