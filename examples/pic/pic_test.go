@@ -31,7 +31,7 @@ func TestEverySplitGivesTheSameBits(t *testing.T) {
 func TestAResumedRunGivesTheSameBits(t *testing.T) {
 	want, whole := apptest.Job{}.Output(t, append(small, "-steps", "50")...)
 	dir := t.TempDir()
-	apptest.Job{Ranks: 3}.Run(t, append(small, "-steps", "22", "-checkpoint", dir)...)
+	apptest.Job{Ranks: 3}.Run(t, append(small, "-steps", "22", "-checkpoint", dir, "-checkpoint-every", "10")...)
 	apptest.Job{}.Refuses(t, "was made with -cells 10", "-cells", "12", "-checkpoint", dir, "-resume")
 	apptest.Job{}.Refuses(t, "add -resume", "-checkpoint", dir)
 	got, resumed := apptest.Job{Ranks: 5}.Output(t, "-steps", "50", "-checkpoint", dir, "-resume")
@@ -68,7 +68,7 @@ func TestADryRunSchedulesEveryStep(t *testing.T) { apptest.DryRun(t, 20, "-cells
 func TestBadFlagsAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{
 		"at least 4": {"-cells", "3"}, "not positive": {"-per-cell", "0"}, "at most 1": {"-dt", "2"},
-		"too many": {"-cells", "2000000000"}, "needs -checkpoint": {"-resume"},
+		"too many": {"-cells", "2000000000"}, "need -checkpoint": {"-resume"},
 	} {
 		apptest.Job{}.Refuses(t, want, args...)
 	}

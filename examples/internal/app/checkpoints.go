@@ -66,7 +66,7 @@ func (r *Run) OpenCheckpoints(state any) (*Checkpoints, error) {
 			return nil, err
 		}
 	}
-	err := r.CheckFolder(c.Dir)
+	err := r.checkFolder(c.Dir)
 	if err == nil && !a.Resume && !a.Replace {
 		err = checkpoint.Unused(r.q, c.Dir)
 	}

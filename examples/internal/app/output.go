@@ -35,9 +35,9 @@ func (r *Run) SaveArray(b buffer.Any) {
 	}
 }
 
-// CheckFolder has rank 0 make a folder if it is missing, and check that files
+// checkFolder has rank 0 make a folder if it is missing, and check that files
 // can be written into it.
-func (r *Run) CheckFolder(dir string) error {
+func (r *Run) checkFolder(dir string) error {
 	if !r.writes() {
 		return nil
 	}
