@@ -79,6 +79,12 @@ var sharingCores = []string{
 
 // onCores returns the start of a command line that keeps the rest on n processors.
 func onCores(n int) ([]string, error) {
+	cores, err := firstCores(n)
+	return []string{"taskset", "-c", strings.Join(cores, ",")}, err
+}
+
+// firstCores returns the first n processors that this process may use.
+func firstCores(n int) ([]string, error) {
 	status, _ := os.ReadFile("/proc/self/status")
 	allowed := regexp.MustCompile(`Cpus_allowed_list:\s*(\S+)`).FindSubmatch(status)
 	if _, err := exec.LookPath("taskset"); err != nil || allowed == nil {
@@ -88,7 +94,7 @@ func onCores(n int) ([]string, error) {
 	if len(cores) < n {
 		return nil, unavailable{fmt.Errorf("it needs %d cores, and has %d", n, len(cores))}
 	}
-	return []string{"taskset", "-c", strings.Join(cores, ",")}, nil
+	return cores, nil
 }
 
 // firstOf returns the first n members, at most, of a list such as "0,4-7".

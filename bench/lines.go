@@ -26,6 +26,8 @@ type side struct {
 	cores  int  // if set, all ranks share this many
 	link   link // if set, the ranks talk through it
 	traced bool
+	// disturbed gives each rank one of the cores, and has a busy process share the last.
+	disturbed bool
 }
 
 const (
@@ -80,6 +82,7 @@ func lines() []line {
 		all = append(all, linear(pattern))
 	}
 	all = append(all, tileLines()...)
+	all = append(all, balanceLines()...)
 	all = append(all, frameLines()...)
 	all = append(all, fourierLines()...)
 	all = append(all, particleLines()...)

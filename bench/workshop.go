@@ -41,6 +41,7 @@ type sample struct {
 	// From CELERITY_STATS: the resizes of all ranks, and the most bytes that one had allocated.
 	resizes, allocated int64
 	operations         int64   // on regions, if the program is counted
+	moves              int     // of cuts, from CELERITY_STATS
 	grains             []grain // of the task benchmark
 }
 
@@ -157,12 +158,17 @@ func (w *workshop) command(ranks int, s side) (words, env []string, err error) {
 		}
 		words, env = append(words, onLink(rate)...), slices.Concat(env, overTCP)
 	}
-	if s.dry {
+	program := append([]string{w.binaries[s.program]}, strings.Fields(s.args)...)
+	switch {
+	case s.dry:
 		env = slices.Concat(env, []string{"CELERITY_DRY_RUN=" + strconv.Itoa(ranks)})
-	} else {
+	case s.disturbed && err == nil:
+		cores, _ := firstCores(s.cores) // onCores has found them
+		words, program = append(words, "mpirun"), onePerCore(cores, program)
+	default:
 		words = append(words, "mpirun", "-n", strconv.Itoa(ranks))
 	}
-	return slices.Concat(words, []string{w.binaries[s.program]}, strings.Fields(s.args)), slices.Concat(env, s.env), err
+	return slices.Concat(words, program), slices.Concat(env, s.env), err
 }
 
 func (w *workshop) run(ctx context.Context, ranks int, s side) (sample, error) {
@@ -187,6 +193,13 @@ func (w *workshop) run(ctx context.Context, ranks int, s side) (sample, error) {
 	cmd.Dir, cmd.WaitDelay = outputs, 10*time.Second
 	// The last value of a name counts, so the caller's settings beat these defaults.
 	cmd.Env = slices.Concat([]string{"CELERITY_BACKEND=cpu", "CELERITY_THREADS=1"}, cmd.Environ(), env, []string{"CELERITY_STATS=" + stats, "GOCOVERDIR=" + outputs})
+	if s.disturbed {
+		stop, err := disturb(ctx, s.cores)
+		if err != nil {
+			return sample{}, err
+		}
+		defer stop()
+	}
 	text, err := output(cmd)
 	if err != nil {
 		return sample{}, err
@@ -218,6 +231,7 @@ func (s *sample) addStats(path string) error {
 	}
 	var ranks []struct {
 		Resizes   int64
+		Moves     int
 		PeakBytes int64 `json:"peak_bytes"`
 	}
 	if err := json.Unmarshal(data, &ranks); err != nil {
@@ -225,6 +239,7 @@ func (s *sample) addStats(path string) error {
 	}
 	for _, r := range ranks {
 		s.resizes, s.allocated = s.resizes+r.Resizes, max(s.allocated, r.PeakBytes)
+		s.moves = r.Moves
 	}
 	return nil
 }
