@@ -16,7 +16,7 @@ import (
 )
 
 type stats struct {
-	Rank, Tasks, Replayed, Instructions, Allocations, Resizes int
+	Rank, Tasks, Replayed, Instructions, Allocations, Resizes, Moves int
 
 	MessagesSent int `json:"messages_sent"`
 	BytesSent    int `json:"bytes_sent"`

@@ -102,7 +102,7 @@ func TestARankHoldsTwiceItsShareAndSendsEachKeyAtMostOnce(t *testing.T) {
 			keys := buffer.New1[uint64](q, ranks*share/8)
 			celerity.For1(q, keys.Bounds(), draw{keys.Write(rangemapper.OneToOne()), multiple})
 			return sorting.Sort(q, keys)
-		}, celerity.WithRanks(ranks), celerity.WithBackend("go"))
+		}, celerity.WithRanks(ranks), celerity.WithBackend("go"), celerity.WithBalance(false))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -71,7 +71,7 @@ func (j Job) Command(t *testing.T, args ...string) *exec.Cmd {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "CELERITY_") && !strings.HasPrefix(v, "CELERITY_TEST_")
 	})
-	env = append(env, asProgram+"=1", "GORACE=atexit_sleep_ms=0",
+	env = append(env, asProgram+"=1", "GORACE=atexit_sleep_ms=0", "CELERITY_BALANCE="+os.Getenv("CELERITY_BALANCE"),
 		"CELERITY_BACKEND="+j.backend(), fmt.Sprint("CELERITY_DEVICES=", max(j.Devices, 1)))
 	cmd := exec.CommandContext(ctx, self, args...)
 	if j.MPI {

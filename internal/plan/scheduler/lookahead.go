@@ -34,6 +34,11 @@ const (
 	// may be waiting for a host task, on this rank or on one that needs our data.
 	patience         = 250 * time.Millisecond
 	patienceHostTask = 20 * time.Millisecond
+	// The program waits for a census, and that may wait for a rank which holds nothing, and needs our
+	// data. After a move of cuts that is the rule, since buffers grow on only some of the ranks.
+	patienceCensus = 2 * time.Millisecond
+	// Growth counts as that of such a move until this many censuses have followed it.
+	censusesAfterRecut = 3
 )
 
 // EarlyVotes is how many votes of Stopping may overtake tasks that are held. The
@@ -53,6 +58,8 @@ type lookahead struct {
 	votes     int         // how many have overtaken held batches since none was held
 	// These say what has been added since the latest census.
 	added, addedGrowth bool
+	overtaken          bool // a census has overtaken the held batches
+	recut              int  // how many more censuses are to follow the latest move of cuts
 }
 
 type heldBatch struct {
@@ -153,7 +160,7 @@ func (l *lookahead) census() (due int) {
 	if l.mode == Auto && l.added && !l.addedGrowth {
 		due = len(l.held)
 	}
-	l.added, l.addedGrowth = false, false
+	l.added, l.addedGrowth, l.overtaken, l.recut = false, false, due < len(l.held), max(l.recut-1, 0)
 	return due
 }
 
@@ -179,7 +186,7 @@ func (l *lookahead) drain(n int) iter.Seq[command.Batch] {
 		}
 		l.held = slices.Delete(l.held, 0, n)
 		if len(l.held) == 0 {
-			l.growing, l.votes, l.weighed = false, 0, 0
+			l.growing, l.votes, l.weighed, l.overtaken = false, 0, 0, false
 		}
 	}
 }
@@ -189,6 +196,8 @@ func (l *lookahead) patience() time.Duration {
 	switch {
 	case len(l.held) == 0:
 		return 0
+	case l.mode == Auto && (l.overtaken || l.recut > 0):
+		return patienceCensus
 	case l.hostTasks > 0:
 		return patienceHostTask
 	}

@@ -64,6 +64,7 @@ type Request struct {
 	Vote   *agreement.Agreement // overtakes what lookahead holds, or releases it
 	Notify func()
 	Flush  bool
+	Recut  bool // cuts have moved, so buffers will grow once
 }
 
 // Work is all the instructions of one task or, instead, a vote that is cast once
@@ -207,6 +208,9 @@ func (s *Scheduler) handle(ctx context.Context, r Request) error {
 	case r.Notify != nil:
 		s.notify, s.notifyAt = append(s.notify, r.Notify), s.began
 		return nil
+	case r.Recut:
+		s.lookahead.recut = censusesAfterRecut
+		return nil
 	case r.Flush:
 		return s.release(ctx, len(s.lookahead.held), true)
 	}
@@ -310,6 +314,7 @@ func (s *Scheduler) release(ctx context.Context, n int, stillGrowing bool) error
 }
 
 func (s *Scheduler) compile(ctx context.Context, batch command.Batch, stillGrowing bool) (err error) {
+	stillGrowing = stillGrowing && s.lookahead.recut == 0
 	s.compiled, err = s.instructions.Compile(batch, stillGrowing)
 	if err == nil && s.audit != nil {
 		err = s.audit.compile(s.compiled, stillGrowing)

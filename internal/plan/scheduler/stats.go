@@ -26,12 +26,13 @@ type Stats struct {
 	// rank's process. That holds all plans, and the program's own values, and no buffer's data.
 	RuntimeBytes     int     `json:"runtime_bytes"`
 	SchedulerSeconds float64 `json:"scheduler_seconds"`
+	// Moves, which the job fills in too, counts the moves of cuts that were made to balance a loop.
+	Moves int `json:"moves"`
 
 	// The job fills these in, except in a dry run.
 	Devices int `json:"devices,omitzero"`
 	Threads int `json:"threads,omitzero"`
 	Cores   int `json:"cores,omitzero"` // the cores that the rank's process may use
-	Moves   int `json:"moves,omitzero"` // of cuts, to balance a loop
 	stopwatch.Times
 
 	bytes int

@@ -197,7 +197,8 @@ func (l *Loop) pace(r reading) {
 
 // draw returns a random move, or none, and sets a random interval.
 func (l *Loop) draw(layout *Layout) *Move {
-	l.interval = 1 + l.random.IntN(1<<l.random.IntN(7))
+	// Moves get rarer, so that long loops are replayed between them.
+	l.interval = 1 + l.random.IntN(1<<l.random.IntN(6))*(1+l.posted/64)
 	if layout == nil || l.random.IntN(4) == 0 {
 		return nil
 	}

@@ -5,7 +5,8 @@ import "slices"
 const (
 	// New cuts must promise to save this part of the loop's time, or the smaller one while cuts are on trial.
 	margin, trialMargin = 0.08, 0.03
-	// The seconds that they would have saved beyond that must add up to at least these.
+	// The seconds that they would have saved must add up to at least these. Outside a trial, only
+	// those beyond the margin count.
 	leastLoss, leastTrialLoss = 0.03, 0.008
 	// And to this part of the time for which the loop has been even, up to mostDoubt seconds. The
 	// longer it runs, the surer it is to meet a passing disturbance.
@@ -20,7 +21,7 @@ const (
 	// They are better than others if the loop takes this part of its time with those, and worse likewise.
 	better, worse = 0.98, 1.05
 	// A trial ends after mostMoves, or after mostMisses in a row that were no better. One that is worse counts twice.
-	mostMoves, mostMisses = 12, 4
+	mostMoves, mostMisses = 10, 4
 	// A trial that ends where it began multiplies the caution by afterFailure, and one that undoes the
 	// trial before by afterReversal. Any other halves it.
 	afterFailure, afterReversal = 8, 4
@@ -52,11 +53,11 @@ type policy struct {
 	load     []float64
 	proposal Cuts
 	proposed bool
-	loss     float64 // the seconds that the proposals would have saved in the readings after them, beyond the margin
+	loss     float64 // the seconds that the proposals would have saved in the readings after them
 
 	settled stretch // the readings since the latest move
 	trial   *trial  // nil unless cuts are on trial
-	// caution multiplies the loss that starts a trial.
+	// caution multiplies the loss at which cuts move.
 	caution float64
 	// The latest trial led from these cuts to the present ones.
 	former Cuts
@@ -106,7 +107,7 @@ func (p *policy) judge(r reading, l *Layout) *Move {
 	slower := pace > worse*t.bestPace
 	// Cuts that have overshot are slower too, but they soon lose what the next move costs.
 	stuck := slower && (pace-t.bestPace)*float64(p.settled.tasks) > 2*p.price(l)
-	tried := p.settled.readings >= trialReadings && p.settled.wall >= trialTime
+	tried := p.settled.readings >= trialReadings && p.settled.wall >= max(trialTime, 4*p.price(l))
 	if !due && !(tried && (stuck || !p.proposed)) {
 		return nil
 	}
@@ -136,9 +137,13 @@ func (p *policy) extendStreak(r reading, l *Layout) {
 	}
 	if p.proposed {
 		p.profile.fit(l, p.sample)
-		p.loss += p.profile.saving(l, p.sample, p.proposal) - float64(needed*r.wall)
+		p.loss += p.profile.saving(l, p.sample, p.proposal)
+		if p.trial == nil {
+			p.loss -= float64(margin * r.wall)
+		}
 	}
-	if !p.proposed || p.loss <= 0 {
+	// What is left to gain in a trial is too little to show in each reading, so all count.
+	if p.trial == nil && (!p.proposed || p.loss <= 0) || p.settled.readings == 1 {
 		p.streak, p.loss, p.load = stretch{}, 0, append(p.load[:0], p.sample...)
 	} else {
 		for device, seconds := range p.sample {
@@ -155,7 +160,7 @@ func (p *policy) extendStreak(r reading, l *Layout) {
 func (p *policy) price(l *Layout) float64 {
 	cost := l.Bytes / float64(l.Workers()) / moveSpeed
 	if p.trial != nil {
-		return max(cost, leastTrialLoss)
+		return p.caution * max(cost, leastTrialLoss)
 	}
 	return float64(p.caution*max(cost, leastLoss)) + min(float64(doubt*(p.settled.wall-p.streak.wall)), mostDoubt)
 }
@@ -180,6 +185,8 @@ func (p *policy) endTrial(l *Layout, slower bool) (back *Move) {
 		final, back = t.best, p.move(rescaled(t.best, l), true)
 	}
 	switch {
+	case t.moves == mostMoves: // the load changes faster than cuts can follow
+		p.caution *= afterFailure * afterFailure
 	case t.best.equal(t.origin) || final.equal(t.origin):
 		p.caution *= afterFailure
 	case undoes(p.former, t.origin, final):

@@ -119,7 +119,7 @@ func (p *profile) anticipate(l *Layout, cuts Cuts) {
 		for i := range sums {
 			total += speed(i)
 		}
-		trust := slices.Min(sums) / slices.Max(sums)
+		trust := math.Sqrt(slices.Min(sums) / slices.Max(sums))
 		for i := 1; i < len(sums); i++ {
 			before += speed(i - 1)
 			cuts[line][i] += int(trust * float64(nearest(before/total, l.Units[line])-cuts[line][i]))

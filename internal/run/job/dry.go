@@ -34,7 +34,10 @@ func (j *Job) runDry() error {
 	r.startScheduler(p)
 	lackedData, err := r.runWithoutData()
 	if err == nil {
-		err = cmp.Or(p.report(func(s scheduler.Stats) ([]scheduler.Stats, error) { return []scheduler.Stats{s}, nil }), lackedData)
+		err = cmp.Or(p.report(func(s scheduler.Stats) ([]scheduler.Stats, error) {
+			s.Moves = r.stream.Moves()
+			return []scheduler.Stats{s}, nil
+		}), lackedData)
 	}
 	r.Fail(submit.ErrEnded)
 	return err

@@ -153,7 +153,7 @@ func TestASimulationSendsWhatARealRunSends(t *testing.T) {
 		dir, algorithm := t.TempDir(), celerity.WithCollectives(string(how))
 		t.Setenv("CELERITY_RECORD", filepath.Join(dir, "fences"))
 		stats := filepath.Join(dir, "stats")
-		if err := celerity.Run(t.Context(), converge(1, &steps), algorithm, celerity.WithRanks(ranks), celerity.WithBackend("go"), celerity.WithDevices(1), celerity.WithStats(stats)); err != nil {
+		if err := celerity.Run(t.Context(), converge(1, &steps), algorithm, celerity.WithRanks(ranks), celerity.WithBalance(false), celerity.WithBackend("go"), celerity.WithDevices(1), celerity.WithStats(stats)); err != nil {
 			t.Fatal(err)
 		}
 		t.Setenv("CELERITY_RECORD", "")

@@ -88,9 +88,10 @@ func (s *Stream) room() float64 {
 	return float64(s.Capacity) * float64(s.Topology.Devices()) / max(sharesInAMove*s.splitter.bytes, 1)
 }
 
-// reportMove tells the log and the trace of a move.
+// reportMove tells the scheduler, the log and the trace of a move.
 func (s *Stream) reportMove(what string, site callsite.Site, m *balance.Move) {
 	s.moves++
+	s.window.add(scheduler.Request{Recut: true})
 	if s.Number != 0 {
 		return
 	}

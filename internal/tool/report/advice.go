@@ -143,7 +143,10 @@ func (r *Report) imbalanceFinding() Finding {
 		return f
 	}
 	f.Evidence = fmt.Sprintf("%s takes %.2f times as long on %s as on average", at("Kernel "+k.Name, k.Site), k.skew(), k.Slowest)
-	if more := k.slowestItems / max(k.items, 1); more-1 > (k.skew()-1)/2 {
+	if moves := r.Ranks[0].Moves; len(moves) > 0 {
+		f.Evidence += fmt.Sprintf(". That includes the %s until the cuts had moved.", duration(moves[len(moves)-1].At-r.setup))
+		f.Try = []string{"Run more steps: the runtime needs a few to find the cuts.", "If the cost of items moves with the data, spread the dear ones over the range."}
+	} else if more := k.slowestItems / max(k.items, 1); more-1 > (k.skew()-1)/2 {
 		f.Evidence += fmt.Sprintf(", which has %.2f times the items.", more)
 		f.Try = []string{"Choose a range that divides evenly among the devices, or a smaller celerity.Multiple if it has one."}
 	} else {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/celerity-go/celerity/internal/run/trace"
 )
 
 // scaled writes three digits and a unit, each unit being a thousand of the one before.
@@ -117,10 +119,25 @@ func (r *Report) caveats() (notes []string) {
 	if r.tiled > 0 {
 		notes = append(notes, fmt.Sprintf("Kernels ran tile by tile for %s of the time. They took turns then, and each is shown for as long as its share.", percent(r.Share(r.tiled))))
 	}
+	if moves := r.Ranks[0].Moves; len(moves) > 0 {
+		notes = append(notes, describeMoves(moves))
+	}
 	if clockError > 0 {
 		notes = append(notes, fmt.Sprintf("The nodes' clocks are aligned to within %s.", duration(clockError)))
 	}
 	return notes
+}
+
+// describeMoves sums up how the runtime has balanced the run's loops.
+func describeMoves(moves []trace.Move) string {
+	first, last := moves[0], moves[len(moves)-1]
+	text := fmt.Sprintf("The runtime made %s of cuts to balance %s. The first came after %s, when the busiest device had %s more to do than the average.",
+		count(len(moves), "move"), at(first.What, first.Site), duration(first.At), percent(first.Excess))
+	text += fmt.Sprintf(" From %s on, the shares were %.2f to %.2f times an even one", duration(last.At), last.Smallest, last.Largest)
+	if last.Back {
+		text += ", as they had been before"
+	}
+	return text + "."
 }
 
 func (r *Report) traffic() string {
