@@ -3,6 +3,7 @@ package balance
 import (
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/transport/agreement"
@@ -15,6 +16,8 @@ const (
 	// While it looks even, a reading spans longPeriod or longTasks kernels, whichever is more, so
 	// that the program is far enough ahead for tiling and for a GPU's queues.
 	longPeriod, longTasks = 0.1, 64
+	// Kernels that run tile by tile are slower unless at least this many lie between two censuses.
+	tiledTasks = 24
 	// The kernels between two censuses are at most maxInterval, and at most maxGrowth times as many as were timed.
 	maxInterval, maxGrowth = 1 << 14, 64
 	// After more void readings in a row than this, each doubles the interval.
@@ -136,6 +139,9 @@ func (l *Loop) Turn(tasks int, layout *Layout) *Move {
 		return nil
 	}
 	l.calledOff = false
+	if done.Numbers[tiledNumber] > 0 {
+		defer func() { l.interval = max(l.interval, tiledTasks) }()
+	}
 	if l.stale > 0 {
 		l.stale--
 		return nil
@@ -161,8 +167,8 @@ func (l *Loop) post(tasks int) {
 	if r == nil {
 		r = &round{Census: agreement.NewCensus(busyNumbers + l.devices)}
 		r.Admit = func() { l.meter.noteGiven(&r.mark) }
-		r.Fill = func() {
-			r.mark.early = r.Meeting.Early
+		r.Fill = func(at time.Duration) {
+			r.mark.at, r.mark.early, r.mark.tiled = at, r.Meeting.Early, r.Meeting.Tiled
 			l.meter.read(&r.mark, &l.previous, r.Numbers)
 		}
 	}
@@ -188,11 +194,11 @@ func (l *Loop) pace(r reading) {
 	within := func(seconds float64) int {
 		return int(min(seconds*float64(r.tasks)/max(r.wall, 1e-9), maxInterval))
 	}
-	next := min(l.interval, max(within(longPeriod), longTasks))
+	next := within(shortPeriod)
 	if !l.policy.attentive() && r.wall > shortPeriod/2 {
-		next = min(8*l.interval, max(within(longPeriod), longTasks))
+		next = max(next, min(8*l.interval, max(within(longPeriod), longTasks)))
 	}
-	l.interval = max(min(max(next, within(shortPeriod)), maxGrowth*r.tasks), l.least)
+	l.interval = max(min(next, maxGrowth*r.tasks), l.least)
 }
 
 // draw returns a random move, or none, and sets a random interval.

@@ -1,10 +1,6 @@
 package balance
 
-import (
-	"time"
-
-	"github.com/celerity-go/celerity/internal/base/clock"
-)
+import "time"
 
 // A Meter sums up how long the devices of a rank have been busy. It belongs to the executor's
 // goroutine, and its times are those of package clock.
@@ -46,7 +42,7 @@ func (m *Meter) place(device int) int { return min(device, len(m.counts)-1) }
 // Given notes that the executor has admitted a launch of some items.
 func (m *Meter) Given(device, items int) { m.counts[m.place(device)].given += items }
 
-// Done notes that such a launch has ended.
+// Done notes that some of those items have run.
 func (m *Meter) Done(device, items int) { m.counts[m.place(device)].done += items }
 
 // Rested notes a time in which no device had anything to do.
@@ -74,12 +70,14 @@ type mark struct {
 	at     time.Duration
 	counts []count
 	early  bool // the census had overtaken some tasks
+	tiled  bool // the kernels before it ran tile by tile
 }
 
 // The numbers of a census are these, and then the busy seconds of each device of the job.
 const (
-	voidNumber = iota // 1 if a rank cannot tell what its times are for
-	wallNumber        // the seconds since the census before
+	voidNumber  = iota // 1 if a rank cannot tell what its times are for
+	tiledNumber        // 1 if a rank's kernels run tile by tile
+	wallNumber         // the seconds since the census before
 	busyNumbers
 )
 
@@ -89,13 +87,12 @@ const mostAhead = 4
 // noteGiven enters in a mark what has been admitted before its census.
 func (m *Meter) noteGiven(k *mark) { k.counts = append(k.counts[:0], m.counts...) }
 
-// read completes a mark, sets the rank's numbers for the time since the previous one, and
+// read completes a mark that has its time, sets the rank's numbers for the time since the previous one, and
 // makes it that previous one.
 //
 // Launches run out of order and in chains, so some of those after a census have run before it
 // is taken. The times are scaled to the items that lie between the two censuses in the stream.
 func (m *Meter) read(k, previous *mark, numbers []float32) {
-	k.at = clock.Now()
 	if !m.apart {
 		m.counts[0].busy = k.at - m.rested
 	}
@@ -110,6 +107,9 @@ func (m *Meter) read(k, previous *mark, numbers []float32) {
 		void = given > mostAhead*done || done > mostAhead*given
 		numbers[busyNumbers+m.first+device] = float32(max(now.busy-before.busy, 0).Seconds() * given / done)
 		numbers[wallNumber] = max(numbers[wallNumber], float32((k.at-previous.at).Seconds()*given/done))
+	}
+	if k.tiled {
+		numbers[tiledNumber] = 1
 	}
 	if void {
 		numbers[voidNumber] = 1

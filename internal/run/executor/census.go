@@ -21,6 +21,7 @@ type timekeeper struct {
 
 	held      fifo.Queue[heldCensus]
 	passed    int               // no launch up to this ID is in flight
+	taken     int               // the last node before the latest census that has been entered
 	abandoned *agreement.Census // the latest that this rank has
 }
 
@@ -44,6 +45,14 @@ func newTimekeeper(m *balance.Meter) timekeeper {
 
 func (n *node) computes() bool { return n.Kind == instrgraph.Launch || n.Kind == instrgraph.Library }
 
+// tiledCount returns how much of a launch's chunk a chain runs.
+func (n *node) tiledCount() int {
+	if n.part == nil {
+		return 0
+	}
+	return n.part.count
+}
+
 func (k *timekeeper) noteAdmitted(n *node) {
 	if n.computes() {
 		k.meter.Given(n.Device, n.Chunk.Count())
@@ -58,7 +67,7 @@ func (k *timekeeper) noteAdmitted(n *node) {
 func (e *Executor) noteCompleted(n *node) {
 	k := &e.timekeeper
 	if n.computes() {
-		k.meter.Done(n.Device, n.Chunk.Count())
+		k.meter.Done(n.Device, n.Chunk.Count()-n.tiledCount())
 	}
 	if k.endings == nil {
 		return
@@ -106,7 +115,12 @@ func (e *Executor) takeCensuses() error {
 			}
 		}
 		k.held.Pop()
-		c.Fill()
+		c.Meeting.Tiled, k.taken = e.tiler.deepUntil > k.taken, c.last
+		if e.tiler.members != nil { // its items count when it has ended, and so must its time
+			c.Fill(e.tiler.began)
+		} else {
+			c.Fill(clock.Now())
+		}
 		if err := e.protocol.Enter(&c.Meeting); err != nil {
 			return err
 		}

@@ -63,6 +63,7 @@ type tiler struct {
 // A part is what a chain runs of a launch.
 type part struct {
 	Tiled
+	count   int           // the indices in its box
 	left    []grid.Box    // the other items, as far as they have not finished
 	views   []access.View // in which each reduction has a state of its own
 	running bool
@@ -193,7 +194,7 @@ func (e *Executor) startChain(plan tiling.Plan) error {
 				f.Operator.Reset(v.Data, 1)
 			}
 		}
-		n.part = &part{Tiled: Tiled{Items: link.Launch.Items.Count()}, left: p.Left, views: link.Launch.Views, running: true}
+		n.part = &part{Tiled: Tiled{Items: link.Launch.Items.Count()}, count: p.Box.Count(), left: p.Left, views: link.Launch.Views, running: true}
 		t.members = append(t.members, n)
 	}
 	t.plan, t.began, t.op = plan, clock.Now(), device.Op{Kind: device.KindSweep, Sweep: device.Sweep{Chain: chain}}
@@ -231,6 +232,9 @@ func (e *Executor) swept() error {
 		p.Ended = t.began + time.Duration(scale*float64(sum))
 		if i >= chain.Sound() {
 			p.err = err
+		}
+		if meter := e.timekeeper.meter; meter != nil {
+			meter.Done(n.Device, p.count)
 		}
 		if p.due {
 			e.ready = append(e.ready, n)

@@ -1,6 +1,7 @@
 package agreement
 
 import (
+	"time"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/internal/base/bell"
@@ -26,8 +27,10 @@ type Census struct {
 	// The executor may come to that at any later time.
 	Nudged bool
 	// Admit is called when the census reaches the executor, and Fill when the kernels
-	// before it have run. The executor's goroutine calls both, and Fill sets the Numbers.
-	Admit, Fill func()
+	// before it have run. The executor's goroutine calls both, and Fill sets the Numbers, as
+	// they were at a time of package clock.
+	Admit func()
+	Fill  func(at time.Duration)
 
 	passing   Agreement
 	abandoned bool

@@ -73,7 +73,7 @@ type Agreement struct {
 	Early bool
 	// Census, unless nil, is what the agreement is a part of.
 	Census *Census
-	// Tiled is set, before Cast is called, if the steps before a vote gain from being seen many at a time.
+	// Tiled is set, before Cast or a census's Fill is called, if the steps before it gain from being seen many at a time.
 	Tiled bool
 
 	number int
