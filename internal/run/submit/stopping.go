@@ -64,6 +64,9 @@ func (s *Stream) Stopping() bool {
 	defer s.leave()
 	if !s.stopper.stopped && s.stopper.endStep() {
 		s.stopper.castVote(s.sites.Caller(2))
+		if s.tilter != nil && !s.stopper.stopped {
+			s.tilter.turnIfDue()
+		}
 	}
 	return s.stopper.stopped
 }

@@ -35,6 +35,8 @@ type tilter struct {
 	// more than patience kernels makes way for another, and the patience doubles.
 	anchor          uint64
 	since, patience int
+	ended           *template // the anchor's, if a turn has ended since the latest census
+	steps           int       // the calls of Stopping until the latest turn ended
 
 	kinds    int  // of task, as the chooser has last counted them
 	restarts int  // how many have been spent
@@ -104,11 +106,22 @@ func (b *tilter) noteKernel(tp *template) {
 	b.since++
 	if tp.hash == b.anchor || b.forced {
 		b.since = 0
-		if b.loop.Due(b.tasks) && !b.stream.window.isOpen() {
-			b.turn(tp)
+		steps := b.stream.stopper.steps
+		if b.ended = tp; steps == b.steps {
+			b.turnIfDue()
 		}
+		b.steps = steps
 	} else if b.since > b.patience {
 		b.anchor, b.since, b.patience = tp.hash, 0, min(2*b.patience+1, longestTurn)
+	}
+}
+
+// turnIfDue is called at the end of a turn or, in a loop that calls Stopping, after each vote. The
+// program waits at both votes and censuses, and tiling gains from long stretches between such waits.
+func (b *tilter) turnIfDue() {
+	if tp := b.ended; tp != nil && b.loop.Due(b.tasks) && !b.stream.window.isOpen() {
+		b.ended = nil
+		b.turn(tp)
 	}
 }
 
