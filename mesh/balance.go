@@ -84,12 +84,32 @@ func (g *group) balance(rounds bool) bool {
 		return true
 	}
 	g.q.Helper()
-	if rounds {
-		g.balancer = nil
-		return !g.moved || g.move(nil)
+	if rounds || g.cramped() {
+		return g.goHome()
 	}
 	wanted := g.balancer.Turn(g.loads, setUpBytes*float64(g.loads.Len())+g.fieldBytes)
 	return wanted == nil || g.move(wanted)
+}
+
+// cramped reports whether the group has moved, and so many buffers have been made since that its
+// largest part may not have room for them.
+func (g *group) cramped() bool {
+	if g.balancer == nil || !g.moved {
+		return false
+	}
+	largest := 0
+	for d, end := range g.loads[1:] {
+		largest = max(largest, end-g.loads[d])
+	}
+	// A move needs room for three times the largest part, so it is never undone at once.
+	return submit.Of(g.q).Headroom()*float64(g.loads.Len()) < 2*float64(largest*g.q.AllDevices())
+}
+
+// goHome ends the moves of the group. It reports false if the run has failed.
+func (g *group) goHome() bool {
+	g.q.Helper()
+	g.balancer = nil
+	return !g.moved || g.move(nil)
 }
 
 // move takes the group towards some loads, or home if those are nil. It reports false if the run has failed.

@@ -59,13 +59,7 @@ func TestMovesChangeNoBitEvenOfASumThatRoundsByItsSplit(t *testing.T) {
 				results = own
 			}
 			return nil
-		}, celerity.WithInspection(func(g celerity.Graphs) {
-			for n := range g.Tasks.Nodes() {
-				if g.Rank == 0 && strings.Contains(n.String(), "setUp") {
-					setUps++
-				}
-			}
-		})))
+		}, countSetUps(&setUps)))
 		return results, setUps
 	}
 	want, unmoved := outcome(0)
@@ -78,6 +72,38 @@ func TestMovesChangeNoBitEvenOfASumThatRoundsByItsSplit(t *testing.T) {
 			t.Errorf("with seed %d: %s", seed, diff)
 		}
 	}
+}
+
+func TestAMeshThatHasMovedGoesHomeWhenMemoryGetsShort(t *testing.T) {
+	const memory = 1 << 24
+	p := newPlate(12)
+	t.Setenv("CELERITY_TEST_CUTS", "1")
+	setUps := func(laterBytes int) (count int) {
+		must(t, run(t, 3, func(q *celerity.Queue) error {
+			cells, nodes, _, corners := p.partition(q)
+			u, v := mesh.NewField[float64](q, nodes), mesh.NewField[float64](q, nodes)
+			for range 12 {
+				mesh.For(q, cells, diffuse{u.Gather(corners), v.Reduce(corners)})
+			}
+			buffer.New1[byte](q, laterBytes)
+			mesh.NewField[float64](q, cells)
+			return nil
+		}, celerity.WithDeviceMemory(memory), countSetUps(&count)))
+		return count
+	}
+	if roomy, short := setUps(1), setUps(2*memory); short <= roomy {
+		t.Errorf("there are %d tasks of set-up with room to spare, and %d without", roomy, short)
+	}
+}
+
+func countSetUps(count *int) celerity.Option {
+	return celerity.WithInspection(func(g celerity.Graphs) {
+		for n := range g.Tasks.Nodes() {
+			if g.Rank == 0 && strings.Contains(n.String(), "setUp") {
+				*count++
+			}
+		}
+	})
 }
 
 // react takes long in one part of the plate.

@@ -86,6 +86,9 @@ func NewField[T any](q *celerity.Queue, s *Set) Field[T] {
 		}
 		f.mirrorStale, f.valuesStale = false, f.valuesStale || writes
 	}
+	if s.group.cramped() { // the field takes no memory yet
+		s.group.goHome()
+	}
 	return Field[T]{mirror[T]{storage.NewHandle[T](storage.Of(shown))}, values, f}
 }
 

@@ -10,10 +10,6 @@ import (
 	"github.com/celerity-go/celerity/rangemapper"
 )
 
-// Every device has as many counters as the thickest slab has cells. So a slab has at most this
-// many times the rows of an even one.
-const thickestSlab = 4
-
 // A division is the slabs of all the sets whose grids have the same length on the first axis.
 // They are cut alike, so that one kernel can use several.
 type division struct {
@@ -35,6 +31,7 @@ type member interface {
 	counts() []int // of each device
 	perRow() int
 	particleBytes() int
+	listBytes() int // of the buffers that have an element for each particle
 	// survey waits for the particles that lie before each band, given the rows that do. It
 	// returns nil if the run has failed.
 	survey(rows profile, now cuts) profile
@@ -78,12 +75,7 @@ func (d *division) leave(m member) {
 // review is called after each move, and cuts the slabs anew if that pays.
 func (d *division) review(q *celerity.Queue) {
 	q.Helper()
-	switch {
-	case d.cutter == nil:
-		return
-	case d.timer.Pinned(): // a sum would round in another way under other cuts
-		d.evenOut(q)
-		d.cutter = nil
+	if d.cutter == nil || d.timer.Pinned() {
 		return
 	}
 	bytes := 0.0
@@ -108,10 +100,23 @@ func (d *division) review(q *celerity.Queue) {
 	loads := d.loadsOf(counts)
 	if timed != nil { // which the timer has reported
 		d.cutter.setSpeeds(timed)
-		d.recut(q, d.cutter.best(loads, d.thickest()), counts)
-	} else if next := d.cutter.consider(loads, d.thickest()); next != nil {
+		if next := d.cutter.best(loads, d.thickest()); d.affords(next, counts) {
+			d.recut(q, next, counts)
+		}
+	} else if next := d.cutter.consider(loads, d.thickest()); next != nil && d.affords(next, counts) {
 		d.recutFor(q, loads, next, counts)
 	}
+}
+
+// guard comes before a new kind of task uses a member. If that rounds by its split, it must have the
+// bits that it would have had without any move. So for it the slabs become even, and stay so.
+func (d *division) guard(q *celerity.Queue, rounds bool) {
+	q.Helper()
+	if rounds {
+		d.evenOut(q)
+		d.cutter = nil
+	}
+	d.retreat(q, d.held)
 }
 
 // makeRoom is told how many particles an Add would bring to each device. If that would crowd one,
@@ -119,16 +124,7 @@ func (d *division) review(q *celerity.Queue) {
 // reports true. Any other unevenness can wait until the kernels of the loop have been seen.
 func (d *division) makeRoom(q *celerity.Queue, to member, replaces bool, coming []int, survey func(rows profile) profile) bool {
 	q.Helper()
-	if d.cutter == nil || d.timer.Pinned() || !d.crowded(func(i, device int) int {
-		switch m := d.members[i]; {
-		case m != to:
-			return m.counts()[device]
-		case replaces:
-			return coming[device]
-		default:
-			return m.counts()[device] + coming[device]
-		}
-	}) {
+	if d.cutter == nil || d.timer.Pinned() || !d.crowded(d.with(to, replaces, coming)) {
 		return false
 	}
 	counts, added := d.survey(q), survey(d.cutter.rows)
@@ -147,30 +143,31 @@ func (d *division) makeRoom(q *celerity.Queue, to member, replaces bool, coming 
 	return 10*d.cutter.slowest(loads, next) < 9*d.cutter.slowest(loads, d.cutter.now) && d.recutFor(q, loads, next, counts)
 }
 
-// crowded reports whether some device would need half of its memory for particles, or have too
-// many of them, if it had some of each member's.
-func (d *division) crowded(count func(member, device int) int) bool {
-	for device := range d.rows.Devices() {
-		bytes := 0
-		for i, m := range d.members {
-			if bytes += count(i, device) * m.particleBytes(); count(i, device) > radix.MaxLength {
-				return true
-			}
-		}
-		if d.stream.Capacity > 0 && bytes > d.stream.Capacity/2 {
-			return true
+// with counts the particles that there will be once some have come to a member.
+func (d *division) with(to member, replaces bool, coming []int) counter {
+	return func(i, device int) int {
+		switch {
+		case d.members[i] != to:
+			return d.held(i, device)
+		case replaces:
+			return coming[device]
+		default:
+			return d.held(i, device) + coming[device]
 		}
 	}
-	return false
 }
 
-// evenOut goes back to even slabs, unless the particles would crowd a device.
+// evenOut goes back to even slabs. If it cannot, the run fails, as it would have with those all along.
 func (d *division) evenOut(q *celerity.Queue) {
 	q.Helper()
-	if c := d.cutter; c != nil && !slices.Equal(c.now, c.even) {
-		if counts := d.survey(q); counts != nil && !d.crowded(func(i, device int) int { return c.even.on(device, counts[i]) }) {
-			d.recutFor(q, d.loadsOf(counts), c.even, counts)
+	if !d.uneven() {
+		return
+	}
+	if counts := d.survey(q); counts != nil {
+		for _, p := range counts {
+			q.Fail(radix.CheckLength(slices.Max(d.cutter.even.shares(p)), "particles"))
 		}
+		d.recutFor(q, d.loadsOf(counts), d.cutter.even, counts)
 	}
 }
 
@@ -194,17 +191,6 @@ func (d *division) loadsOf(counts []profile) profile {
 		}
 	}
 	return loads
-}
-
-// thickest returns the most rows that a slab may have. Its device may come to hold those of every
-// field of the grid, beside an even share of them.
-func (d *division) thickest() int {
-	even := radix.CeilDiv(d.rows.Len(), d.rows.Devices())
-	most := int(float64(even) * min(d.stream.Headroom()-1, thickestSlab))
-	for _, m := range d.members {
-		most = min(most, radix.MaxLength/m.perRow())
-	}
-	return max(most, even)
 }
 
 // recutFor is recut, and tells the log and the trace how uneven some loads were.

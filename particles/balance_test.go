@@ -152,6 +152,73 @@ func TestSlabsStayEvenIfBalancingIsOffOrASumRoundsByThem(t *testing.T) {
 	}
 }
 
+func TestRandomCutsChangeNoRoundedSumAndEndNoAccessorOfAnotherSet(t *testing.T) {
+	h := hop{Rows: 23, Columns: 3, Reach: 2, Radius: 1}
+	r := rand.New(rand.NewPCG(13, 13))
+	first, second := walkers(r, h, 90), walkers(r, h, 70)
+	outcome := func(seed int) (result string, moves int) {
+		t.Setenv("CELERITY_TEST_CUTS", fmt.Sprint(seed))
+		stats, err := algorithms.Measure(t.TempDir(), func(q *celerity.Queue) error {
+			a, b := newSet(q, h), newSet(q, h)
+			err := errors.Join(a.Add(buffer.From1(q, first)), b.Add(buffer.From1(q, second)))
+			kept := algorithms.Walk{Walkers: b.ReadWrite(), Others: b.Neighbours(1), Hop: h}
+			weighing := b.Read()
+			for range 10 {
+				err = errors.Join(err, walk(q, a, h))
+				celerity.For2(q, b.Bounds(), kept) // the neighbours stay as they were at first
+			}
+			var sums []float32
+			for _, walkers := range []particles.Read2[walker]{weighing, a.Read()} {
+				total := buffer.NewScalar[float32](q)
+				celerity.For2(q, b.Bounds(), weigh{walkers, total.Reduce()})
+				sum, failure := celerity.Fence(q, total).Wait()
+				sums, err = append(sums, sum...), errors.Join(err, failure)
+			}
+			list, failure := listOf(q, b)
+			if q.Rank() == 0 {
+				result = fmt.Sprint(sums, list)
+			}
+			return errors.Join(err, failure)
+		}, celerity.WithRanks(3), celerity.WithBalance(false), asGo)
+		if err != nil {
+			t.Fatalf("with seed %d: %v", seed, err)
+		}
+		return result, stats[0].Moves
+	}
+	want, _ := outcome(0)
+	for seed := 1; seed <= testenv.Size(3, 6, 40); seed++ {
+		if got, moves := outcome(seed); got != want || moves == 0 && seed == 1 {
+			t.Errorf("after %d moves with seed %d, got %.60s, and without any %.60s", moves, seed, got, want)
+		}
+	}
+}
+
+func TestFieldsThatComeAfterARecutFitIfTheyWouldWithEvenSlabs(t *testing.T) {
+	const memory, columns = 4 << 20, 32
+	h := hop{Rows: 64, Columns: columns}
+	start := walkers(rand.New(rand.NewPCG(14, 14)), hop{Rows: 8, Columns: columns}, 24_000)
+	for _, balance := range []bool{false, true} {
+		stats, err := algorithms.Measure(t.TempDir(), func(q *celerity.Queue) error {
+			s, other, first := newSet(q, h), newSet(q, h), buffer.From1(q, start)
+			err := s.Add(first)
+			first.Free()
+			for range 20 {
+				err = errors.Join(err, s.Move())
+			}
+			// An even share of this takes nearly half of a device's memory.
+			field, sums := buffer.Zeros2[uint32](q, 64, memory/150), buffer.Zeros2[uint32](q, 64, columns)
+			celerity.For2(q, s.Bounds(), rival{s.ReadWrite(), other.Read(), field.Read(rangemapper.Slice(1)), sums.Overwrite(rangemapper.OneToOne())})
+			return err
+		}, celerity.WithRanks(4), celerity.WithBalance(balance), celerity.WithDeviceMemory(memory), asGo)
+		if err != nil {
+			t.Fatalf("with balancing %t: %v", balance, err)
+		}
+		if balance && stats[0].Moves != 2 {
+			t.Errorf("the slabs were cut %d times, and should have gone there and back", stats[0].Moves)
+		}
+	}
+}
+
 func TestAClumpThatWouldNotFitOneDeviceIsSpreadAsItIsAdded(t *testing.T) {
 	h := hop{Rows: 64, Columns: 2, Reach: 1}
 	clump := walkers(rand.New(rand.NewPCG(10, 10)), hop{Rows: 8, Columns: 2}, 16_000)

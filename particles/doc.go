@@ -31,6 +31,7 @@ package particles
 //	neighbours.go       the copy that a kernel reads the cells around its own in
 //	balance.go          the slabs, which sets of one length share
 //	cuts.go             when and where to cut those anew
+//	room.go             the memory that uneven slabs may take
 //	recut.go            how a set goes over to other slabs
 //	move.go             the steps of a move
 //	channels.go         the room for the particles that go from one device to another

@@ -6,6 +6,7 @@ import (
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/grid"
+	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/storage"
 	"github.com/celerity-go/celerity/internal/radix"
 	"github.com/celerity-go/celerity/rangemapper"
@@ -80,11 +81,25 @@ func (l *list[T]) resize(on *layout, shares rangemapper.Shares, name string) {
 	}
 }
 
-var errListGone = errors.New("a set of particles is used after Free, or through an accessor from before the latest Move or Add of any set with its first length; make accessors in the submit that uses them")
+var errListGone = errors.New("a set of particles is used after Free, or through an accessor from before the latest Move or Add; make accessors in the submit that uses them")
 
 func (l *list[T]) free() {
 	l.Free()
 	*l = list[T]{}
+}
+
+// passOn frees a list whose slabs have been cut anew. Its accessors go over to the list and the mapper
+// that are in some variables at their submit.
+func (l list[T]) passOn(to *list[T], m *rangemapper.Mapper) {
+	storage.Of(l.Buffer1).Library.Successor = func() (*storage.Buffer, mapping.Mapper) { return storage.Of(to.Buffer1), *m }
+	l.Free()
+}
+
+func (l *list[T]) bytes() int {
+	if l.shares == (rangemapper.Shares{}) {
+		return 0
+	}
+	return l.shares.Len() * storage.Of(l.Buffer1).ElemSize
 }
 
 // none returns shares that are all empty.

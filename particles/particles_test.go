@@ -162,7 +162,7 @@ func TestMistakesAreErrorsOnOneDevice(t *testing.T) {
 		"radius":                                func(_ *celerity.Queue, s set) { s.Neighbours(-1) },
 		"must have from 1 to":                   func(q *celerity.Queue, _ set) { _ = newSet(q, hop{Rows: 3}).Move() },
 		"after Free":                            func(_ *celerity.Queue, s set) { s.Free(); _ = s.Move() },
-		"before the latest Move or Add of any set": func(q *celerity.Queue, s set) {
+		"before the latest Move or Add; make accessors": func(q *celerity.Queue, s set) {
 			old := s.Read()
 			_ = s.Add(buffer.Zeros1[walker](q, 100)) // which needs a longer list
 			celerity.For2(q, s.Bounds(), peek{Walkers: old})

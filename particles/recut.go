@@ -1,6 +1,7 @@
 package particles
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -15,6 +16,11 @@ func (s *set[T]) counts() []int { return s.held.counts }
 
 // particleBytes counts a particle in the list and in its spare, with its key and its places in the orders.
 func (s *set[T]) particleBytes() int { return 2*int(unsafe.Sizeof(*new(T))) + 12 }
+
+func (s *set[T]) listBytes() int {
+	m := &s.mover
+	return s.held.bytes() + m.spare.bytes() + m.keys.bytes() + m.order.bytes() + m.otherOrder.bytes()
+}
 
 func (s *set[T]) survey(rows profile, now cuts) profile {
 	s.q.Helper()
@@ -120,10 +126,18 @@ func (k *fromOrdinals) Run(device, cell int) {
 }
 
 // recut takes whole cells to other devices. No particle changes its cell or its place in the
-// order, so this is safe between a kernel that changes positions and the next Move.
+// order, so this is safe between a kernel that changes positions and the next Move. Accessors
+// stay valid, and so the snapshots that those may read go along.
 func (s *set[T]) recut(rows rangemapper.Shares, counts []int) {
 	q, own := s.q, s.t.Own
 	q.Helper()
+	var inUse []*snapshot[T]
+	s.snapshots = slices.DeleteFunc(s.snapshots, func(c *snapshot[T]) bool {
+		if c.moves == s.moves {
+			inUse = append(inUse, c)
+		}
+		return c.moves == s.moves
+	})
 	s.freeWorkspace()
 	old, flat := s.held, buffer.New1[int](q, s.cells.Count()).Named("ordinals of cells")
 	oldParts, newParts := rangemapper.NewShares(old.counts), rangemapper.NewShares(counts)
@@ -148,9 +162,19 @@ func (s *set[T]) recut(rows rangemapper.Shares, counts []int) {
 		}
 		transfers, ordinal = append(transfers, t), ordinal+t.Count
 	}
-	celerity.Exchange(q, s.held.Buffer1, old.Buffer1, celerity.NewRoute(s.held.shares, old.shares, transfers))
-	old.Free()
-	s.publish()
+	route := celerity.NewRoute(s.held.shares, old.shares, transfers)
+	celerity.Exchange(q, s.held.Buffer1, old.Buffer1, route)
+	old.passOn(&s.held.list, &s.byRows)
+	s.writeTable()
+
+	for _, c := range inUse {
+		before := c.list
+		*c = *s.newSnapshot(c.radius)
+		s.fit(c)
+		celerity.Exchange(q, c.Buffer1, before.Buffer1, route)
+		before.passOn(&c.list, &c.around)
+	}
+	s.snapshots = inUse
 }
 
 // byCells returns the mapper that gives each device its part of a list of all cells.

@@ -21,7 +21,7 @@ type set[T any] struct {
 	collection
 	*layout
 	table table // the cells, as kernels see them
-	moves int32 // how often the table has been written
+	moves int32 // how often particles have been moved or added
 
 	// These submit the kernels that know the locator and the number of axes.
 	locate  func(*jobs[stretch], buffer.Buffer1[slab], *list[T], *list[uint32])
@@ -124,13 +124,16 @@ func (s *set[T]) Len() int { return s.held.len() }
 // Move takes each particle to the cell that the locator gives it, and removes those that the
 // locator does not keep. It waits for the number of particles that change their device.
 // If the devices stay unevenly loaded, it also cuts the slabs anew, for all sets with this length
-// on the first axis. Accessors of those sets from before it can no longer be used.
+// on the first axis. Only this set's accessors from before it can no longer be used.
 //
 // A cell outside the grid is an error that names the particle. Then no particle has moved, and the
 // run can go on. In a dry run, all particles stay on their devices.
 func (s *set[T]) Move() error {
 	s.q.Helper()
 	tally, err := s.mover.count(&s.held.list, s.held.counts)
+	if d := s.division; err == nil && d.uneven() && d.retreat(s.q, d.with(s, true, tally.after)) {
+		tally, err = s.mover.count(&s.held.list, s.held.counts)
+	}
 	if err == nil {
 		err = s.mover.deliver(&s.held.list, tally, &s.held)
 	}
@@ -192,11 +195,17 @@ func (s *set[T]) add(particles buffer.Buffer1[T], replaces bool) error {
 	return context.Cause(s.q.Context())
 }
 
-// publish makes the table say where the particles of each cell now lie.
+// publish comes after particles have changed their cells, and ends the accessors from before.
 func (s *set[T]) publish() {
 	s.q.Helper()
 	s.dropUnusedSnapshots()
 	s.moves++
+	s.writeTable()
+}
+
+// writeTable makes the table say where the particles of each cell now lie.
+func (s *set[T]) writeTable() {
+	s.q.Helper()
 	s.byRows = s.mapper(s.rows, s.held.shares)
 	lists := s.t.Extents(s.held.shares)
 	s.index(indexer{s.slabs.Read(s.t.Own), lists.Read(s.t.Own), s.held.starts.Read(s.t.Own), s.moves})
@@ -251,6 +260,10 @@ type table interface {
 func (s *set[T]) setTable(t table) {
 	s.table = t
 	dims := s.cells.Dims()
+	storage.Of(t).Library.Guard = func(rounds bool) {
+		s.q.Helper()
+		s.division.guard(s.q, rounds)
+	}
 	storage.Of(t).Library.Misuse = func(index [3]int) string {
 		return fmt.Sprintf("an item uses the particles of the cell %v, which is beyond its reach; "+
 			"Read and ReadWrite give an item its own cell, and Neighbours(r) those up to r away", index[:dims])

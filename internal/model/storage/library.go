@@ -1,5 +1,7 @@
 package storage
 
+import "github.com/celerity-go/celerity/internal/model/mapping"
+
 // Library is what the packages for meshes and particles note about a buffer.
 type Library struct {
 	// Prepare is set on a buffer that shows data which is kept elsewhere, in another order. It is
@@ -11,6 +13,13 @@ type Library struct {
 	// AfterFree is set on a buffer that a library frees unasked. It says what a task that uses it
 	// later has done wrong.
 	AfterFree error
+	// Guard is set on a buffer whose readers run in slabs that a library cuts. Once any have been cut
+	// anew, it is called before each new kind of task reads the buffer, and may make them even again.
+	// It must if the task rounds by its split.
+	Guard func(rounds bool)
+	// Successor is set on a buffer that has been freed only because its slabs were cut anew. It returns
+	// what an accessor of it now stands for, or nil.
+	Successor func() (*Buffer, mapping.Mapper)
 	// Vacant is how many of its elements will never take memory, as those between the slabs of a mesh.
 	Vacant int
 	// ReadOnce is set on a table that is made only for mesh.Partition, which frees it as soon as it has read it.

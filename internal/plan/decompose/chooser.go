@@ -56,7 +56,7 @@ type Chooser struct {
 	// These are for tilt.go.
 	looseTilt               split.Tilt   // of the kernels that lie with no buffer
 	rounded                 map[int]bool // the slots of the buffers that a reduction which rounds has gone into
-	dictatedRounds          bool
+	everRounded             bool
 	everWeighed, everTilted bool
 	// slabs has the tilts of those that libraries dictate, by their lengths. See slabs.go.
 	slabs map[int]*split.Tilt

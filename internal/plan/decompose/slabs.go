@@ -31,6 +31,12 @@ func (c *Chooser) SetSlabs(cuts []int) (changed bool) {
 	return changed
 }
 
+// ForgetSlabs has all tasks that follow slabs go back to their own cuts. The splits of tasks change.
+func (c *Chooser) ForgetSlabs() { clear(c.slabs) }
+
+// Rounded reports whether a reduction that rounds may have gone into a buffer.
+func (c *Chooser) Rounded(b *storage.Buffer) bool { return c.rounded[b.Slot] }
+
 // A place is the even cuts of a family, or the slabs.
 type place uint8
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/celerity-go/celerity/internal/device/abi"
-	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/plan/task"
 )
@@ -83,18 +82,15 @@ func (c *Chooser) rounds(t *task.Task) bool {
 func (c *Chooser) noteRounding(t Task) (changed bool) {
 	for i := range t.Accesses {
 		if a := &t.Accesses[i]; a.Rounds() && !c.rounded[a.Buffer.Slot] {
-			c.rounded[a.Buffer.Slot], changed = true, c.everWeighed
+			c.rounded[a.Buffer.Slot], changed = true, c.everWeighed || c.everTilted
 		}
 	}
-	if !c.dictatedRounds && t.Request.Shares != (mapping.Cuts{}) {
-		c.dictatedRounds = c.rounds(t.Task)
-	}
+	c.everRounded = c.everRounded || c.rounds(t.Task)
 	return changed
 }
 
-// DictatedCutsRound reports whether a task whose mapper dictates its cuts has had results that
-// depend on them.
-func (c *Chooser) DictatedCutsRound() bool { return c.dictatedRounds }
+// EverRounded reports whether any task has had results that depend on its chunks.
+func (c *Chooser) EverRounded() bool { return c.everRounded }
 
 // A Weight is what a kernel or a library task means for the balance of its loop. It holds until a
 // call of the chooser reports a change. The zero Weight stands for one that is not known.

@@ -29,11 +29,11 @@ func (s *Stream) NewBalancer(name string) *Balancer {
 	return &Balancer{stream: s, name: name, loop: s.newLoop(digest.String(name))}
 }
 
-// Pinned reports whether a task with dictated cuts has had a result that depends on them. A
-// library's cuts must not move from then on.
+// Pinned reports whether any task has had a result that depends on its split. A library's cuts must
+// not move from then on: the tasks of a move would shift the reviews that choose the splits of others.
 func (b *Balancer) Pinned() bool {
 	c := b.stream.splitter.chooser
-	return c != nil && c.DictatedCutsRound()
+	return c != nil && c.EverRounded()
 }
 
 // Turn is called in each step of a loop, at the same point on every rank. Device d has the units

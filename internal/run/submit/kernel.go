@@ -32,6 +32,10 @@ func Kernel[K any](s *Stream, rng *grid.Box, kernel *K, opts *Options, dims int,
 			use.copy, use.novel = unsafe.Pointer(new(K)), task.NewTemplate(new(task.Task))
 		}
 		*(*K)(use.copy) = *kernel
+		if !s.followCuts(tt, use.copy) {
+			return
+		}
+		*kernel = *(*K)(use.copy)
 		var err error
 		tp, err = s.templateOf(tt, use, *rng, opts, site)
 		if err != nil {

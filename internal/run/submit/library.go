@@ -30,6 +30,7 @@ func (b *Balancer) Report(cuts []int, excess float64) {
 func (b *Balancer) SetSlabs(cuts []int) {
 	if s := b.stream; s.enter() {
 		defer s.leave()
+		s.thickest = max(s.thickest, float64(widest(cuts)*(len(cuts)-1))/float64(cuts[len(cuts)-1]))
 		if s.splitter.chooser.SetSlabs(cuts) {
 			s.templates.forget()
 		}

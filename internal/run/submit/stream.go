@@ -38,6 +38,7 @@ type Stream struct {
 	stopper    stopper
 	tilter     *tilter // nil unless the run is balanced
 	moves      int     // of cuts, to balance a loop
+	thickest   float64 // how many times an even one a library's slabs have been, or 0 if they never moved
 	window     window
 	notifier   notifier
 	buffers    int // how many have been made

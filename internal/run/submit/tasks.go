@@ -27,7 +27,9 @@ func Call[T any](s *Stream, t *task.Task, value *T, rng grid.Box, opts *Options)
 		return
 	}
 	defer s.leave()
-	t.Args = unsafe.Pointer(value)
+	if t.Args = unsafe.Pointer(value); !s.followCuts(tt, t.Args) {
+		return
+	}
 	if err := s.submitCall(t, tt, rng, opts); err != nil {
 		s.Fail(err)
 	}
