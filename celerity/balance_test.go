@@ -117,18 +117,64 @@ func TestTheCutsOfAnUnevenLoopMoveAndTheTraceSaysSo(t *testing.T) {
 	}
 }
 
+// Importing testenv turns balancing off, so this test takes that back.
+func TestLoopsAreBalancedByDefaultAndInTiles(t *testing.T) {
+	if runtime.NumCPU() < 2 {
+		t.Skip("ranks that share their cores are not balanced")
+	}
+	t.Setenv("CELERITY_BALANCE", "")
+	// A loaded machine may spoil some readings, and so need more steps.
+	for steps := 100; steps <= 1600; steps *= 4 {
+		var fields [2][]float64
+		program := func(field *[]float64, dear int) func(*celerity.Queue) error {
+			return func(q *celerity.Queue) error {
+				r := newRod(q)
+				r.steps(steps, dear)
+				got, err := celerity.Fence(q, r.u).Wait()
+				if q.Rank() == 0 {
+					*field = got
+				}
+				return err
+			}
+		}
+		path := filepath.Join(t.TempDir(), "stats.json")
+		must(t, asGo(program(&fields[0], 0), celerity.WithTiling(false)))
+		tiled, _ := itemsRun(t, "dawdle", program(&fields[1], 6), celerity.WithRanks(2), celerity.WithThreads(1), celerity.WithTinyTiles(1), celerity.WithStats(path))
+		if !slices.Equal(fields[0], fields[1]) {
+			t.Fatalf("alone the field is %v, and balanced %v", fields[0], fields[1])
+		}
+		if tiled > 0 && readStats(t, path)[0].Moves > 0 {
+			return
+		}
+	}
+	t.Error("no run had both tiles and moves")
+}
+
+type consult struct {
+	Table buffer.Read1[float64]
+	Out   buffer.Write1[float64]
+}
+
+func (k *consult) Run(i int) { k.Out.Set(i, k.Table.At(i)) }
+
 func TestSomeUnevenLoopsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		rounds bool
+		table  int // the elements of one that every device reads
 		opts   []celerity.Option
 	}{
-		"a sum that rounds":  {rounds: true},
-		"the setting is off": {opts: []celerity.Option{celerity.WithBalance(false)}},
-		"limited memory":     {opts: []celerity.Option{celerity.WithDeviceMemory(1 << 30)}},
+		"a sum that rounds":                 {rounds: true},
+		"the setting is off":                {opts: []celerity.Option{celerity.WithBalance(false)}},
+		"a table fills half of each device": {table: 1 << 20, opts: []celerity.Option{celerity.WithNodeMemory(36 << 20)}},
+		"limited memory":                    {opts: []celerity.Option{celerity.WithDeviceMemory(1 << 30)}},
 	} {
 		got := statsOf(t, func(q *celerity.Queue) error {
-			for r, step := newRod(q), 0; step < 30; step++ {
+			r := newRod(q)
+			if c.table > 0 {
+				celerity.For1(q, r.u.Bounds(), consult{buffer.Zeros1[float64](q, c.table).Read(rm.All()), r.u.Write(rm.OneToOne())})
+			}
+			for range 30 {
 				if r.steps(1, 12); c.rounds {
 					r.addUp()
 				}
@@ -216,6 +262,17 @@ func TestBalancingNeverWaitsForWhatWaitsForTheProgram(t *testing.T) {
 		must(t, asGo(func(q *celerity.Queue) error {
 			r, submitted := newRod(q), make(chan struct{})
 			r.visit(func(grid.Box) { <-submitted })
+			r.steps(40, 0)
+			close(submitted)
+			r.steps(100, 0)
+			return q.Barrier()
+		}, measured(t)...))
+	})
+	t.Run("a host task on one rank", func(t *testing.T) {
+		t.Parallel()
+		must(t, asGo(func(q *celerity.Queue) error {
+			r, submitted := newRod(q), make(chan struct{})
+			celerity.HostOnce(q, visiting{r.u.ReadWrite(rm.All()), func(grid.Box) { <-submitted }})
 			r.steps(40, 0)
 			close(submitted)
 			r.steps(100, 0)

@@ -75,7 +75,7 @@ type Loop struct {
 
 	stale     int     // how many readings to come are of other cuts or other tasks
 	voids     int     // how many in a row have told nothing
-	calledOff bool    // the latest census was
+	calledOff bool    // the latest census was called off
 	busiest   float64 // the seconds of the busiest device in the latest reading
 }
 
@@ -126,7 +126,7 @@ func (l *Loop) Turn(tasks int, layout *Layout) *Move {
 	}
 	l.posted = tasks
 	counted := done != nil && l.link.Await(done.Census, l.patience())
-	if counted && !done.Nudged {
+	if counted && !done.Nudged { // or else the executor may yet look at it
 		l.spare = done
 	}
 	switch {
@@ -139,21 +139,31 @@ func (l *Loop) Turn(tasks int, layout *Layout) *Move {
 		return nil
 	}
 	l.calledOff = false
+	move := l.consider(done, layout)
 	if done.Numbers[tiledNumber] > 0 {
-		defer func() { l.interval = max(l.interval, tiledTasks) }()
+		l.interval = max(l.interval, tiledTasks)
+	}
+	return move
+}
+
+// consider judges the numbers of a census, unless they tell nothing, and sets the interval from them.
+func (l *Loop) consider(done *round, layout *Layout) *Move {
+	r := reading{done.Numbers[busyNumbers:], float64(done.Numbers[wallNumber]), done.tasks}
+	void := done.Numbers[voidNumber] > 0
+	if !void {
+		l.busiest = float64(slices.Max(r.busy))
 	}
 	if l.stale > 0 {
 		l.stale--
 		return nil
 	}
-	if done.Numbers[voidNumber] > 0 {
+	if void {
 		if l.voids++; l.voids > excusedVoids {
 			l.interval = min(2*l.interval, maxInterval)
 		}
 		return nil
 	}
-	r := reading{done.Numbers[busyNumbers:], float64(done.Numbers[wallNumber]), done.tasks}
-	l.voids, l.busiest = 0, float64(slices.Max(r.busy))
+	l.voids = 0
 	move := l.policy.judge(r, layout)
 	l.pace(r)
 	if move != nil {

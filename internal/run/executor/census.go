@@ -135,13 +135,21 @@ type nudge struct {
 	patience time.Duration
 }
 
+// A rank is this many times as patient once every program has come to the census, unless it runs a
+// host task. It is then most likely waiting for a slower rank's kernels, which is what a census is
+// there to find. Only another rank's host task could still be waiting for this program.
+const patienceWithKernels = 10
+
 // heed abandons a census that may be waiting for the program: through a host task, or through the
 // program of another rank. It does so at once while an earlier one still is.
 func (e *Executor) heed(n nudge) {
-	k := &e.timekeeper
+	k, patience := &e.timekeeper, n.patience
+	if n.RollCall.Reached && e.background == 0 {
+		patience *= patienceWithKernels
+	}
 	behind := k.abandoned != nil && !k.abandoned.Over()
 	working := !e.onHost && e.ops > 0 // a GPU's kernel may take any time without a sign
-	if (behind || !working && e.waiter.stalled() > n.patience) && n.Abandon() {
+	if (behind || !working && e.waiter.stalled() > patience) && n.Abandon() {
 		k.abandoned = n.Census
 	}
 }

@@ -2,7 +2,6 @@ package submit
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -80,14 +79,6 @@ func (s *Stream) newLoop(salt uint64) *balance.Loop {
 	return loop
 }
 
-// room returns how many times its even share of all buffers a device can hold, with what a move takes.
-func (s *Stream) room() float64 {
-	if s.Capacity == 0 {
-		return math.Inf(1)
-	}
-	return float64(s.Capacity) * float64(s.Topology.Devices()) / max(sharesInAMove*s.splitter.bytes, 1)
-}
-
 // reportMove tells the scheduler, the log and the trace of a move.
 func (s *Stream) reportMove(what string, site callsite.Site, m *balance.Move) {
 	s.moves++
@@ -117,10 +108,8 @@ const nudgePeriod = 250 * time.Millisecond
 
 func (l *censusLink) Post(c *agreement.Census) {
 	a := &l.stream.agreements
-	if a.compared { // if the ranks have diverged, the tasks before the census may never end
-		a.peers.Enter(a.ledger.CloseRoutinely())
-	}
 	a.ledger.CloseInto(c)
+	a.peers.Enter(&c.RollCall)
 	l.stream.window.add(scheduler.Request{Vote: &c.Meeting})
 }
 

@@ -46,6 +46,7 @@ func (s *Stream) create(b *storage.Buffer, data unsafe.Pointer, elements int) {
 		return
 	}
 	s.splitter.bytes += float64(b.Bounds.Count() * b.ElemSize)
+	s.splitter.wholes.noteMade(b)
 	if s.tilter != nil {
 		s.tilter.makeRoom()
 	}
@@ -85,6 +86,7 @@ func (s *Stream) free(b *storage.Buffer, at callsite.Site) {
 	}
 	b.Freed, b.Library.Preview = true, nil
 	s.splitter.bytes -= float64((b.Bounds.Count() - b.Library.Vacant) * b.ElemSize)
+	s.splitter.wholes.noteFreed(b)
 	s.slots.vacate(b)
 	s.backlog.noteFree(b)
 	s.sendFree(b, at)

@@ -15,9 +15,6 @@ import (
 // maxSplits bounds the splits that a splitter remembers.
 const maxSplits = 1 << 10
 
-// In a move a device holds its old share, its new one, and the messages between them.
-const sharesInAMove = 3
-
 // A splitter gives tasks their splits. The tasks of a loop share theirs, which makes them
 // cheap to compare.
 type splitter struct {
@@ -27,6 +24,7 @@ type splitter struct {
 	chosen    map[uint64]*split.Split // by hash
 	chooser   *decompose.Chooser      // nil if the job has one device
 	bytes     float64                 // of all buffers that are not freed
+	wholes    wholes
 }
 
 type splitKey struct {
@@ -100,6 +98,9 @@ func (s *Stream) choose(t *task.Task, tt *taskType, request *split.Request) (dec
 	c := s.splitter.chooser
 	if c == nil {
 		return true
+	}
+	if s.splitter.wholes.noteTask(t, s.Capacity) && s.tilter != nil {
+		s.tilter.makeRoom()
 	}
 	full, _ := withCuts(t, tt, *request) // the task has passed its checks
 	chosen, changed := c.Notice(decompose.Task{Task: t, Plain: t.Split, Request: full, Name: tt.nameHash})

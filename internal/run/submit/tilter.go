@@ -176,8 +176,8 @@ func widest(cuts []int) (units int) {
 	return units
 }
 
-// makeRoom comes after a buffer has been made. A program that fits with even cuts must not run out
-// of memory because they have moved.
+// makeRoom is called when the program comes to need more memory. One that fits with even cuts must
+// not run out of it because they have moved.
 func (b *tilter) makeRoom() {
 	if b.largest > 1 && b.stream.room() < leastRoom*b.largest {
 		b.largest = 0

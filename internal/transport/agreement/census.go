@@ -11,15 +11,17 @@ import (
 // A Census gives every rank the same numbers, of which each rank knows a few.
 //
 // Unlike other agreements it never has to be waited for, since a program must not hang for the
-// sake of a measurement. It takes two exchanges. The ranks first meet, and each may come as late
-// as it likes. Once all have, they pass the numbers round, which needs nothing of their programs
-// or their tasks. A rank may abandon the census until then. It knows the outcome at once, since
-// it has yet to speak in the second exchange, and will call the census off there.
+// sake of a measurement. It takes three exchanges. Each rank answers a roll call when its program
+// has come to the census, and comes to a meeting when its kernels have, as late as it likes. Once
+// all have done both, they pass the numbers round, which needs nothing of their programs or their
+// tasks. A rank may abandon the census until then. It knows the outcome at once, since it has yet
+// to speak in the last exchange, and will call the census off there.
 type Census struct {
 	// Numbers are not negative. Each becomes the greatest that any rank has given.
 	Numbers []float32
-	// Meeting is the agreement to enter.
-	Meeting Agreement
+	// These are the agreements to enter. The roll call also finds ranks that have diverged,
+	// whose kernels may never end.
+	RollCall, Meeting Agreement
 	// Ended is rung once, when the Numbers are there or CalledOff is set.
 	Ended     bell.Bell
 	CalledOff bool
@@ -42,12 +44,13 @@ func NewCensus(numbers int) *Census {
 	return &Census{Numbers: make([]float32, numbers), Ended: bell.New()}
 }
 
-// CloseInto makes a census the next two agreements. It must be new, or have ended without
+// CloseInto makes a census the next three agreements. It must be new, or have ended without
 // being nudged or called off.
 func (l *Ledger) CloseInto(c *Census) {
-	l.closeInto(&c.Meeting)
-	l.closeInto(&c.passing)
-	c.Meeting.Census, c.passing.Census, c.Meeting.Early = c, c, false
+	for _, a := range [...]*Agreement{&c.RollCall, &c.Meeting, &c.passing} {
+		l.closeInto(a)
+		a.Census, a.Early = c, false
+	}
 	c.met, c.over = false, false
 }
 
@@ -62,7 +65,7 @@ func (c *Census) Abandon() bool {
 	return true
 }
 
-// Over reports whether both exchanges have ended. Only the executor's goroutine may call it.
+// Over reports whether all exchanges have ended. Only the executor's goroutine may call it.
 func (c *Census) Over() bool { return c.over }
 
 // A sheet is the memory of the messages that pass the numbers of a census round. Each of its
@@ -97,10 +100,13 @@ func (p *Protocol) takeSheet(c *Census) (*sheet, error) {
 	return s, nil
 }
 
-// advance takes a census on from one of its exchanges, which has ended. The second has a sheet.
+// advance takes a census on from one of its exchanges, which has ended. Only the last has a sheet.
 func (p *Protocol) advance(c *Census, s *sheet) error {
 	if s == nil {
-		c.met = true
+		c.met = c.RollCall.Reached && c.Meeting.Reached
+		if !c.met {
+			return nil
+		}
 		return p.Enter(&c.passing)
 	}
 	p.spareSheets, c.over = append(p.spareSheets, s), true
