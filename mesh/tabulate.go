@@ -19,7 +19,8 @@ func Tabulate1[T any](q *celerity.Queue, n int, value func(i int) T) (b buffer.B
 	return b
 }
 
-// Tabulate2 is [Tabulate1] for a buffer with two axes, such as the table of a map. The function fills in row i.
+// Tabulate2 is [Tabulate1] for a buffer with two axes, such as the table of a map. The function
+// fills in row i, and must not keep the slice.
 func Tabulate2[T any](q *celerity.Queue, rows, columns int, fill func(i int, row []T)) (b buffer.Buffer2[T]) {
 	q.Helper()
 	b = buffer.New2[T](q, rows, columns)
