@@ -3,9 +3,11 @@ package celerity_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/celerity-go/celerity/buffer"
@@ -293,5 +295,66 @@ func TestTilesReportTheEarliestFault(t *testing.T) {
 			}
 			return nil
 		}, celerity.WithTinyTiles(2*seed+1), celerity.WithThreads(1+int(seed%2)), celerity.WithLookahead("infinite")), "shiftOrPanic at tiling_test.go", "in step 2")
+	}
+}
+
+// A stepLog counts its runs. If it is Stuck, it then waits for the end of the run.
+type stepLog struct {
+	Sum   buffer.Read1[uint64]
+	Runs  *atomic.Int32
+	Stuck bool
+}
+
+func (h *stepLog) Run(host *celerity.Host) error {
+	h.Runs.Add(1)
+	if h.Stuck {
+		<-host.Context().Done()
+	}
+	return nil
+}
+
+// Each step writes a buffer of its own, so no host task keeps a chain from reaching the fault.
+func TestAFaultInAChainLetsEarlierHostTasksRun(t *testing.T) {
+	const n, steps = 100, 6
+	for _, stuck := range []bool{false, true} {
+		var runs atomic.Int32
+		wantError(t, asGo(func(q *celerity.Queue) error {
+			cur := buffer.Zeros1[uint64](q, n)
+			for step := range steps {
+				next := buffer.Zeros1[uint64](q, n)
+				celerity.For1(q, cur.Bounds(), shiftOrPanic{cur.Read(rangemapper.Star(1)), next.Write(rangemapper.OneToOne()), step, -1})
+				celerity.HostOnce(q, stepLog{next.Read(rangemapper.All()), &runs, stuck && step == steps-1})
+				cur = next
+			}
+			celerity.For1(q, cur.Bounds(), shiftOrPanic{cur.Read(rangemapper.Star(1)), buffer.Zeros1[uint64](q, n).Write(rangemapper.OneToOne()), steps, 0})
+			return nil
+		}, celerity.WithTinyTiles(1), celerity.WithLookahead("infinite")), "in step 6")
+		if runs.Load() != steps {
+			t.Errorf("%d of the %d host tasks before the fault have run", runs.Load(), steps)
+		}
+	}
+}
+
+// A halo that reaches to the end of any buffer must not send the front as far.
+func TestTilesTakeEndlessHalos(t *testing.T) {
+	const n = 8000
+	for _, tiles := range []celerity.Option{celerity.WithCache(32 << 10), celerity.WithTinyTiles(1)} {
+		for _, halo := range []rangemapper.Axis{rangemapper.Along(0).Halo(1, math.MaxInt), rangemapper.Along(0).Halo(math.MaxInt, 1)} {
+			must(t, asGo(func(q *celerity.Queue) error {
+				cur, next, probe := buffer.From1(q, slices.Repeat([]uint64{1}, n)), buffer.Zeros1[uint64](q, n), buffer.Zeros1[uint64](q, n)
+				for range 4 {
+					celerity.For1(q, cur.Bounds(), shiftOrPanic{cur.Read(rangemapper.Star(1)), next.Write(rangemapper.OneToOne()), 0, -1})
+					cur, next = next, cur
+				}
+				for _, at := range []int{n - 1, 0} {
+					celerity.For1(q, grid.Span(at, at+1), shiftOrPanic{cur.Read(rangemapper.Axes(halo)), probe.Write(rangemapper.OneToOne()), 0, -1})
+				}
+				got, err := celerity.Fence(q, probe).Wait()
+				if err == nil && (got[0] != 32 || got[n-1] != 32) {
+					err = fmt.Errorf("the probes are %d and %d, want 32", got[0], got[n-1])
+				}
+				return err
+			}, tiles, celerity.WithThreads(1), celerity.WithLookahead("infinite")))
+		}
 	}
 }

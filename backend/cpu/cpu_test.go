@@ -100,6 +100,24 @@ func TestPollReturnsDuringALongKernel(t *testing.T) {
 	}
 }
 
+func TestPollReturnsDuringALongStopOfAChain(t *testing.T) {
+	const items = 2000
+	runs := make([]int, items)
+	l := busy(items).Launch
+	spin := l.Kernel.RunGo
+	l.Kernel.RunGo = func(bound unsafe.Pointer, some launch.Items) {
+		spin(bound, some)
+		for i := some.Lo[0]; i < some.Hi[0]; i++ {
+			runs[i]++
+		}
+	}
+	chain := &device.Chain{Links: []device.Link{{Launch: l, Skews: [2]device.Skew{{From: -1}, {From: -1}}}}, Stride: 1}
+	op := &device.Op{Kind: device.KindSweep, Sweep: device.Sweep{Chain: chain, Tiles: []device.Tile{{{Hi: 1}, {Hi: 1}}}}}
+	if _, polls := mustRun(t, open(t, 1), op); polls < 50 || slices.Min(runs) != 1 || slices.Max(runs) != 1 {
+		t.Errorf("a stop of 20 ms was run in %d slices, and its items from %d to %d times", polls, slices.Min(runs), slices.Max(runs))
+	}
+}
+
 func TestAKernelThatWasBriefIsSlicedOnceItIsLong(t *testing.T) {
 	b, itemTime := open(t, 1), time.Duration(0)
 	op := launchOf(struct{}{}, 200, func(_ *struct{}, items launch.Items) {

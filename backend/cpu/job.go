@@ -65,6 +65,14 @@ type cost struct{ bits atomic.Uint64 }
 func (c *cost) get() float64   { return math.Float64frombits(c.bits.Load()) }
 func (c *cost) set(ns float64) { c.bits.Store(math.Float64bits(ns)) }
 
+// itemsIn returns how many items, of most, fill some time. It is never less than least.
+func (c *cost) itemsIn(d time.Duration, least, most int) int {
+	if ns := c.get(); ns > 0 {
+		return max(least, int(min(float64(d)/ns, float64(most))))
+	}
+	return least
+}
+
 // observe believes bad news at once, since slices that are too long stall other
 // ranks, while short ones cost little. Most of a very short time is not the items'.
 func (c *cost) observe(items int, took time.Duration) {
@@ -157,10 +165,7 @@ func (j *job) advance(t *thread) (ran, finished bool) {
 
 // claim takes a slice from the thread's own part, or else from a later one.
 func (j *job) claim(thread int, sliceTime time.Duration) (slice, bool) {
-	want := j.least
-	if ns := j.cost.get(); ns > 0 {
-		want = max(want, int(min(float64(sliceTime)/ns, float64(j.space.count))))
-	}
+	want := j.cost.itemsIn(sliceTime, j.least, j.space.count)
 	for n := range j.parts {
 		s := slice{part: thread + n}
 		if s.part >= len(j.parts) {

@@ -39,6 +39,14 @@ func (b *backend) kernelOf(of *launch.Kernel) *kernel {
 
 func (k *kernel) runsNatively(l *launch.Launch) bool { return k.native && !l.ReadsOwnWrites() }
 
+// leastItems returns how many items a slice should have, however long they take.
+func (k *kernel) leastItems() int {
+	if code := k.of.Code; k.native && !code.Grouped() && code.LeastItems() != 1 {
+		return max(vectorItems, code.LeastItems())
+	}
+	return 1
+}
+
 // A work is a launch that threads share.
 type work struct {
 	launch   *launch.Launch
@@ -91,11 +99,7 @@ func (r *runner) run(t *thread, items launch.Items) error {
 func (j *job) planLaunch(b *backend, l *launch.Launch) {
 	j.prepare(b, l)
 	j.space, j.cost, j.reduces = newSpace(l.Items), &j.kernel.cost, j.kernel.reduces
-	if code := l.Kernel.Code; !j.kernel.native || code.Grouped() || code.LeastItems() == 1 {
-		j.least = 1
-	} else {
-		j.least = max(j.least, code.LeastItems())
-	}
+	j.least = j.kernel.leastItems()
 }
 
 // compute runs a slice of a launch.

@@ -3,13 +3,18 @@ package cpu
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/celerity-go/celerity/internal/base/panics"
 	"github.com/celerity-go/celerity/internal/device"
+	"github.com/celerity-go/celerity/internal/model/launch"
 )
 
 // usualCache is taken for a thread's share of the cache where the system does not tell.
 const usualCache = 2 << 20
+
+// A link's items at one stop run at one go, unless they would take longer than this.
+const longestStop = 2 * time.Millisecond
 
 // A sweep is the part of a job that runs tiles of a chain. A thread takes one tile at a time, and
 // keeps it from slice to slice, since its data lies in that thread's cache.
@@ -24,7 +29,8 @@ type sweep struct {
 type cursor struct {
 	tile             device.Tile
 	front, end, link int
-	_                [56]byte // keeps cursors in different cache lines
+	item             int      // how many of the link's items at this stop have run
+	_                [48]byte // keeps cursors in different cache lines
 }
 
 // planSweep is plan for a sweep. The job's items are the tiles.
@@ -82,23 +88,40 @@ func (s *sweep) run(t *thread, c *cursor) {
 	start := now()
 	for last := start; c.front < c.end && last-start < t.backend.sliceTime; {
 		if c.link >= s.Sound() {
-			c.front, c.link = c.front+s.Stride, 0
-			continue
+			c.front, c.link, c.item = c.front+s.Stride, 0, 0
+		} else if items, some := s.Items(c.link, c.tile, c.front); some {
+			last = s.runLink(t, c, items, last)
+		} else {
+			c.link++
 		}
-		if items, some := s.Items(c.link, c.tile, c.front); some {
-			w := &s.links[c.link]
-			r, err := w.runner(t, t.index)
-			if err == nil {
-				err = r.run(t, items)
-			}
-			if err != nil {
-				s.Fail(c.link, err)
-			}
-			took := now() - last
-			last += took
-			s.Links[c.link].Took.Add(int64(took))
-		}
-		c.link++
 	}
 	returned = true
+}
+
+// runLink runs the items that a cursor has come to, or a slice of them if they may take long.
+// It is given the time, and returns it.
+func (s *sweep) runLink(t *thread, c *cursor, items launch.Items, began time.Duration) (ended time.Duration) {
+	w, space := &s.links[c.link], newSpace(items)
+	from, to, ns := c.item, space.count, w.kernel.get()
+	sliced := from > 0 || ns == 0 || ns*float64(space.count) > float64(longestStop)
+	if sliced {
+		to = space.cut(from, w.kernel.itemsIn(t.backend.sliceTime, w.kernel.leastItems(), space.count), space.count)
+	}
+	r, err := w.runner(t, t.index)
+	for at := from; at < to && err == nil; {
+		items, at = space.box(at, to)
+		err = r.run(t, items)
+	}
+	if err != nil {
+		s.Fail(c.link, err)
+	}
+	ended = now()
+	s.Links[c.link].Took.Add(int64(ended - began))
+	if sliced || ended-began > longestStop { // all threads share the estimate, so it is seldom written
+		w.kernel.observe(to-from, ended-began)
+	}
+	if c.item = to; to == space.count {
+		c.link, c.item = c.link+1, 0
+	}
+	return ended
 }

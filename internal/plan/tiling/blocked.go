@@ -27,6 +27,7 @@ type touch struct {
 }
 
 func (p *Planner) array(a *instr.Allocation) *array {
+	p.effort += accessEffort
 	if p.arrays[a] == nil {
 		p.arrays[a] = new(array)
 	}
@@ -90,6 +91,7 @@ func (p *Planner) unblocked(s *Step, skews [2]device.Skew) grid.Box {
 		around := r.Bounds()
 		// The latest blocks reach furthest, and so mostly settle the matter.
 		for _, b := range slices.Backward(p.array(a).blocks) {
+			p.effort++
 			switch {
 			case box.Empty():
 				return box
@@ -98,6 +100,7 @@ func (p *Planner) unblocked(s *Step, skews [2]device.Skew) grid.Box {
 			case !a.Own || !builtIn:
 				return grid.Box{}
 			default:
+				p.effort += accessEffort
 				for items := range m.Preimage(b.box, accessed.Buffer.Bounds, box).Boxes() {
 					box = s.avoiding(box, items)
 				}

@@ -17,6 +17,9 @@ const (
 	vectorItems = 64
 	// Threads that finish their tiles early wait for the others, so each should have this many.
 	tilesPerThread = 16
+	// Tiles are cut as if the data lay evenly in the plane. No large link may lie more than
+	// mostUneven times as densely, or a few tiles would have all of it.
+	mostUneven = 8
 )
 
 // A size sums up a chain.
@@ -27,17 +30,21 @@ type size struct {
 	// The links pass over some bytes, of which some are distinct. Only the accesses that move
 	// with the front count: tiles are no help to the others.
 	passed, distinct int
+	densest          float64 // the most bytes that a large link passes over at one position
 }
 
 func (s size) reuse() float64 { return float64(s.passed) / float64(max(s.distinct, 1)) }
 
-func (s size) length(axis int) int { return s.positions[axis].hi - s.positions[axis].lo + 1 }
+func (s size) length(axis int) int { return s.positions[axis].length() }
+
+// density returns the distinct bytes at one position, on average.
+func (s size) density() float64 { return float64(s.distinct) / area(s.positions) }
 
 // slope returns by how much a span narrows over the whole chain.
 func (s size) slope(axis int) int { return s.fall[axis] + s.rise[axis] }
 
 // with returns the size after one more link.
-func (s size) with(l *link, box grid.Box, uses []use) size {
+func (s size) with(l *link, box grid.Box, uses []use, large bool) size {
 	for axis, at := range l.positions {
 		if s.items > 0 {
 			at = interval{min(at.lo, s.positions[axis].lo), max(at.hi, s.positions[axis].hi)}
@@ -45,6 +52,7 @@ func (s size) with(l *link, box grid.Box, uses []use) size {
 		s.positions[axis], s.fall[axis], s.rise[axis] = at, max(s.fall[axis], l.skews[axis].Fall), max(s.rise[axis], l.skews[axis].Rise)
 	}
 	s.items = max(s.items, box.Count())
+	before := s.passed
 	for i := range uses {
 		u := &uses[i]
 		if u.own && u.axes[0] != 0 && !slices.ContainsFunc(uses[:i], func(o use) bool { return o.array == u.array && o.axes[0] != 0 }) {
@@ -52,18 +60,23 @@ func (s size) with(l *link, box grid.Box, uses []use) size {
 			s.distinct += min(u.sweeps().Count()*u.elemSize-u.array.bytes, u.box.Count()*u.elemSize)
 		}
 	}
+	if large {
+		s.densest = max(s.densest, float64(s.passed-before)/area(l.positions))
+	}
 	return s
 }
 
 // widest returns how many positions of the second axis a tile can have. It holds those between
 // the front and its last link, and one more on each side.
 func (p *Planner) widest(s size) int {
-	cell := float64(s.distinct) / float64(s.length(0)) / float64(s.length(1))
-	return int(min(float64(p.TileBytes())/cell/float64(s.fall[0]+3), float64(s.length(1))))
+	return int(min(float64(p.TileBytes())/s.density()/float64(s.fall[0]+3), float64(s.length(1))))
 }
 
 // fits reports whether a chain's tiles fit the cache, and are enough for all threads.
 func (p *Planner) fits(s size) bool {
+	if s.densest > mostUneven*s.density() {
+		return false
+	}
 	width, bands := p.widest(s), 1
 	if width < s.length(1) {
 		mean := width - s.slope(1)/2

@@ -16,6 +16,13 @@ type link struct {
 // An interval is the numbers from lo to hi, both included.
 type interval struct{ lo, hi int }
 
+func (i interval) length() int { return i.hi - i.lo + 1 }
+
+// area returns how many positions some intervals span in the plane.
+func area(positions [2]interval) float64 {
+	return float64(positions[0].length()) * float64(positions[1].length())
+}
+
 // A use is an access of a link.
 type use struct {
 	touch
@@ -105,6 +112,7 @@ func (p *Planner) usesOf(s *Step, box grid.Box, l *link) (uses []use) {
 func (p *Planner) skew(l *link, uses []use) (needs bool) {
 	for i := range uses {
 		u := &uses[i]
+		p.effort += len(u.array.uses)
 		for j := range u.array.uses {
 			earlier := &u.array.uses[j]
 			if !u.writes && !earlier.writes || u.own && !u.box.Overlaps(earlier.box) {

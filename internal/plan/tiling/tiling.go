@@ -53,8 +53,14 @@ const (
 	mostLinks  = 256
 )
 
-// Window is how many instructions a chain is planned from, at most.
+// Window is how many instructions a chain spans, at most.
 const Window = 2048
+
+// Effort is counted in comparisons of two boxes. To take up an access costs as much as accessEffort of those.
+const accessEffort = 16
+
+// Tiny tiles are a few positions long, so their plane has no more than this on an axis.
+const mostTinyPositions = 1 << 20
 
 // A Step is an instruction that has not finished.
 type Step struct {
@@ -86,6 +92,8 @@ type Plan struct {
 	End int
 	// Deep is set if the chain gains from seeing several time steps, or might.
 	Deep bool
+	// Effort is the work that the planning has taken. A unit is some tens of nanoseconds.
+	Effort int
 }
 
 // A Planner grows a chain step by step.
@@ -98,6 +106,7 @@ type Planner struct {
 	links  []link
 	size
 	crowded bool // a launch was refused because the tiles would not fit the cache
+	effort  int
 }
 
 // Plan returns the chain that starts at the first large launch, among steps in the order of their numbers.
@@ -109,9 +118,12 @@ func (p *Planner) Plan(steps []Step) Plan {
 	// Whole rows or planes are quickest, where enough of them fit.
 	plan := p.plan(steps, false)
 	if reuse := p.reuse(); p.crowded && reuse < fairReuse {
-		if banded := p.plan(steps, true); p.reuse() > 1.2*reuse || plan.Parts == nil {
-			return banded
+		banded := p.plan(steps, true)
+		effort := plan.Effort + banded.Effort
+		if p.reuse() > 1.2*reuse || plan.Parts == nil {
+			plan = banded
 		}
+		plan.Effort = effort
 	}
 	return plan
 }
@@ -123,7 +135,7 @@ func (p *Planner) plan(steps []Step, banded bool) (plan Plan) {
 	p.begin(banded)
 	for p.steps < len(steps) && p.add(&steps[p.steps]) {
 	}
-	plan.End = p.steps
+	plan.End, plan.Effort = p.steps, p.effort
 	plan.Deep = len(p.parts) > 0 && (plan.End == len(steps) || p.reuse() >= fairReuse/2)
 	if len(p.parts) > 1 && (p.Tiny != 0 || p.reuse() >= leastReuse && p.distinct > p.cached()) {
 		plan.Parts, plan.Bytes = p.parts, p.passed
@@ -136,7 +148,7 @@ func (p *Planner) plan(steps []Step, banded bool) (plan Plan) {
 // the share of a launch's bytes that earlier launches of its chain would leave in the cache.
 func (p *Planner) Reused(in *instr.Instruction, t *task.Task) float64 {
 	step, before := &Step{Instruction: in, Task: t}, p.size
-	if len(p.parts) > 0 && p.steps < Window && p.add(step) {
+	if len(p.parts) > 0 && p.add(step) {
 		if p.passed == before.passed || p.distinct <= p.cached() {
 			return 0
 		}
@@ -161,7 +173,9 @@ func (p *Planner) begin(banded bool) {
 // add takes the next step, and reports whether the chain goes on.
 func (p *Planner) add(s *Step) bool {
 	large := !s.Begun && p.isLarge(s.Instruction)
-	if s.Break && p.reuse() >= fairReuse/2 || large && p.reuse() >= mostReuse || len(p.parts) == mostLinks {
+	farEnough := s.Break && p.reuse() >= fairReuse/2 || large && p.reuse() >= mostReuse
+	full := len(p.parts) == mostLinks || len(p.parts) > 0 && p.steps-p.parts[0].Step == Window
+	if farEnough || full {
 		return false
 	}
 	if joins := (large || len(p.parts) > 0) && mayJoin(s) && p.join(s, large); !joins {
@@ -195,9 +209,12 @@ func (p *Planner) join(s *Step, large bool) bool {
 		return false
 	}
 	uses := p.usesOf(s, box, &l)
-	needs, grown := p.skew(&l, uses), p.size.with(&l, box, uses)
+	needs, grown := p.skew(&l, uses), p.size.with(&l, box, uses, large)
 	switch {
 	case p.Tiny != 0:
+		if max(grown.length(0), grown.length(1)) > mostTinyPositions {
+			return false
+		}
 	case !large && !needs, large && grown.passed-p.passed < p.Large()/2: // it has nothing to gain
 		return false
 	case len(p.parts) > 0 && !p.fits(grown):

@@ -2,15 +2,12 @@ package executor
 
 import (
 	"math"
-	"slices"
 	"time"
-	"unsafe"
 
 	"github.com/celerity-go/celerity/grid"
 	"github.com/celerity-go/celerity/instrgraph"
 	"github.com/celerity-go/celerity/internal/base/clock"
 	"github.com/celerity-go/celerity/internal/device"
-	"github.com/celerity-go/celerity/internal/model/access"
 	"github.com/celerity-go/celerity/internal/plan/footprint"
 	"github.com/celerity-go/celerity/internal/plan/tiling"
 	"github.com/celerity-go/celerity/taskgraph"
@@ -35,17 +32,30 @@ const (
 	restLaunches = 512
 )
 
+// Planning may take a small share of the time that large launches do, and a larger one of what
+// chains do. So these earn the allowance that plans spend, a unit of Effort for so many bytes.
+const (
+	launchBytesPerEffort = 32 << 10
+	chainBytesPerEffort  = 2 << 10
+	mostAllowance        = 1 << 18
+)
+
+// A chain has not paid if its threads have worked for less than one part in mostIdle of their
+// time, as when a small launch that is dear lies in a single tile.
+const mostIdle = 3
+
 // A tiler is the executor's state for chains. One runs at a time.
 type tiler struct {
 	planner tiling.Planner
 	large   int // the Footprint from which a launch may start a chain
 
-	held     []*node // large launches that are ready, and wait for a chain to be planned
-	waits    bool    // that waits for more tasks
-	patience time.Duration
-	from     int  // no node with a lesser ID starts a chain
-	rest     int  // how many more large launches start none
-	failed   bool // a link has failed, and no chain follows
+	held      []*node // large launches that are ready, and wait for a chain to be planned
+	waits     bool    // that waits for more tasks
+	patience  time.Duration
+	from      int   // no node with a lesser ID starts a chain
+	rest      int   // how many more large launches start none
+	allowance int   // no launch is held unless this is positive
+	fault     fault // no chain follows one
 	// behind counts the launches whose parts have run, and whose other items have not.
 	// No node up to the ID tried can start the chain that would hide them.
 	behind, tried int
@@ -60,29 +70,17 @@ type tiler struct {
 	nodes []*node
 }
 
-// A part is what a chain runs of a launch.
-type part struct {
-	Tiled
-	count   int           // the indices in its box
-	left    []grid.Box    // the other items, as far as they have not finished
-	views   []access.View // in which each reduction has a state of its own
-	running bool
-	due     bool // the launch's turn has come while the chain was running
-	err     error
-	// leftBegan is when the first of the other items began to run.
-	leftBegan time.Duration
-}
-
 func newTiler(limits *tiling.Limits) tiler {
 	if limits == nil {
 		return tiler{large: math.MaxInt}
 	}
-	return tiler{planner: tiling.Planner{Limits: *limits}, large: limits.Large()}
+	return tiler{planner: tiling.Planner{Limits: *limits}, large: limits.Large(), allowance: mostAllowance}
 }
 
 // hold keeps back a large launch that is ready, if it may start a chain.
 func (t *tiler) hold(n *node) bool {
-	if t.members != nil || t.failed || n.id < t.from || n.Urgent {
+	t.earn(n.Footprint / launchBytesPerEffort)
+	if t.members != nil || t.fault.err != nil || n.id < t.from || n.Urgent || t.allowance <= 0 {
 		return false
 	}
 	if t.rest > 0 {
@@ -96,10 +94,17 @@ func (t *tiler) hold(n *node) bool {
 	return true
 }
 
+// earn adds to the allowance, or takes from it.
+func (t *tiler) earn(effort int) {
+	if t.planner.Tiny == 0 {
+		t.allowance = min(t.allowance+effort, mostAllowance)
+	}
+}
+
 // chainDue reports whether a chain is to be planned once nothing has happened for some time.
 func (e *Executor) chainDue() (after time.Duration, due bool) {
 	t := &e.tiler
-	if t.behind == 0 || t.rest > 0 || t.failed || e.ops > 0 {
+	if t.behind == 0 || t.rest > 0 || t.fault.err != nil || e.ops > 0 {
 		return t.patience, t.waits
 	}
 	return t.patience, t.waits || e.nodes.newest > t.tried || e.backlog.Len() > 0 && e.nodes.count < tiling.Window
@@ -117,6 +122,9 @@ func (e *Executor) planChain(patient bool) error {
 	}
 	e.listSteps()
 	plan := t.planner.Plan(t.steps)
+	if len(t.held) > 0 { // otherwise the rank has nothing else to do
+		t.earn(-plan.Effort - len(t.steps))
+	}
 	end, open := e.nodes.newest+1, plan.End == len(t.steps)
 	if !open {
 		end = t.nodes[plan.End].id
@@ -181,22 +189,10 @@ func (e *Executor) startChain(plan tiling.Plan) error {
 	t := &e.tiler
 	chain := &device.Chain{Links: make([]device.Link, len(plan.Parts)), Stride: plan.Stride}
 	for i, p := range plan.Parts {
-		n, link := t.nodes[p.Step], &chain.Links[i]
-		n.describeLaunch(&link.Launch)
-		link.ID, link.Skews, link.Launch.Items, link.Launch.Views = n.id, p.Skews, n.task.Items(p.Box), slices.Clone(n.Views)
-		for field, f := range n.task.Kernel.Fields {
-			if f.Operator != nil {
-				v := &link.Launch.Views[field]
-				v.Data = unsafe.Pointer(&make([]uint64, f.Operator.StateSize/8+1)[0])
-				for d := range v.Axes {
-					v.Axes[d].Origin, v.Axes[d].GapAt, v.Axes[d].Gap = v.Axes[d].Lo, 0, 0
-				}
-				f.Operator.Reset(v.Data, 1)
-			}
-		}
-		n.part = &part{Tiled: Tiled{Items: link.Launch.Items.Count()}, count: p.Box.Count(), left: p.Left, views: link.Launch.Views, running: true}
-		t.members = append(t.members, n)
+		t.nodes[p.Step].givePart(&chain.Links[i], p)
+		t.members = append(t.members, t.nodes[p.Step])
 	}
+	t.earn(plan.Bytes / chainBytesPerEffort)
 	t.plan, t.began, t.op = plan, clock.Now(), device.Op{Kind: device.KindSweep, Sweep: device.Sweep{Chain: chain}}
 	return e.sweep()
 }
@@ -216,23 +212,21 @@ func (e *Executor) swept() error {
 	if len(t.plan.Phases) > 0 {
 		return e.sweep()
 	}
-	var err error
-	if chain.Err() != nil { // it is reported in its launch's turn, so that all before it are done
-		err, t.failed = footprint.Explain(t.members[chain.Sound()].task, chain.Err()), true
+	elapsed := clock.Now() - t.began
+	if chain.Err() != nil {
+		n := t.members[chain.Sound()]
+		t.fault = fault{err: footprint.Explain(n.task, chain.Err()), id: n.id, patience: max(elapsed, faultPatience)}
 	}
 	var took, sum time.Duration
 	for i := range chain.Links {
 		took += time.Duration(chain.Links[i].Took.Load())
 	}
-	scale := float64(clock.Now()-t.began) / float64(max(took, 1))
+	scale := float64(elapsed) / float64(max(took, 1))
 	for i, n := range t.members {
 		p := n.part
-		p.running, p.Began = false, t.began+time.Duration(scale*float64(sum))
+		p.running, p.stopped, p.Began = false, i >= chain.Sound(), t.began+time.Duration(scale*float64(sum))
 		sum += time.Duration(chain.Links[i].Took.Load())
 		p.Ended = t.began + time.Duration(scale*float64(sum))
-		if i >= chain.Sound() {
-			p.err = err
-		}
 		if meter := e.timekeeper.meter; meter != nil {
 			meter.Done(n.Device, p.count)
 		}
@@ -240,47 +234,13 @@ func (e *Executor) swept() error {
 			e.ready = append(e.ready, n)
 		}
 	}
-	if took > computeBound*time.Duration(t.plan.Bytes) && t.planner.Tiny == 0 {
+	switch threads := t.planner.Threads; {
+	case t.planner.Tiny != 0:
+	case threads >= mostIdle && mostIdle*took < time.Duration(threads)*elapsed: // the next try may cost all threads but one
+		t.rest, t.deepUntil = threads*restLaunches, 0
+	case took > computeBound*time.Duration(t.plan.Bytes):
 		t.rest, t.deepUntil = restLaunches, 0
 	}
 	t.behind, t.tried, t.members, t.plan, t.op.Sweep = t.behind+len(t.members), 0, nil, tiling.Plan{}, device.Sweep{}
 	return nil
-}
-
-// issuePart takes the turn of a launch that has a part.
-func (e *Executor) issuePart(n *node) error {
-	p := n.part
-	if p.running || p.err != nil {
-		p.due = true
-		return p.err
-	}
-	for i, v := range n.boundViews() {
-		if op := n.task.Kernel.Fields[i].Operator; op != nil {
-			at := v.Offset([3]int{v.Axes[0].Lo, v.Axes[1].Lo, v.Axes[2].Lo})
-			op.Combine(unsafe.Add(v.Data, at*op.StateSize), p.views[i].Data, 1)
-		}
-	}
-	return e.launchLeft(n)
-}
-
-// launchLeft starts the next box of the items that a chain has left, or else completes their launch.
-func (e *Executor) launchLeft(n *node) error {
-	p := n.part
-	if n.op != nil { // the first box has finished
-		p.left = p.left[1:]
-		if p.leftBegan == 0 {
-			p.leftBegan = n.op.Began
-		}
-		n.op.Began = p.leftBegan
-	}
-	if len(p.left) == 0 {
-		e.tiler.behind--
-		return e.complete(n)
-	}
-	if n.op == nil {
-		e.nodes.giveOp(n, device.KindLaunch).Device = n.Device
-		n.describeLaunch(&n.op.Launch)
-	}
-	n.op.Launch.Items = n.task.Items(p.left[0])
-	return e.submit(n)
 }

@@ -232,6 +232,9 @@ func (e *Executor) turn() (device.State, error) {
 	if err := e.issueReady(); err != nil {
 		return device.Quiet, err
 	}
+	if err := e.faultIfDue(); err != nil {
+		return device.Quiet, err
+	}
 	if len(e.tiler.held) > 0 && !e.tiler.waits {
 		if err := e.planChain(true); err != nil {
 			return device.Quiet, err
@@ -244,6 +247,9 @@ func (e *Executor) turn() (device.State, error) {
 func (e *Executor) idle(state device.State) error {
 	netBusy := e.messages > 0 || e.protocol.Busy()
 	waited := e.waiter.waited()
+	if e.tiler.fault.deadline != 0 {
+		state = device.Waiting
+	}
 	if patience, due := e.chainDue(); due {
 		if waited >= patience {
 			return e.planChain(false)
