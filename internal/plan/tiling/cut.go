@@ -10,7 +10,7 @@ import (
 
 const (
 	// A link runs about callItems at each stop of the front, so that a call of its code costs little beside them.
-	callItems = 1 << 14
+	callItems = 1 << 16
 	// A band has at least bandItems at each position of the front: memory is slow in short runs.
 	bandItems = 1 << 11
 	// A stop of the front in a single row is a multiple of every vector loop's width.

@@ -154,7 +154,7 @@ func (p *Planner) Reused(in *instr.Instruction, t *task.Task) float64 {
 		}
 		return float64(p.passed-before.passed-(p.distinct-before.distinct)) / float64(in.Footprint)
 	}
-	p.parts = nil
+	p.parts, p.size = nil, size{}
 	if p.isLarge(in) {
 		p.begin(in.Chunk.Dims() == 3)
 		p.add(step)
@@ -162,8 +162,10 @@ func (p *Planner) Reused(in *instr.Instruction, t *task.Task) float64 {
 	return 0
 }
 
+// isLarge reports whether an instruction is a launch that a chain is for. The edge or the face of a
+// large cube is none, although it may outgrow the cache too.
 func (p *Planner) isLarge(in *instr.Instruction) bool {
-	return in.Kind == instrgraph.Launch && in.Footprint >= p.Large()
+	return in.Kind == instrgraph.Launch && !in.Urgent && in.Footprint >= p.Large() && (p.Tiny != 0 || 16*in.Chunk.Count() >= p.items)
 }
 
 func (p *Planner) begin(banded bool) {

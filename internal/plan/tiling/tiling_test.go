@@ -55,3 +55,11 @@ func TestAChainSpansNoMoreThanTheWindow(t *testing.T) {
 		t.Errorf("the chain has %d links, and ends %d steps after the first", len(plan.Parts), plan.End-len(small))
 	}
 }
+
+func TestTheEdgeOfALargeCubeEndsNoChain(t *testing.T) {
+	cube, edge := update(grid.Size(200, 200, 200)), update(grid.Size(20, 200, 200))
+	edge.Urgent = true
+	if plan := planOf(edge, cube, edge, cube, edge, cube); len(plan.Parts) != 3 {
+		t.Errorf("the chain has %d links, want 3", len(plan.Parts))
+	}
+}
