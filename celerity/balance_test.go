@@ -232,8 +232,9 @@ func TestAfterAMoveAStepSendsOnlyHalosAndIsReplayed(t *testing.T) {
 		{"walled tiles", walled, 16, [3]int{8000, 8000, 1}},
 		{"layered tiles", layered, 9, [3]int{6000, 6000, 1}},
 	} {
+		// Lookahead ends at a pause, and so would let the allocations differ from run to run.
 		run := func(steps int, seed uint64) stats {
-			return dry(t, c.ranks, steps, func(q *celerity.Queue) func() { return c.start(q, c.n) }, nil, celerity.WithRandomCuts(seed))
+			return dry(t, c.ranks, steps, func(q *celerity.Queue) func() { return c.start(q, c.n) }, nil, celerity.WithRandomCuts(seed), celerity.WithLookahead("none"))
 		}
 		faces := 0
 		for _, a := range longAxes(c.n) {
