@@ -122,9 +122,7 @@ func deliver[T any](p *Post, rows Rows[T]) ([]T, Cuts) {
 		out[d] = make([]T, 0, counts[d])
 	}
 	for i, to := range p.to {
-		for _, item := range rows.Row(i) {
-			out[to] = append(out[to], item)
-		}
+		out[to] = append(out[to], rows.Row(i)...)
 	}
 	scratch.Drop(rows.Items)
 	in, senders := Swap(p.m, out), make(Cuts, p.m.Count+1)
