@@ -53,7 +53,10 @@ func (j *Job) Open() (*Embedded, error) {
 	}()
 	select {
 	case <-e.ended:
-		return nil, e.verdict
+		if len(lent) == 0 {
+			return nil, e.verdict
+		}
+		e.Stream = <-lent // the run has begun, so its failure is for Close to return
 	case e.Stream = <-lent:
 	}
 	unclosed.Lock()

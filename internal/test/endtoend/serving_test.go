@@ -54,6 +54,11 @@ func TestIdleRanksHearOfAFailureAndMayOpenAgain(t *testing.T) {
 	prints(t, job(3, "fails-beside-idlers"), map[string]int{"recognised": 3, "right on 3 ranks": 1})
 }
 
+func TestAnEarlyFailureLetsOpenSucceedOnEveryRank(t *testing.T) {
+	t.Parallel()
+	prints(t, job(3, "fails-at-once"), map[string]int{"right on 3 ranks": 1})
+}
+
 func TestAFailedRunLeavesNoCommunicatorBehind(t *testing.T) {
 	t.Parallel()
 	prints(t, job(2, "fails-again"), map[string]int{"right on 2 ranks": 1})

@@ -28,7 +28,7 @@ import (
 func init() {
 	for name, host := range map[string]func() error{
 		"serves": serves, "reopens": reopens, "idles": idles, "fails-beside-idlers": failsBesideIdlers, "exits-open": exitsOpen,
-		"fails-again": failsAgain,
+		"fails-again": failsAgain, "fails-at-once": failsAtOnce,
 	} {
 		scenarios[name] = func() { exitWith(host()) }
 	}
@@ -229,6 +229,23 @@ func failsBesideIdlers() error {
 		return fmt.Errorf("the run ends with %v", err)
 	}
 	fmt.Println("recognised")
+	return hosting(healthy)
+}
+
+// failsAtOnce fails on one rank as soon as that has opened, which must not make Open fail on the others.
+func failsAtOnce() error {
+	for turn := range 30 {
+		rt, err := celerity.Open(context.Background())
+		if err != nil {
+			return fmt.Errorf("Open fails in turn %d: %w", turn, err)
+		}
+		if q := rt.Queue(); q.Rank() == 0 {
+			q.Fail(errLibrary)
+		}
+		if rt.Close() == nil {
+			return errors.New("the run has not failed")
+		}
+	}
 	return hosting(healthy)
 }
 
