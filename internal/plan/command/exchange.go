@@ -34,12 +34,25 @@ func (b *buffer) lots(r grid.Region, wanted func(*holding) bool) (lots []lot) {
 	return joinSmall(lots, b.ElemSize)
 }
 
+// A group is some boxes with one holding.
+type group struct {
+	*holding
+	boxes []grid.Box
+}
+
+// appendLots appends a lot for each box, or one scattered lot if there are many.
+func (g *group) appendLots(lots []lot) []lot {
+	if len(g.boxes) > fewBoxes {
+		return append(lots, lot{grid.Union(g.boxes...), g.holding, true})
+	}
+	for _, box := range g.boxes {
+		lots = append(lots, lot{Region: box.Region(), holding: g.holding})
+	}
+	return lots
+}
+
 // joinSmall replaces the small boxes of each holding that has many by one scattered lot.
 func joinSmall(boxes []lot, elemSize int) (lots []lot) {
-	type group struct {
-		*holding
-		boxes []grid.Box
-	}
 	var groups []*group
 	byPointer, byHash := map[*holding]*group{}, map[uint64][]*group{}
 	for _, l := range boxes {
@@ -60,13 +73,7 @@ func joinSmall(boxes []lot, elemSize int) (lots []lot) {
 		g.boxes = append(g.boxes, l.Bounds())
 	}
 	for _, g := range groups {
-		if len(g.boxes) > fewBoxes {
-			lots = append(lots, lot{grid.Union(g.boxes...), g.holding, true})
-			continue
-		}
-		for _, box := range g.boxes {
-			lots = append(lots, lot{Region: box.Region(), holding: g.holding})
-		}
+		lots = g.appendLots(lots)
 	}
 	return lots
 }

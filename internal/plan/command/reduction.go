@@ -157,11 +157,14 @@ func (g *Generator) resolve(rt *route.Task, b *buffer, readers split.Distributio
 	isPending := func(h *holding) bool { return h.pending != nil }
 	r = b.holdings.Where(r, isPending)
 	cached := b.mappers.wrap(readers)
-	for _, l := range b.lots(r, isPending) {
-		mine := cached.OfRank(g.rank, b.Bounds).Intersect(l.Region)
+	lots := b.lots(r, isPending)
+	for _, l := range lots {
 		if l.pending.keepsOld && !l.serves(recorded(readers, b)) {
 			g.bringOld(rt, b, l, readers)
 		}
+	}
+	for _, l := range joinRounding(lots) {
+		mine := cached.OfRank(g.rank, b.Bounds).Intersect(l.Region)
 		way := routePartials(rt, b, l, cached)
 		combine := &Resolve{Region: mine, Operator: l.pending.operator, KeepsOld: l.pending.keepsOld}
 		for _, c := range l.pending.contributions {
@@ -181,6 +184,28 @@ func (g *Generator) resolve(rt *route.Task, b *buffer, readers split.Distributio
 	}
 	b.set(r, g.written(readers, b, true))
 	g.discardUnused(b)
+}
+
+// joinRounding joins the lots of each pending value that rounds, where only their old values tell them
+// apart. The shape of a lot decides the order of its terms, and where old values lie depends on balancing.
+func joinRounding(lots []lot) (joined []lot) {
+	var groups []group
+	for _, l := range lots {
+		if !l.pending.keepsOld || l.pending.operator.Exact {
+			joined = append(joined, l)
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g group) bool { return g.pending.equal(l.pending) })
+		if i < 0 {
+			groups, i = append(groups, group{holding: &holding{pending: l.pending}}), len(groups)
+		}
+		groups[i].boxes = slices.AppendSeq(groups[i].boxes, l.Boxes())
+	}
+	for _, g := range groups {
+		g.boxes = slices.Collect(grid.Union(g.boxes...).Boxes())
+		joined = g.appendLots(joined)
+	}
+	return joined
 }
 
 // bringOld emits the transfers of the value that a lot had before its reductions. They go

@@ -266,6 +266,30 @@ func TestFastmathSumsAndOthersAccumulateIntoOneArray(t *testing.T) {
 	})
 }
 
+// Balancing changes which ranks have read which parts of a buffer, and that must not show.
+func TestAFastmathSumRoundsAlikeWhereverItsOldValuesLie(t *testing.T) {
+	const n = 1 << 14
+	old := make([]float64, n)
+	for i := range old {
+		old[i] = math.Sin(float64(i))
+	}
+	sumAfterReading := func(pieces int) []float64 {
+		return celeritytest.Run(t, func(q *celerity.Queue) ([]float64, error) {
+			sums, copied := buffer.New1[float64](q, n), buffer.New1[float64](q, n)
+			celerity.For1(q, sums.Bounds(), copyFloats{buffer.From1(q, old).Read(oneToOne), sums.Write(oneToOne)})
+			for piece := range pieces {
+				celerity.For1(q, grid.Size(n).With(0, 1000*piece, 1000*piece+7), copyFloats{sums.Read(oneToOne), copied.Write(oneToOne)})
+			}
+			celerity.For1(q, grid.Size(7*n), addQuickly{sums.Accumulate(anywhere), 0.1})
+			celerity.For1(q, sums.Bounds(), copyFloats{sums.Read(oneToOne), copied.Write(oneToOne)})
+			return celerity.Fence(q, copied).Wait()
+		}, atFullSpeed(4, 1))
+	}
+	if !slices.Equal(sumAfterReading(0), sumAfterReading(5)) {
+		t.Error("reading parts of the old values has changed the sums")
+	}
+}
+
 func TestTheWindowsOfASumTakeAtMostFiveTimesItsArray(t *testing.T) {
 	const n, arrayBytes = 1 << 18, 8 << 18
 	loop := func(read rangemapper.Mapper, add func(*celerity.Queue, buffer.Buffer1[float64])) func(*celerity.Queue) ([]float64, error) {
