@@ -50,9 +50,9 @@ func divisionFor(q *celerity.Queue, length, perRow int) *division {
 		}
 		return d
 	}
-	d := &division{stream: stream, rows: rangemapper.EvenShares(length, devices)}
+	d := &division{stream: stream, rows: rangemapper.EvenShares(length, devices), timer: stream.NewBalancer("particles")}
 	if (stream.Settings.Balance || stream.Settings.Test.RandomCuts != 0) && !q.DryRun() && devices > 1 && length > devices {
-		d.cutter, d.timer = newCutter(d.rows, radix.OnGPUs(q)), stream.NewBalancer("particles")
+		d.cutter = newCutter(d.rows, radix.OnGPUs(q))
 		d.loads, d.loadEnds = make([]int, devices), make([]int, devices+1)
 	}
 	if all.byLength == nil {

@@ -193,6 +193,49 @@ func TestRandomCutsChangeNoRoundedSumAndEndNoAccessorOfAnotherSet(t *testing.T) 
 	}
 }
 
+type weighField struct {
+	Field buffer.Read2[uint32]
+	Total buffer.Reduction[float32, rounding]
+}
+
+func (k *weighField) Run(y, x int) { k.Total.Add(1 / float32(1+k.Field.At(y, x)+uint32(3*y+x))) }
+
+// The tasks of a move shift the reviews that choose the grids of all buffers.
+func TestRandomCutsChangeNoRoundedSumOnAnotherGrid(t *testing.T) {
+	h := hop{Rows: 23, Columns: 3, Reach: 2, Radius: 1}
+	start := walkers(rand.New(rand.NewPCG(15, 15)), h, 90)
+	t.Setenv("CELERITY_TEST_RESTLESS", "1")
+	outcome := func(seed int) (sum float32) {
+		t.Setenv("CELERITY_TEST_CUTS", fmt.Sprint(seed))
+		_, err := algorithms.Measure(t.TempDir(), func(q *celerity.Queue) error {
+			s, total := newSet(q, h), buffer.NewScalar[float32](q)
+			u, v := buffer.Zeros2[uint32](q, 40, 40), buffer.Zeros2[uint32](q, 40, 40)
+			err := s.Add(buffer.From1(q, start))
+			for range 10 {
+				err = errors.Join(err, walk(q, s, h))
+				celerity.For2(q, u.Bounds(), blur{u.Read(rangemapper.Periodic(rangemapper.Star(1))), v.Overwrite(rangemapper.OneToOne())})
+				u, v = v, u
+			}
+			celerity.For2(q, u.Bounds(), weighField{u.Read(rangemapper.OneToOne()), total.Reduce()})
+			got, failure := celerity.FenceValue(q, total).Wait()
+			if q.Rank() == 0 {
+				sum = got
+			}
+			return errors.Join(err, failure)
+		}, celerity.WithRanks(4), celerity.WithBalance(false), asGo)
+		if err != nil {
+			t.Fatalf("with seed %d: %v", seed, err)
+		}
+		return sum
+	}
+	want := outcome(0)
+	for seed := 1; seed <= testenv.Size(3, 6, 40); seed++ {
+		if got := outcome(seed); got != want {
+			t.Errorf("with seed %d the sum is %v, and without moves %v", seed, got, want)
+		}
+	}
+}
+
 func TestFieldsThatComeAfterARecutFitIfTheyWouldWithEvenSlabs(t *testing.T) {
 	const memory, columns = 4 << 20, 32
 	h := hop{Rows: 64, Columns: columns}

@@ -56,7 +56,7 @@ type Chooser struct {
 	// These are for tilt.go.
 	looseTilt               split.Tilt   // of the kernels that lie with no buffer
 	rounded                 map[int]bool // the slots of the buffers that a reduction which rounds has gone into
-	everRounded             bool
+	everRounded, timed      bool
 	everWeighed, everTilted bool
 	// slabs has the tilts of those that libraries dictate, by their lengths. See slabs.go.
 	slabs map[int]*split.Tilt
@@ -99,7 +99,8 @@ func New(config Config) *Chooser {
 
 func (c *Chooser) describe(f *form, t Task) *form {
 	f.describe(t.Task, t.Plain, &t.Request, t.Name)
-	if t.Kind == taskgraph.Host && t.Title == "" && !f.bound && !f.hinted {
+	ownHostTask := t.Kind == taskgraph.Host && t.Title == ""
+	if ownHostTask && !f.bound && !f.hinted {
 		// A program's own host task may count on a whole third axis. It may count on whole rows
 		// too, unless a stencil used its buffers before their first layout was chosen.
 		if m := c.families[f.anchor.Bounds]; m == nil || !m.forStencil {
@@ -110,16 +111,19 @@ func (c *Chooser) describe(f *form, t Task) *form {
 	if t.Kind == taskgraph.Kernel {
 		c.obey(f)
 	}
+	if c.timed && !f.bound && (ownHostTask || c.rounds(t.Task)) {
+		f.bind() // see ExpectTimedTasks
+	}
 	return f
 }
 
 // Notice is told of each task whose split is not known yet. It returns that split, unless the
 // chooser is Waiting afterwards, and reports whether those of earlier tasks may have changed.
 func (c *Chooser) Notice(t Task) (_ split.Split, changed bool) {
+	changed = c.noteRounding(t)
 	f := c.describe(&c.draft, t)
-	changed = c.learn(f)
+	changed = c.learn(f) || changed
 	changed = c.bequeath(f) || changed
-	changed = c.noteRounding(t) || changed
 	return c.tilted(f, t.Task), changed
 }
 

@@ -104,6 +104,9 @@ func (f *form) describe(t *task.Task, plain *split.Split, r *split.Request, name
 	f.kind = digest.Flag(digest.Flag(digest.Flag(digest.Flag(f.kind, f.bound), f.whole), f.large), f.stencil)
 }
 
+// bind has a task that has been described keep its plain split.
+func (f *form) bind() { f.bound, f.rigid, f.kind = true, true, digest.Flag(f.kind, true) }
+
 func newUse(a *task.Access, m mapping.Affine, builtIn bool, rng grid.Box) use {
 	u := use{Buffer: a.Buffer, mode: a.Mode, mapper: m, own: !builtIn, touched: a.Buffer.Bounds}
 	if u.own {

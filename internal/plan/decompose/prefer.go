@@ -1,7 +1,6 @@
 package decompose
 
 import (
-	"github.com/celerity-go/celerity/internal/base/digest"
 	"github.com/celerity-go/celerity/internal/model/mapping"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/model/storage"
@@ -47,7 +46,7 @@ func (f *form) lieWith(u *use, model *split.Split) {
 		}
 	}
 	f.plain, f.preference = new(f.plain.Beside(model, axes)), model
-	f.bound, f.rigid, f.kind = true, true, digest.Flag(f.kind, true)
+	f.bind()
 }
 
 // bequeath passes the preference that a task follows on to the buffers that it writes, and

@@ -82,10 +82,18 @@ func (c *Chooser) rounds(t *task.Task) bool {
 func (c *Chooser) noteRounding(t Task) (changed bool) {
 	for i := range t.Accesses {
 		if a := &t.Accesses[i]; a.Rounds() && !c.rounded[a.Buffer.Slot] {
-			c.rounded[a.Buffer.Slot], changed = true, c.everWeighed || c.everTilted
+			c.rounded[a.Buffer.Slot], changed = true, c.everWeighed || c.everTilted || c.timed
 		}
 	}
 	c.everRounded = c.everRounded || c.rounds(t.Task)
+	return changed
+}
+
+// ExpectTimedTasks says that which tasks come may depend on a clock from now on, as those do that move
+// a library's data. They shift the reviews, and so any layout. A task that could tell its chunks
+// therefore keeps its plain split. It reports whether that may change the splits of tasks.
+func (c *Chooser) ExpectTimedTasks() (changed bool) {
+	changed, c.timed = !c.timed, true
 	return changed
 }
 

@@ -53,6 +53,8 @@ func (k *Knobs) set(name, value string) error {
 		return k.Without.Set(value)
 	case "CUTS":
 		k.RandomCuts, _ = strconv.ParseUint(value, 10, 64)
+	case "RESTLESS":
+		k.Restless = true
 	case "TINY_TILES":
 		k.TinyTiles, _ = strconv.ParseUint(value, 10, 64)
 	case "NODE_BYTES":

@@ -24,12 +24,16 @@ type Balancer struct {
 }
 
 // NewBalancer returns a balancer for things that are cut alike. The log and the trace call them by the name.
+// A library makes one whether or not the run is balanced, so that results do not differ by that.
 func (s *Stream) NewBalancer(name string) *Balancer {
+	if c := s.splitter.chooser; c != nil && c.ExpectTimedTasks() {
+		s.templates.forget()
+	}
 	return &Balancer{stream: s, name: name, loop: s.newLoop(digest.String(name))}
 }
 
-// Pinned reports whether any task has had a result that depends on its split. A library's cuts must
-// not move from then on: the tasks of a move would shift the reviews that choose the splits of others.
+// Pinned reports whether any task has had a result that depends on its split. A library's cuts stay
+// from then on, since that task keeps its even ones.
 func (b *Balancer) Pinned() bool {
 	c := b.stream.splitter.chooser
 	return c != nil && c.EverRounded()
