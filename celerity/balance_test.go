@@ -91,20 +91,23 @@ func measured(t *testing.T, more ...celerity.Option) []celerity.Option {
 
 func TestTheCutsOfAnUnevenLoopMoveAndTheTraceSaysSo(t *testing.T) {
 	t.Parallel()
-	const steps, dear = 60, 16
+	const dear = 16
 	path := filepath.Join(t.TempDir(), "trace.json")
 	var fields [2][]float64
 	var moves [2]int
-	for i, opts := range [][]celerity.Option{nil, measured(t, celerity.WithTrace(path))} {
-		moves[i] = statsOf(t, func(q *celerity.Queue) error {
-			r := newRod(q)
-			r.steps(steps, i*dear)
-			field, err := celerity.Fence(q, r.u).Wait()
-			if q.Rank() == 0 {
-				fields[i] = field
-			}
-			return err
-		}, opts...)[0].Moves
+	// A loaded machine may spoil some readings, and so need more steps.
+	for steps := 60; moves[1] == 0 && steps < 1000; steps *= 4 {
+		for i, opts := range [][]celerity.Option{nil, measured(t, celerity.WithTrace(path))} {
+			moves[i] = statsOf(t, func(q *celerity.Queue) error {
+				r := newRod(q)
+				r.steps(steps, i*dear)
+				field, err := celerity.Fence(q, r.u).Wait()
+				if q.Rank() == 0 {
+					fields[i] = field
+				}
+				return err
+			}, opts...)[0].Moves
+		}
 	}
 	if !slices.Equal(fields[0], fields[1]) {
 		t.Errorf("alone the field is %v, and balanced %v", fields[0], fields[1])

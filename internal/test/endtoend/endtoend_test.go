@@ -155,7 +155,7 @@ func TestEveryFailureGivesOneMessage(t *testing.T) {
 		"a rank out of memory":              {job(2, "buffer-too-large"), `rank 1: kernel mark at failures.go:\d+: buffer "huge" needs \d+ bytes in device 0: .*out of memory`},
 		"a node out of memory":              {job(3, "healthy", "CELERITY_TEST_NODE_BYTES=12000000"), `out of memory: the node has 12000000 bytes, and the 3 ranks`},
 		"a fence too large":                 {job(1, "fence-too-large"), `^fence at saving_unix.go:\d+: .*out of memory`},
-		"a goroutine that submits":          {job(3, "submits-elsewhere"), `^the queue is used at field.go:\d+ from another goroutine`},
+		"a goroutine that submits":          {job(3, "submits-elsewhere"), `^(rank \d: )?the queue is used at field.go:\d+ from another goroutine`},
 		"a fence in a host task":            {job(3, "fences-in-host-task"), `the queue is used at field.go:\d+ from inside the host task onCulprit`},
 		"an error beside an endless kernel": {job(2, "spins-and-fails"), `the input has run out`},
 		"one on a rank that is not stuck":   {job(2, "spins-while-another-fails"), `^the input has run out$`},
@@ -280,13 +280,13 @@ func TestNoWholeCheckpointIsLostFromJobToJob(t *testing.T) {
 	if err := os.Truncate(filepath.Join(dir, "state", "checkpoint-000002", "field.npy"), 1000); err != nil {
 		t.Fatal(err)
 	}
-	failsOnce(t, inDir(3, "resumes-until-stopped"), `^stopped after 2 pairs$`)
+	failsOnce(t, inDir(3, "resumes-until-stopped"), `^(rank \d: )?stopped after 2 pairs$`)
 	for _, kept := range []string{"checkpoint-000001", "checkpoint-000003"} {
 		if _, err := os.Stat(filepath.Join(dir, "state", kept, "manifest")); err != nil {
 			t.Error(err)
 		}
 	}
-	failsOnce(t, inDir(2, "resumes-until-stopped"), `^stopped after 3 pairs$`)
+	failsOnce(t, inDir(2, "resumes-until-stopped"), `^(rank \d: )?stopped after 3 pairs$`)
 }
 
 func TestAHostTaskCanCallMPI(t *testing.T) {

@@ -34,6 +34,9 @@ func init() {
 		return nil
 	}))
 	register("fails-and-saves", midway(func(f *field) error {
+		if f.q.Rank() == culprit {
+			time.Sleep(time.Second) // so that rank 0 has submitted the save, and can name it
+		}
 		f.step(cells / 2)
 		npy.Save(f.q, "field.npy", f.cur)
 		return nil

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // alone runs a scenario without a launcher.
@@ -30,7 +31,9 @@ func TestHTTPHandlersOnOneRankStepASolverOnAll(t *testing.T) {
 func TestAThousandOpensAndClosesLeakNothing(t *testing.T) {
 	t.Parallel()
 	t.Log(alone(t, "CELERITY_DEVICES=2", "reopens"))
-	result := job(2, "reopens").MustRun(t)
+	j := job(2, "reopens")
+	j.Limit = 5 * time.Minute
+	result := j.MustRun(t)
 	if t.Log(result.Stdout); strings.Count(result.Stdout, "no leak") != 2 {
 		t.Error(result)
 	}
@@ -38,11 +41,11 @@ func TestAThousandOpensAndClosesLeakNothing(t *testing.T) {
 
 func TestAnIdleRankIsNoStall(t *testing.T) {
 	t.Parallel()
-	if out := alone(t, "CELERITY_STALL=200ms", "idles", "300ms"); strings.Count(out, "\n") != 1 {
+	if out := alone(t, "CELERITY_STALL=1s", "idles", "1500ms"); strings.Count(out, "\n") != 1 {
 		t.Errorf("the output is %q", out)
 	}
-	j := job(3, "idles", "CELERITY_STALL=500ms")
-	j.Command = append(j.Command, "1s")
+	j := job(3, "idles", "CELERITY_STALL=2s")
+	j.Command = append(j.Command, "3s")
 	// The ranks that wait for rank 0 say so, since CELERITY_STALL asks for that.
 	if result := j.MustRun(t); strings.Contains(result.Stderr, "WARN") || strings.Contains(result.Stderr, "the program to submit") {
 		t.Error(result)

@@ -19,7 +19,7 @@ func init() {
 		return q.Barrier()
 	}))
 	register("spins-through-signals", spinning(func(q *celerity.Queue) error {
-		for i := 0; i < 2 && q.Rank() == culprit; i++ {
+		for q.Rank() == culprit && q.Context().Err() == nil { // a signal that follows another too closely counts as the same
 			if err := signalSelf(os.Interrupt); err != nil {
 				return err
 			}
