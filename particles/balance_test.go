@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/celerity-go/celerity/buffer"
 	"github.com/celerity-go/celerity/celerity"
 	"github.com/celerity-go/celerity/celerity/celeritytest"
+	"github.com/celerity-go/celerity/internal/run/trace"
 	"github.com/celerity-go/celerity/internal/test/algorithms"
 	"github.com/celerity-go/celerity/internal/test/testenv"
 	"github.com/celerity-go/celerity/particles"
@@ -130,7 +132,8 @@ func TestSlabsAreCutOnceAndLightKernelsOnTheGridFollowThem(t *testing.T) {
 		step := func(q *celerity.Queue, s, other set, field, sums buffer.Buffer2[uint32]) {
 			meet(q, s, other, field, sums, sweeps)
 		}
-		short, long := inOneHalf(t, 50, step), inOneHalf(t, 70, step)
+		prompt := celerity.WithLookahead("none") // or a pause would change what is replayed
+		short, long := inOneHalf(t, 50, step, prompt), inOneHalf(t, 70, step, prompt)
 		beyondHalos := (long.BytesSent-short.BytesSent)/20 - 2*sweeps*row
 		if long.Moves != 1 || long.Replayed-short.Replayed < (long.Tasks-short.Tasks)*9/10 || (beyondHalos < row) != (sweeps == 1) {
 			t.Errorf("with %d sweeps, a step sends %d bytes beyond its halos: %+v, and later %+v", sweeps, beyondHalos, short, long)
@@ -232,6 +235,30 @@ func TestRandomCutsChangeNoRoundedSumOnAnotherGrid(t *testing.T) {
 	for seed := 1; seed <= testenv.Size(3, 6, 40); seed++ {
 		if got := outcome(seed); got != want {
 			t.Errorf("with seed %d the sum is %v, and without moves %v", seed, got, want)
+		}
+	}
+}
+
+func TestAKernelThatRoundsBesideParticlesUsesAllDevicesAndAFixedGrid(t *testing.T) {
+	for _, c := range []struct {
+		rows    int
+		options []celerity.Option
+		grid    []int
+	}{{8, nil, []int{4, 1}}, {2, nil, []int{1, 4}}, {8, []celerity.Option{celerity.WithGrid(2, 2)}, []int{2, 2}}} {
+		path := filepath.Join(t.TempDir(), "trace.json")
+		err := celerity.Run(t.Context(), func(q *celerity.Queue) error {
+			newSet(q, hop{Rows: 23, Columns: 3})
+			u, total := buffer.Zeros2[uint32](q, c.rows, 16), buffer.NewScalar[float32](q)
+			celerity.For2(q, u.Bounds(), weighField{u.Read(rangemapper.OneToOne()), total.Reduce()})
+			return nil
+		}, append(c.options, celerity.WithRanks(4), celerity.WithTrace(path), asGo)...)
+		traced, unread := trace.ReadFile(path)
+		if err = errors.Join(err, unread); err != nil {
+			t.Fatal(err)
+		}
+		tasks := traced.Ranks[0].Tasks
+		if !slices.ContainsFunc(tasks, func(k trace.Task) bool { return k.Name == "weighField" && slices.Equal(k.Grid, c.grid) }) {
+			t.Errorf("%d rows are not cut %v: %+v", c.rows, c.grid, tasks)
 		}
 	}
 }

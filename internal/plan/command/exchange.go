@@ -51,28 +51,41 @@ func (g *group) appendLots(lots []lot) []lot {
 	return lots
 }
 
+// A grouping has one group for all holdings that are equal.
+type grouping struct {
+	all    []*group // in the order in which they came
+	byHash map[uint64][]*group
+}
+
+func (gs *grouping) of(h *holding) *group {
+	hash := hashHolding(0, h)
+	if i := slices.IndexFunc(gs.byHash[hash], func(g *group) bool { return g.equal(h) }); i >= 0 {
+		return gs.byHash[hash][i]
+	}
+	if gs.byHash == nil {
+		gs.byHash = map[uint64][]*group{}
+	}
+	g := &group{holding: h}
+	gs.all, gs.byHash[hash] = append(gs.all, g), append(gs.byHash[hash], g)
+	return g
+}
+
 // joinSmall replaces the small boxes of each holding that has many by one scattered lot.
 func joinSmall(boxes []lot, elemSize int) (lots []lot) {
-	var groups []*group
-	byPointer, byHash := map[*holding]*group{}, map[uint64][]*group{}
+	var groups grouping
+	byPointer := map[*holding]*group{}
 	for _, l := range boxes {
 		if l.Count()*elemSize > SmallBytes {
 			lots = append(lots, l)
 			continue
 		}
 		if byPointer[l.holding] == nil {
-			hash := hashHolding(0, l.holding)
-			i := slices.IndexFunc(byHash[hash], func(g *group) bool { return g.equal(l.holding) })
-			if i < 0 {
-				groups = append(groups, &group{holding: l.holding})
-				i, byHash[hash] = len(byHash[hash]), append(byHash[hash], groups[len(groups)-1])
-			}
-			byPointer[l.holding] = byHash[hash][i]
+			byPointer[l.holding] = groups.of(l.holding)
 		}
 		g := byPointer[l.holding]
 		g.boxes = append(g.boxes, l.Bounds())
 	}
-	for _, g := range groups {
+	for _, g := range groups.all {
 		lots = g.appendLots(lots)
 	}
 	return lots

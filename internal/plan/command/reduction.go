@@ -189,19 +189,16 @@ func (g *Generator) resolve(rt *route.Task, b *buffer, readers split.Distributio
 // joinRounding joins the lots of each pending value that rounds, where only their old values tell them
 // apart. The shape of a lot decides the order of its terms, and where old values lie depends on balancing.
 func joinRounding(lots []lot) (joined []lot) {
-	var groups []group
+	var groups grouping
 	for _, l := range lots {
 		if !l.pending.keepsOld || l.pending.operator.Exact {
 			joined = append(joined, l)
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g group) bool { return g.pending.equal(l.pending) })
-		if i < 0 {
-			groups, i = append(groups, group{holding: &holding{pending: l.pending}}), len(groups)
-		}
-		groups[i].boxes = slices.AppendSeq(groups[i].boxes, l.Boxes())
+		g := groups.of(&holding{pending: l.pending})
+		g.boxes = slices.AppendSeq(g.boxes, l.Boxes())
 	}
-	for _, g := range groups {
+	for _, g := range groups.all {
 		g.boxes = slices.Collect(grid.Union(g.boxes...).Boxes())
 		joined = g.appendLots(joined)
 	}
@@ -212,7 +209,8 @@ func joinRounding(lots []lot) (joined []lot) {
 // to the host, and cannot wait for the task's other messages, since combining comes first.
 func (g *Generator) bringOld(rt *route.Task, b *buffer, l lot, readers split.Distribution) {
 	var m mail
-	collectives := g.exchange(rt, b, l, readers, &m)
+	var collectives []Command
+	b.routed.Aside(func() { collectives = g.exchange(rt, b, l, readers, &m) })
 	for i := range m.in.letters {
 		m.in.letters[i].device = OnHost
 	}

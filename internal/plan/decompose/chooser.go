@@ -112,7 +112,7 @@ func (c *Chooser) describe(f *form, t Task) *form {
 		c.obey(f)
 	}
 	if c.timed && !f.bound && (ownHostTask || c.rounds(t.Task)) {
-		f.bind() // see ExpectTimedTasks
+		c.bindAlone(f, t.Kind)
 	}
 	return f
 }

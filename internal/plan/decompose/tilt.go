@@ -6,6 +6,7 @@ import (
 	"github.com/celerity-go/celerity/internal/device/abi"
 	"github.com/celerity-go/celerity/internal/model/split"
 	"github.com/celerity-go/celerity/internal/plan/task"
+	"github.com/celerity-go/celerity/taskgraph"
 )
 
 // Measured times may give a family uneven shares: a tilt. That is the last step in finding a split,
@@ -91,10 +92,38 @@ func (c *Chooser) noteRounding(t Task) (changed bool) {
 
 // ExpectTimedTasks says that which tasks come may depend on a clock from now on, as those do that move
 // a library's data. They shift the reviews, and so any layout. A task that could tell its chunks
-// therefore keeps its plain split. It reports whether that may change the splits of tasks.
+// is therefore cut as if it were alone. It reports whether that may change the splits of tasks.
 func (c *Chooser) ExpectTimedTasks() (changed bool) {
-	changed, c.timed = !c.timed, true
+	changed = !c.timed && !c.everRounded // after a task that rounds, no library moves
+	c.timed = c.timed || changed
 	return changed
+}
+
+// bindAlone binds a task to a split that no decision bears on. That is its plain one, unless the
+// settings fix a grid, or a kernel's slabs are too few to go round.
+func (c *Chooser) bindAlone(f *form, kind taskgraph.Kind) {
+	defer f.bind()
+	if f.hinted || f.crosswise || kind != taskgraph.Kernel {
+		return
+	}
+	var lengths, units [3]int
+	for a := range lengths {
+		lengths[a], units[a] = f.plain.Range.Len(a), f.plain.Units(a)
+	}
+	parts := [3]int{1, 1, 1}
+	switch {
+	case c.fixed != nil && len(c.fixed) <= f.plain.Range.Dims():
+		for a, n := range c.fixed {
+			parts[a] = min(n, units[a])
+		}
+	case f.plain.Parts[0]*f.plain.Parts[1]*f.plain.Parts[2] < c.topology.Devices():
+		parts = split.ShortestCuts(c.topology.Devices(), lengths, units, f.cuttable)
+	default:
+		return
+	}
+	if g, ok := split.NewGrid(c.topology, parts, lengths, false); ok && f.allows(&g) {
+		f.plain = new(f.plain.On(0, g, [3]split.Ruler{}))
+	}
 }
 
 // EverRounded reports whether any task has had results that depend on its chunks.

@@ -188,6 +188,15 @@ func (s *Schedule) pieces(plan partition.Plan, r grid.Region) []grid.Region {
 // NoteSent records that the latest results in a buffer go to other ranks, uncut.
 func (t *Task) NoteSent(b *Buffer) { t.noteDeparture(b, 0, nil) }
 
+// Aside calls a function that sends values which are older than the buffer's latest results.
+// How those leave has no bearing on how the producer of the results is cut.
+func (b *Buffer) Aside(send func()) {
+	sent := b.history.sent
+	b.history.sent = true
+	send()
+	b.history.sent = sent
+}
+
 func (t *Task) noteDeparture(b *Buffer, axis int, pieces []grid.Region) {
 	h := &b.history
 	if !t.planning || t.planner.Whole || h.producer.kernel == nil || h.sent {

@@ -71,11 +71,9 @@ func (j *Job) runRank(inbox *executor.Inbox, net transport.Transport) error {
 	if err := j.connect(e); err != nil {
 		return cmp.Or(closeWith(e.net, err, false), backend.Close())
 	}
-	if j.embedded {
-		// No host may fail the run before all ranks have connected, or Open would succeed on only
-		// some. A failure that cuts this exchange short reaches the executor too.
-		_, _ = exchange(e.net, struct{}{})
-	}
+	// No program may fail before all ranks have connected, or Open would succeed on only some.
+	// A failure that cuts this exchange short reaches the executor too.
+	_, _ = exchange(e.net, struct{}{})
 	r := j.newLiveRank(e, net)
 	executed, judged := j.supervisor.add(r.rank)
 	return r.stream.Recognise(r.close(r.execute(executed), judged))

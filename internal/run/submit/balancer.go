@@ -26,8 +26,11 @@ type Balancer struct {
 // NewBalancer returns a balancer for things that are cut alike. The log and the trace call them by the name.
 // A library makes one whether or not the run is balanced, so that results do not differ by that.
 func (s *Stream) NewBalancer(name string) *Balancer {
-	if c := s.splitter.chooser; c != nil && c.ExpectTimedTasks() {
-		s.templates.forget()
+	if c := s.splitter.chooser; c != nil && s.enter() {
+		defer s.leave()
+		if c.ExpectTimedTasks() {
+			s.templates.forget()
+		}
 	}
 	return &Balancer{stream: s, name: name, loop: s.newLoop(digest.String(name))}
 }
