@@ -47,7 +47,8 @@ func (r *Report) findPattern(x *Exchange) {
 		}
 		return
 	}
-	x.use = readers[0]
+	// Buffers that swap their roles are read in several ways at one site.
+	x.use = readers[max(slices.IndexFunc(readers, func(u use) bool { return u.Halo }), 0)]
 	sources := r.tasks.sources(x.main, x.use)
 	if i := slices.IndexFunc(sources, use.reduces); i >= 0 {
 		x.Pattern, x.source = Sums, sources[i]

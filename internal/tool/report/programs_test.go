@@ -68,6 +68,7 @@ func reportOn(t *testing.T, step func(q *celerity.Queue, u, v field)) *Report {
 func cells(in, out field, m rm.Mapper) overCells { return overCells{in.Read(m), out.Overwrite(own)} }
 
 func TestEachExchangeIsExplained(t *testing.T) {
+	var turns [4]int // of each rank
 	for name, c := range map[string]struct {
 		step    func(q *celerity.Queue, u, v field)
 		pattern Pattern
@@ -106,6 +107,12 @@ func TestEachExchangeIsExplained(t *testing.T) {
 			celerity.For1(q, grid.Size(side), overLines{u.Read(rm.Axes(rm.Along(0).Halo(1, 1), rm.Whole())), v.Overwrite(rows)})
 			celerity.For1(q, grid.Size(side), overLines{v.Read(rows), u.Overwrite(rows)})
 		}, Halos, false, "narrow the halos"},
+		"halos of buffers that swap": {func(q *celerity.Queue, u, v field) {
+			if turns[q.Rank()]++; turns[q.Rank()]%2 == 1 {
+				u, v = v, u
+			}
+			celerity.For2(q, u.Bounds(), overCells{u.Read(rm.Star(1)), v.Write(own)}, celerity.Split1D())
+		}, Halos, false, "celerity.Split2D()"},
 		"all of a buffer": {func(q *celerity.Queue, u, v field) {
 			celerity.For2(q, u.Bounds(), cells(u, v, rm.All()), celerity.Split1D())
 			celerity.For2(q, u.Bounds(), cells(v, u, own), celerity.Split1D())
