@@ -237,7 +237,7 @@ func failsAtOnce() error {
 	for turn := range 30 {
 		rt, err := celerity.Open(context.Background())
 		if err != nil {
-			return fmt.Errorf("Open fails in turn %d: %w", turn, err)
+			return fmt.Errorf("opening fails in turn %d: %w", turn, err)
 		}
 		if q := rt.Queue(); q.Rank() == 0 {
 			q.Fail(errLibrary)
