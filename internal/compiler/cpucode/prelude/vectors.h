@@ -13,9 +13,10 @@
 // These passes have little to add. In gcc 12 the vectoriser also drops some
 // roundings to float, and PRE crashes on some conversions.
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
-#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 // A short loop is slower if it straddles two cache lines, which chance would otherwise decide.
 #pragma GCC optimize("align-loops=64")
+// This comes last: without -g, gcc 12 warns of variable tracking if another follows it.
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"

@@ -12,8 +12,8 @@
 #pragma clang fp contract(off)
 #else
 #pragma GCC optimize("O2", "no-fast-math", "fp-contract=off", "no-tree-vectorize", "no-tree-pre", "no-code-hoisting")
-#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #pragma GCC optimize("align-loops=64")
+#pragma GCC optimize("no-var-tracking", "no-var-tracking-assignments", "no-gcse", "no-schedule-insns2")
 #endif
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
